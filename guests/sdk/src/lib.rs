@@ -1,0 +1,1 @@
+//! Write Tenon policies in Rust.

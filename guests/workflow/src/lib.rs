@@ -1,0 +1,1 @@
+//! Chaos Mesh workflows as a Tenon policy.

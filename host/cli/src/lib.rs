@@ -1,0 +1,1 @@
+//! A Kubernetes operator host that runs reconcile policies as WebAssembly components.

@@ -1,0 +1,1 @@
+//! Discovery, watches and writes against a Kubernetes API server.

@@ -1,0 +1,1 @@
+//! The cache, subscriptions, the queue, the pass and swapping.

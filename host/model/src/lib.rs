@@ -1,0 +1,1 @@
+//! Objects, manifests, queries, plans and their checks, free of I/O.

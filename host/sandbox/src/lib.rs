@@ -1,0 +1,1 @@
+//! Compiles, loads and runs policy components under limits.
