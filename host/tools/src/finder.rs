@@ -1,0 +1,128 @@
+use std::{
+    env,
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{self, Path, PathBuf},
+    process::Command,
+};
+
+use etcetera::BaseStrategy;
+
+use crate::{Error, Tool};
+
+const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
+
+/// Written last. A conda prefix cannot be moved, so it cannot be put in place by a rename.
+const COMPLETE: &str = ".tenon-complete";
+
+/// The path of `tool`: from `KUBEBUILDER_ASSETS`, `PATH` or the cache, where it is installed if need be.
+///
+/// Any number of threads and processes may call this at once. An interrupted installation is done again.
+pub fn find(tool: Tool) -> Result<PathBuf, Error> {
+    Finder::from_env().find(tool)
+}
+
+/// The places where tools are looked for.
+pub(crate) struct Finder {
+    pub(crate) assets: Option<PathBuf>,
+    pub(crate) path: Vec<PathBuf>,
+    pub(crate) cache: Option<PathBuf>,
+}
+
+impl Finder {
+    pub(crate) fn from_env() -> Self {
+        Self {
+            assets: env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from),
+            path: env::var_os("PATH").map(|path| env::split_paths(&path).collect()).unwrap_or_default(),
+            cache: etcetera::choose_base_strategy().ok().map(|base| base.cache_dir().join("tenon/tools")),
+        }
+    }
+
+    pub(crate) fn find(&self, tool: Tool) -> Result<PathBuf, Error> {
+        self.assets
+            .iter()
+            .find_map(|dir| executable(dir, tool.program))
+            .or_else(|| self.on_path(tool.program))
+            .or_else(|| self.cached(tool))
+            .map_or_else(|| self.install(tool), Ok)
+    }
+
+    pub(crate) fn on_path(&self, program: &str) -> Option<PathBuf> {
+        self.path.iter().find_map(|dir| executable(dir, program))
+    }
+
+    pub(crate) fn cached(&self, tool: Tool) -> Option<PathBuf> {
+        let prefix = prefix(self.cache.as_ref()?, tool);
+        executable(&prefix.join("bin"), tool.program).filter(|_| prefix.join(COMPLETE).exists())
+    }
+
+    pub(crate) fn install(&self, tool: Tool) -> Result<PathBuf, Error> {
+        let installer =
+            INSTALLERS.iter().find_map(|name| self.on_path(name)).ok_or(Error::NoInstaller(tool))?;
+        let cache = self.cache.as_ref().ok_or(Error::NoCache(tool))?;
+        let lock = lock(cache).map_err(at(cache))?;
+        if let Some(installed_meanwhile) = self.cached(tool) {
+            return Ok(installed_meanwhile);
+        }
+
+        let prefix = prefix(cache, tool);
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix).map_err(at(&prefix))?;
+        }
+        progress(&format!(
+            "installing {} from conda-forge into {}",
+            tool.packages.join(" "),
+            prefix.display()
+        ));
+        let status = Command::new(&installer)
+            .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
+            .arg(&prefix)
+            .args(tool.packages)
+            // The installer shares the lock, so the prefix stays guarded if it outlives this process.
+            .stdin(lock.try_clone().map_err(at(cache))?)
+            .stdout(io::stderr())
+            .status()
+            .map_err(at(&installer))?;
+        if !status.success() {
+            return Err(Error::Install { tool, installer, status });
+        }
+        let program = executable(&prefix.join("bin"), tool.program).ok_or(Error::NotInPackage(tool))?;
+        fs::write(prefix.join(COMPLETE), "").map_err(at(&prefix))?;
+        Ok(program)
+    }
+}
+
+/// Writes to standard error directly, which a test harness does not capture.
+pub(crate) fn progress(message: &str) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+fn prefix(cache: &Path, tool: Tool) -> PathBuf {
+    cache.join(tool.packages.join("_").replace('=', "-"))
+}
+
+fn executable(dir: &Path, program: &str) -> Option<PathBuf> {
+    let file = path::absolute(dir).ok()?.join(program);
+    let metadata = file.metadata().ok()?;
+    (metadata.is_file() && metadata.permissions().mode() & 0o111 != 0).then_some(file)
+}
+
+/// One lock covers every prefix, because installations share the installer's package cache.
+fn lock(cache: &Path) -> io::Result<File> {
+    fs::create_dir_all(cache)?;
+    let file = File::options().read(true).append(true).create(true).open(cache.join(".lock"))?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            progress(&format!("waiting for another installation in {}", cache.display()));
+            file.lock()?;
+        }
+        Err(TryLockError::Error(error)) => return Err(error),
+    }
+    Ok(file)
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::Io { path: path.to_owned(), source }
+}

@@ -1,0 +1,105 @@
+//! Shell scripts stand in for the installers, so that installations can be counted and made to fail.
+
+use std::{fs, path::PathBuf, process::Command, thread};
+
+use tempfile::TempDir;
+
+use crate::{Error, Tool, finder::Finder, wasm};
+
+const INSTALLER: &str = r#"
+echo "$*" >> "$root/calls"
+mkdir "$7" "$7/bin" || exit 9
+for program in etcd rustc; do touch "$7/bin/$program"; chmod +x "$7/bin/$program"; done
+test ! -e "$root/fail"
+"#;
+
+struct Machine {
+    root: TempDir,
+    finder: Finder,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        let [assets, bin, cache] = ["assets", "bin", "cache"].map(|dir| root.path().join(dir));
+        Self { root, finder: Finder { assets: Some(assets), path: vec![bin], cache: Some(cache) } }
+    }
+
+    /// A shell writes the file: one that this process had open could be busy in another test's fork.
+    fn script(&self, name: &str, body: &str) -> PathBuf {
+        let file = self.root.path().join(name);
+        let text = format!("#!/bin/sh\nroot=$(dirname \"$0\")/..\n{body}");
+        let write = r#"mkdir -p "$(dirname "$0")" && printf %s "$1" > "$0" && chmod +x "$0""#;
+        assert!(Command::new("sh").args(["-c", write]).arg(&file).arg(text).status().unwrap().success());
+        file
+    }
+
+    fn calls(&self) -> Vec<String> {
+        let calls = fs::read_to_string(self.root.path().join("calls")).unwrap_or_default();
+        calls.lines().map(String::from).collect()
+    }
+}
+
+#[test]
+fn assets_come_before_path_and_path_before_installing() {
+    let machine = Machine::new();
+    machine.script("bin/micromamba", INSTALLER);
+    let on_path = machine.script("bin/etcd", "");
+    assert_eq!(machine.finder.find(Tool::ETCD).unwrap(), on_path);
+    let asset = machine.script("assets/etcd", "");
+    assert_eq!(machine.finder.find(Tool::ETCD).unwrap(), asset);
+    assert!(machine.calls().is_empty());
+}
+
+#[test]
+fn without_an_installer_the_error_says_what_to_install() {
+    let message = Machine::new().finder.find(Tool::KUBE_APISERVER).unwrap_err().to_string();
+    for part in ["kube-apiserver", "KUBEBUILDER_ASSETS", "micromamba", "kubernetes-server=1.34.3"] {
+        assert!(message.contains(part), "{message}");
+    }
+}
+
+#[test]
+fn concurrent_callers_install_once_and_only_from_conda_forge() {
+    let machine = Machine::new();
+    machine.script("bin/conda", INSTALLER);
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| assert!(machine.finder.find(Tool::ETCD).unwrap().is_file()));
+        }
+    });
+    let calls = machine.calls();
+    assert_eq!(calls.len(), 1);
+    assert!(calls[0].contains("--override-channels --channel conda-forge"), "{calls:?}");
+}
+
+#[test]
+fn an_unfinished_installation_is_done_again() {
+    let machine = Machine::new();
+    machine.script("bin/mamba", INSTALLER);
+    let fail = machine.script("fail", "");
+    assert!(matches!(machine.finder.find(Tool::ETCD), Err(Error::Install { .. })));
+    fs::remove_file(fail).unwrap();
+    assert!(machine.finder.find(Tool::ETCD).unwrap().is_file());
+    assert_eq!(machine.calls().len(), 2);
+}
+
+#[test]
+fn the_users_compiler_is_kept_when_rustup_can_add_the_target() {
+    let machine = Machine::new();
+    machine.script("bin/micromamba", INSTALLER);
+    let own = machine.script("bin/rustc", r#"echo "$root/wasm-lib""#);
+    machine.script("bin/rustup", r#"mkdir "$root/wasm-lib""#);
+    assert_eq!(wasm::choose(&machine.finder, own.clone()).unwrap(), own);
+    assert!(machine.calls().is_empty());
+}
+
+#[test]
+fn a_compiler_is_installed_when_rustup_cannot_add_the_target() {
+    let machine = Machine::new();
+    let own = machine.script("bin/rustc", r#"echo "$root/wasm-lib""#);
+    machine.script("bin/rustup", "exit 1");
+    assert!(matches!(wasm::choose(&machine.finder, own.clone()), Err(Error::NoWasmTarget)));
+    machine.script("bin/micromamba", INSTALLER);
+    assert!(wasm::choose(&machine.finder, own).unwrap().starts_with(machine.root.path().join("cache")));
+}

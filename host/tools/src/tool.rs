@@ -1,0 +1,31 @@
+/// A program, and the conda-forge packages that provide it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tool {
+    pub(crate) program: &'static str,
+    pub(crate) packages: &'static [&'static str],
+}
+
+const KUBERNETES_SERVER: &[&str] = &["kubernetes-server=1.34.3"];
+
+impl Tool {
+    /// The API server's store.
+    pub const ETCD: Self = Self::new("etcd", &["etcd=3.4.16"]);
+    /// The Kubernetes API server.
+    pub const KUBE_APISERVER: Self = Self::new("kube-apiserver", KUBERNETES_SERVER);
+    /// Kubernetes' built-in controllers.
+    pub const KUBE_CONTROLLER_MANAGER: Self = Self::new("kube-controller-manager", KUBERNETES_SERVER);
+    /// The Kubernetes command-line client.
+    pub const KUBECTL: Self = Self::new("kubectl", &["kubernetes-client=1.34.3"]);
+
+    /// What a local control plane runs.
+    pub const CONTROL_PLANE: [Self; 3] = [Self::ETCD, Self::KUBE_APISERVER, Self::KUBE_CONTROLLER_MANAGER];
+
+    pub(crate) const fn new(program: &'static str, packages: &'static [&'static str]) -> Self {
+        Self { program, packages }
+    }
+
+    /// The program's file name.
+    pub fn program(self) -> &'static str {
+        self.program
+    }
+}
