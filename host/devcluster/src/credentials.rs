@@ -1,0 +1,104 @@
+//! The keys, certificates and token of one control plane.
+
+use std::{fs, path::Path, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
+};
+use rustls::{RootCertStore, ServerConfig, pki_types::PrivatePkcs8KeyDer, server::WebPkiClientVerifier};
+use serde_json::json;
+
+use crate::Error;
+
+const NAME: &str = "tenon-dev";
+
+/// A certificate authority, the admin's token, and one certificate that all components serve with and
+/// present to each other.
+pub(crate) struct Credentials {
+    pub(crate) ca_pem: String,
+    ca: CertifiedIssuer<'static, KeyPair>,
+    certificate: Certificate,
+    key: KeyPair,
+    service_account_key: KeyPair,
+    token: String,
+}
+
+impl Credentials {
+    pub(crate) fn generate() -> Result<Self, Error> {
+        let mut token = [0; 24];
+        getrandom::fill(&mut token).map_err(Error::credentials)?;
+        Self::with_token(hex::encode(token)).map_err(Error::credentials)
+    }
+
+    fn with_token(token: String) -> Result<Self, rcgen::Error> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "tenon-dev-ca");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        let ca = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+
+        let mut params = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+        params.distinguished_name.push(DnType::CommonName, NAME);
+        params.use_authority_key_identifier_extension = true;
+        params.extended_key_usages =
+            vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+        let key = KeyPair::generate()?;
+        let certificate = params.signed_by(&key, &ca)?;
+        Ok(Self { ca_pem: ca.pem(), ca, certificate, key, service_account_key: KeyPair::generate()?, token })
+    }
+
+    /// Writes the files that the servers' flags name, with a kubeconfig for the API server at `url`.
+    pub(crate) fn write(&self, dir: &Path, url: &str) -> Result<(), Error> {
+        let files = [
+            ("ca.crt", self.ca_pem.clone()),
+            ("tls.crt", self.certificate.pem()),
+            ("tls.key", self.key.serialize_pem()),
+            ("service-account.key", self.service_account_key.serialize_pem()),
+            ("service-account.pub", self.service_account_key.public_key_pem()),
+            ("tokens.csv", format!("{},admin,admin,system:masters\n", self.token)),
+            ("kubeconfig", self.kubeconfig(url)),
+        ];
+        files.into_iter().try_for_each(|(name, text)| {
+            let path = dir.join(name);
+            fs::write(&path, text).map_err(Error::io(format!("write {}", path.display())))
+        })
+    }
+
+    /// The admin's client for the API server at `url`.
+    pub(crate) async fn client(&self, url: &str) -> Result<kube::Client, Error> {
+        let kubeconfig = Kubeconfig::from_yaml(&self.kubeconfig(url)).map_err(Error::credentials)?;
+        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+            .await
+            .map_err(Error::credentials)?;
+        config.proxy_url = None;
+        config.try_into().map_err(Error::credentials)
+    }
+
+    /// TLS for a server that only the other components may call.
+    pub(crate) fn server_config(&self) -> Result<ServerConfig, Error> {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.ca.der().clone()).map_err(Error::credentials)?;
+        let verifier = WebPkiClientVerifier::builder(Arc::new(roots)).build().map_err(Error::credentials)?;
+        let key = PrivatePkcs8KeyDer::from(self.key.serialize_der());
+        ServerConfig::builder()
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(vec![self.certificate.der().clone()], key.into())
+            .map_err(Error::credentials)
+    }
+
+    fn kubeconfig(&self, url: &str) -> String {
+        let ca = BASE64_STANDARD.encode(&self.ca_pem);
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": NAME,
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": "admin"}}],
+            "clusters": [{"name": NAME, "cluster": {"server": url, "certificate-authority-data": ca}}],
+            "users": [{"name": "admin", "user": {"token": self.token}}],
+        });
+        format!("{kubeconfig:#}\n")
+    }
+}

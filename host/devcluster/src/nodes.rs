@@ -1,0 +1,118 @@
+//! Simulated nodes: the scheduler and the kubelets, as the API server sees them.
+//!
+//! A Pod is bound to the Ready, uncordoned node with the fewest Pods among those that its `nodeSelector` and
+//! required node affinity allow. There it gets an address of its own in 127.0.0.0/8 and is reported Running
+//! and Ready, subject to its readiness gates. When it is deleted it goes at once. The annotations below steer
+//! it, and may be changed at any time.
+//!
+//! No container's command is ever run. Probes, taints, resources, volumes, affinity between Pods and
+//! `restartPolicy` have no effect.
+
+mod addresses;
+mod logs;
+mod placement;
+mod pods;
+mod status;
+
+use std::net::Ipv4Addr;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::Node;
+use kube::{
+    Api, Client,
+    api::{Patch, PatchParams},
+};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{Error, apply::apply};
+
+/// A Pod annotation: while it is `"false"`, the Pod's containers are not ready.
+pub const READY: &str = "dev.tenon.dev/ready";
+
+/// A Pod annotation: the Pod's containers exit with this code, so it ends as Succeeded (`"0"`) or Failed.
+pub const EXIT_CODE: &str = "dev.tenon.dev/exit-code";
+
+/// A Pod annotation: the log of each container. `tailLines` and `limitBytes` are honoured.
+pub const LOG: &str = "dev.tenon.dev/log";
+
+/// The label that marks a Node as simulated.
+const SIMULATED: &str = "dev.tenon.dev/simulated";
+
+/// Every node's address. It is the only loopback address that all systems can listen on.
+const NODE_IP: Ipv4Addr = Ipv4Addr::LOCALHOST;
+
+/// The tasks that play every simulated node, stopped when this is dropped.
+pub(crate) struct Simulation {
+    client: Client,
+    kubelet_port: u16,
+    _tasks: [AbortOnDropHandle<()>; 2],
+}
+
+impl Simulation {
+    pub(crate) async fn start(client: Client, tls: rustls::ServerConfig) -> Result<Self, Error> {
+        let listener = TcpListener::bind((NODE_IP, 0)).await.map_err(Error::io("listen for log requests"))?;
+        let kubelet_port = listener.local_addr().map_err(Error::io("listen for log requests"))?.port();
+        let addresses = addresses::Addresses::new(getrandom::u32().map_err(Error::credentials)?);
+        let tasks = [
+            tokio::spawn(pods::run(client.clone(), addresses)),
+            tokio::spawn(logs::serve(listener, tls, client.clone())),
+        ];
+        Ok(Self { client, kubelet_port, _tasks: tasks.map(AbortOnDropHandle::new) })
+    }
+
+    pub(crate) async fn add(&self, name: &str, extra_labels: &[(&str, &str)]) -> Result<(), Error> {
+        let mut labels =
+            json!({SIMULATED: "true", "kubernetes.io/hostname": name, "kubernetes.io/os": "linux"});
+        for (key, value) in extra_labels {
+            labels[key] = json!(value);
+        }
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}});
+        apply(&self.client, &node).await?;
+
+        let resources = json!({"cpu": "8", "memory": "32Gi", "pods": "10000"});
+        let now = time(Timestamp::now());
+        let status = json!({
+            "capacity": resources,
+            "allocatable": resources,
+            "addresses": [{"type": "InternalIP", "address": NODE_IP}, {"type": "Hostname", "address": name}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": self.kubelet_port}},
+            "conditions": [{
+                "type": "Ready",
+                "status": "True",
+                "reason": "KubeletReady",
+                "lastHeartbeatTime": now,
+                "lastTransitionTime": now,
+            }],
+        });
+        self.report(name, status).await
+    }
+
+    pub(crate) async fn heartbeat(&self, name: &str) -> Result<(), Error> {
+        let node = self.nodes().get(name).await.map_err(Error::api(format!("read the node {name}")))?;
+        let conditions = node.status.and_then(|status| status.conditions).unwrap_or_default();
+        let last = conditions.into_iter().filter_map(|condition| condition.last_heartbeat_time);
+        // Times are stored in whole seconds, and a heartbeat that changed nothing would reach no watcher.
+        let after_last = last.filter_map(|last| last.0.checked_add(SignedDuration::from_secs(1)).ok());
+        let beat = time(after_last.fold(Timestamp::now(), Timestamp::max));
+        self.report(name, json!({"conditions": [{"type": "Ready", "lastHeartbeatTime": beat}]})).await
+    }
+
+    async fn report(&self, name: &str, status: Value) -> Result<(), Error> {
+        self.nodes()
+            .patch_status(name, &PatchParams::default(), &Patch::Strategic(json!({"status": status})))
+            .await
+            .map(drop)
+            .map_err(Error::api(format!("update the status of the node {name}")))
+    }
+
+    fn nodes(&self) -> Api<Node> {
+        Api::all(self.client.clone())
+    }
+}
+
+/// A time as the API server stores it.
+fn time(at: Timestamp) -> Value {
+    json!(format!("{at:.0}"))
+}
