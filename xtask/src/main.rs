@@ -1,0 +1,56 @@
+//! Repository tasks, run as `cargo xtask TASK`.
+
+mod build;
+mod cargo;
+mod demo;
+mod guests;
+mod lint;
+mod publish;
+mod test;
+mod workspace;
+
+use std::{env, process::ExitCode};
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::workspace::Workspace;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  build [--release]  build dist/tenon and dist/policies/*.wasm
+  guests [NAME...]   build only policies and test fixtures: all, or the named packages
+  test [-- ARGS]     install tools, build, and run `cargo test --workspace ARGS`
+  demo [-- ARGS]     build, and run the demo on a local control plane
+  lint               check formatting and run Clippy";
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let args = env::args_os()
+        .skip(1)
+        .map(|arg| arg.into_string().map_err(|arg| anyhow!("the argument {arg:?} is not UTF-8")))
+        .collect::<Result<Vec<_>>>()?;
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    match args.as_slice() {
+        [] | ["help" | "-h" | "--help"] | [_, "-h" | "--help"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        ["build"] => build::run(&Workspace::load()?, build::Profile::Dev),
+        ["build", "--release"] => build::run(&Workspace::load()?, build::Profile::Release),
+        ["guests", names @ ..] => guests::run(&Workspace::load()?, names),
+        ["test", "--", args @ ..] | ["test", args @ ..] => test::run(&Workspace::load()?, args),
+        ["demo", "--", args @ ..] | ["demo", args @ ..] => demo::run(&Workspace::load()?, args),
+        ["lint"] => lint::run(),
+        _ => bail!("`{}` is not a task\n\n{USAGE}", args.join(" ")),
+    }
+}
