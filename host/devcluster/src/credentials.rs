@@ -79,11 +79,17 @@ impl Credentials {
 
     /// TLS for a server that only the other components may call.
     pub(crate) fn server_config(&self) -> Result<ServerConfig, Error> {
+        #[allow(deprecated, reason = "kube uses ring too, and loopback needs no post-quantum key exchange")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let mut roots = RootCertStore::empty();
         roots.add(self.ca.der().clone()).map_err(Error::credentials)?;
-        let verifier = WebPkiClientVerifier::builder(Arc::new(roots)).build().map_err(Error::credentials)?;
+        let verifier = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+            .build()
+            .map_err(Error::credentials)?;
         let key = PrivatePkcs8KeyDer::from(self.key.serialize_der());
-        ServerConfig::builder()
+        ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(Error::credentials)?
             .with_client_cert_verifier(verifier)
             .with_single_cert(vec![self.certificate.der().clone()], key.into())
             .map_err(Error::credentials)
