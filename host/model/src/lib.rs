@@ -1,1 +1,36 @@
-//! Objects, manifests, queries, plans and their checks, free of I/O.
+//! What a pass is, with no I/O: objects, manifests, queries, plans and the rules for writing them.
+//!
+//! ```text
+//! View ──reads──▶ Pass ──finish──▶ Plan ──execute──▶ Api
+//! ```
+//!
+//! A [`pass::Pass`] answers a guest's calls from a [`pass::View`] and records what it asks for.
+//! Finishing it checks the plan against the policy's [`Grant`]. [`write::execute`] then turns each step
+//! into a guarded request, or into nothing. The live engine, a dry run and the native test harness differ
+//! only in the `View` and [`write::Api`] that they supply.
+
+pub mod documents;
+mod grant;
+pub mod http;
+pub mod json;
+mod limits;
+pub mod manifest;
+mod names;
+mod object;
+pub mod pass;
+pub mod plan;
+mod projection;
+mod query;
+mod retry;
+mod selector;
+pub mod write;
+
+pub use grant::{Grant, GrantError};
+pub use limits::{Limits, Overrun};
+pub use manifest::Manifest;
+pub use names::{is_dns_label, printable};
+pub use object::{Key, Object, ObjectError, Type};
+pub use projection::Projection;
+pub use query::{Facet, Filter, Query, ReadError, Source};
+pub use retry::{Retries, Verdict};
+pub use selector::{Selector, SelectorError};

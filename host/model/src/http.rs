@@ -1,0 +1,90 @@
+//! HTTP calls that a guest makes, and requests that it answers.
+
+use std::time::Duration;
+
+/// Names and values, in order.
+pub type Headers = Vec<(String, String)>;
+
+/// A call to a system outside the cluster. Credentials are named by Secret, never held.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    /// `GET`, say.
+    pub method: String,
+    /// As the guest wrote it.
+    pub url: String,
+    /// As the guest wrote them.
+    pub headers: Headers,
+    /// Empty for none.
+    pub body: Vec<u8>,
+    /// How long the guest is willing to wait.
+    pub timeout: Option<Duration>,
+    /// The Secret that holds a client certificate and its authority.
+    pub client_certificate: Option<String>,
+    /// How to authenticate.
+    pub auth: Option<Auth>,
+}
+
+/// A credential for the `Authorization` header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Auth {
+    /// The token in this Secret.
+    Bearer(String),
+    /// The user name and password in this Secret.
+    Basic(String),
+    /// The token that `url` gives for the user name and password in `secret`.
+    FormLogin {
+        /// The Secret's name.
+        secret: String,
+        /// Where to log in.
+        url: String,
+    },
+}
+
+/// A reply, of any status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Response {
+    /// The status code.
+    pub status: u16,
+    /// The headers.
+    pub headers: Headers,
+    /// The whole body.
+    pub body: Vec<u8>,
+}
+
+/// Why a call has no reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    /// The policy's egress rules do not allow it.
+    #[error("denied: {0}")]
+    Denied(String),
+    /// A dry run does not send requests that change things.
+    #[error("withheld by a dry run")]
+    Withheld,
+    /// The Secret or one of its keys is absent.
+    #[error("credential missing: {0}")]
+    CredentialMissing(String),
+    /// No whole reply came in time.
+    #[error("timed out")]
+    Timeout,
+    /// The connection failed.
+    #[error("{0}")]
+    Transport(String),
+    /// Anything else.
+    #[error("{0}")]
+    Other(String),
+}
+
+/// A request for a module's `server` export.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Incoming {
+    /// `GET`, say.
+    pub method: String,
+    /// The path and query.
+    pub path: String,
+    /// The headers.
+    pub headers: Headers,
+    /// The whole body.
+    pub body: Vec<u8>,
+    /// The caller's address, without its port.
+    pub peer: String,
+}

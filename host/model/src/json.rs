@@ -1,0 +1,184 @@
+//! JSON helpers: looking into text without building a tree, merge patches, and digests.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Map, Value, value::RawValue};
+use sha2::{Digest, Sha256};
+
+/// The members of one JSON object, in order, with their values left as text.
+pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'a> Members<'a> {
+    pub(crate) fn parse(text: &'a str) -> serde_json::Result<Self> {
+        serde_json::from_str(text)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.get())
+    }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        struct Visitor;
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::with_capacity(8);
+                while let Some((Name(name), value)) = map.next_entry()? {
+                    members.push((name, value));
+                }
+                Ok(Members(members))
+            }
+        }
+        deserializer.deserialize_map(Visitor)
+    }
+}
+
+/// Appends `"name":` to the text of an unfinished object, after a comma if one is needed.
+pub(crate) fn push_name(out: &mut String, name: &str) {
+    if !out.ends_with('{') {
+        out.push(',');
+    }
+    if name.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        out.extend(["\"", name, "\":"]);
+    } else {
+        out.extend([&Value::from(name).to_string(), ":"]);
+    }
+}
+
+/// Whether `pointer` is a JSON pointer to something inside a document.
+pub(crate) fn is_pointer(pointer: &str) -> bool {
+    pointer.starts_with('/')
+        && pointer.matches('/').count() <= 32
+        && pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
+}
+
+pub(crate) fn segments(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~"))
+}
+
+/// The text of the value at `pointer`.
+pub(crate) fn lookup<'a>(text: &'a str, pointer: &str) -> Option<&'a str> {
+    segments(pointer).try_fold(text, |text, segment| {
+        if text.starts_with('[') {
+            let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+            items.get(segment.parse::<usize>().ok()?).map(|item| item.get())
+        } else {
+            Members::parse(text).ok()?.get(&segment)
+        }
+    })
+}
+
+/// Applies a JSON merge patch (RFC 7386).
+pub fn merge(target: &mut Value, patch: &Value) {
+    let Value::Object(patch) = patch else {
+        *target = patch.clone();
+        return;
+    };
+    if !target.is_object() {
+        *target = Value::Object(Map::new());
+    }
+    for (name, value) in patch {
+        match target.as_object_mut() {
+            Some(members) if value.is_null() => drop(members.remove(name)),
+            _ => merge(&mut target[name], value),
+        }
+    }
+}
+
+/// The smallest merge patch that turns `from` into `to`, or `None` if they are the same.
+pub fn difference(from: &Value, to: &Value) -> Option<Value> {
+    let (Value::Object(from), Value::Object(to)) = (from, to) else {
+        return (!same(from, to)).then(|| to.clone());
+    };
+    let removed = from.iter().filter(|(name, value)| !to.contains_key(*name) && !value.is_null());
+    let mut patch: Map<_, _> = removed.map(|(name, _)| (name.clone(), Value::Null)).collect();
+    for (name, value) in to {
+        if let Some(change) = difference(from.get(name).unwrap_or(&Value::Null), value) {
+            patch.insert(name.clone(), change);
+        }
+    }
+    (!patch.is_empty()).then_some(Value::Object(patch))
+}
+
+/// Equality as the API server sees it: it stores `1.0` as `1`.
+pub(crate) fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Object(_), Value::Object(_)) => difference(a, b).is_none(),
+        _ => a == b,
+    }
+}
+
+/// Removes the members whose value is null, at every depth.
+pub(crate) fn strip_nulls(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.retain(|_, value| !value.is_null());
+            members.values_mut().for_each(strip_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(strip_nulls),
+        _ => {}
+    }
+}
+
+/// The first 128 bits of the SHA-256 of `value` as compact JSON with sorted keys, in hexadecimal.
+///
+/// These digests are stored in annotations, so the definition must never change.
+pub fn digest(mut value: Value) -> String {
+    value.sort_all_objects();
+    hex::encode(&Sha256::digest(value.to_string())[..16])
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_difference_merges_back_into_its_target() {
+        let values = [
+            json!({}),
+            json!({"a": 1, "b": {"c": [1, 2], "d": ""}}),
+            json!({"a": {"x": {}}, "b": {"c": [2]}}),
+            json!({"b": 3}),
+        ];
+        for from in &values {
+            for to in &values {
+                let patch = difference(from, to);
+                assert_eq!(patch.is_none(), from == to);
+                let mut merged = from.clone();
+                merge(&mut merged, &patch.unwrap_or(json!({})));
+                assert_eq!(&merged, to);
+            }
+        }
+    }
+
+    #[test]
+    fn a_whole_float_equals_its_integer() {
+        assert_eq!(difference(&json!({"a": [1]}), &json!({"a": [1.0]})), None);
+    }
+
+    #[test]
+    fn pointers_reach_escaped_names_and_list_elements() {
+        assert_eq!(lookup(r#"{"a/b":[0,{"~":"x"}]}"#, "/a~1b/1/~0"), Some(r#""x""#));
+        assert_eq!(lookup(r#"{"a":1}"#, "/a/b"), None);
+    }
+
+    #[test]
+    fn the_stored_digest_format_is_fixed() {
+        assert_eq!(digest(json!({"b": 2, "a": 1})), "43258cff783fe7036d8a43033f830adf");
+    }
+}

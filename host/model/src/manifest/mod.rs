@@ -1,0 +1,189 @@
+//! What a module says about itself: its controllers, and everything that it may touch.
+
+mod settings;
+mod validate;
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use settings::SettingsError;
+
+use crate::{Object, Selector, Type, printable};
+
+/// The manifest of a Tenon policy module.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Manifest {
+    /// Always 1.
+    #[schemars(range(min = 1, max = 1))]
+    pub manifest_version: u32,
+    /// The module's name, a DNS label.
+    pub name: String,
+    /// The module's version, for people.
+    pub version: String,
+    /// What the module reconciles.
+    pub controllers: Vec<Controller>,
+    /// Every kind that the module reads or writes.
+    pub kinds: Vec<Kind>,
+    /// Run one pass at a time across the whole module, writes included.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub one_at_a_time: bool,
+    /// A JSON Schema for the policy's settings. Without one the module takes none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Value>,
+    /// CustomResourceDefinitions, each entry a YAML or JSON text. The host prints them and never installs them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub crds: Vec<String>,
+}
+
+/// One reconcile function and the objects that it is called for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Controller {
+    /// A DNS label, unique in the module.
+    pub name: String,
+    /// The alias of the primary kind.
+    pub kind: String,
+    /// Reconcile only objects with matching labels, and those that still have one of `finalizers`.
+    #[serde(default, skip_serializing_if = "Selector::is_empty")]
+    #[schemars(with = "String")]
+    pub selector: Selector,
+    /// The finalizers, as `domain/name`, that it may add to and remove from objects of its primary kind.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finalizers: Vec<String>,
+}
+
+/// A kind, and what the module may do with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Kind {
+    /// The name by which the module's calls refer to this entry.
+    pub alias: String,
+    /// `v1` or `group/version`.
+    pub api_version: String,
+    /// `ConfigMap`, say.
+    pub kind: String,
+    /// What the module may do with these objects.
+    #[serde(default)]
+    pub verbs: BTreeSet<Verb>,
+    /// Subresources that it may patch (`status`, `scale`) or read (`log`).
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub subresources: BTreeSet<String>,
+    /// Run even while this kind is not installed; reads of it are then `unavailable`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+    /// Watch only objects with matching labels. Reads then mean "among matching objects".
+    #[serde(default, skip_serializing_if = "Selector::is_empty")]
+    #[schemars(with = "String")]
+    pub selector: Selector,
+    /// Finalizers that any controller may add to and remove from these objects. A final `*` matches any ending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finalizers: Vec<String>,
+    /// Use this kind in the policy's member clusters too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub members: bool,
+}
+
+/// Something that a module may do with a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Verb {
+    /// Get and list from the cache. The kind is watched from load.
+    Read,
+    /// Server-side apply. Includes `read`.
+    Apply,
+    /// Create if absent.
+    Create,
+    /// JSON merge patch.
+    Patch,
+    /// Delete.
+    Delete,
+    /// Evict a Pod.
+    Evict,
+}
+
+/// Why a manifest was refused.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid manifest: {place}: {problem}")]
+pub struct ManifestError {
+    place: String,
+    problem: String,
+}
+
+impl ManifestError {
+    fn new(place: impl ToString, problem: impl ToString) -> Self {
+        Self { place: printable(&place.to_string(), 200), problem: printable(&problem.to_string(), 500) }
+    }
+}
+
+impl Manifest {
+    /// Parses and validates what `describe` returned.
+    pub fn parse(text: &str) -> Result<Self, ManifestError> {
+        let value: Value =
+            serde_json::from_str(text).map_err(|error| ManifestError::new("not JSON", error))?;
+        // The version comes first: a newer format may well have keys that this host does not know.
+        if let Some(version) = value.get("manifestVersion").filter(|version| **version != 1) {
+            return Err(ManifestError::new(
+                "manifestVersion",
+                format!("is {version}, and this host reads 1"),
+            ));
+        }
+        let manifest: Self = serde_path_to_error::deserialize(value)
+            .map_err(|error| ManifestError::new(error.path(), error.inner()))?;
+        manifest.validate()?;
+        Ok(manifest)
+    }
+
+    /// The JSON Schema of manifests.
+    pub fn schema() -> Value {
+        schemars::schema_for!(Self).into()
+    }
+
+    /// The position in `kinds` of the entry with this alias.
+    pub fn kind(&self, alias: &str) -> Option<usize> {
+        self.kinds.iter().position(|kind| kind.alias == alias)
+    }
+
+    /// The CRDs that the module ships.
+    pub fn crd_objects(&self) -> Result<Vec<Value>, ManifestError> {
+        let mut crds = Vec::new();
+        for (index, text) in self.crds.iter().enumerate() {
+            let refuse = |problem: String| ManifestError::new(format!("crds[{index}]"), problem);
+            for crd in crate::documents::parse(text.as_bytes()).map_err(|error| refuse(error.to_string()))? {
+                if crd["kind"] != "CustomResourceDefinition" {
+                    return Err(refuse(format!("holds a {}, not a CustomResourceDefinition", crd["kind"])));
+                }
+                crds.push(crd);
+            }
+        }
+        Ok(crds)
+    }
+}
+
+impl Controller {
+    /// Whether this controller reconciles `object`, which is of its primary kind.
+    pub fn claims(&self, object: &Object) -> bool {
+        self.selector.matches(object) || object.finalizers().iter().any(|name| self.finalizers.contains(name))
+    }
+}
+
+impl Kind {
+    /// Its `apiVersion` and `kind`.
+    pub fn of(&self) -> Type {
+        Type::new(&self.api_version, &self.kind)
+    }
+
+    /// Whether it is watched.
+    pub fn is_readable(&self) -> bool {
+        self.verbs.contains(&Verb::Read) || self.verbs.contains(&Verb::Apply)
+    }
+
+    /// Whether `finalizers` covers this name.
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers
+            .iter()
+            .any(|own| own.strip_suffix('*').map_or(own == name, |start| name.starts_with(start)))
+    }
+}

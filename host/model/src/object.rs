@@ -1,0 +1,259 @@
+//! A Kubernetes object as JSON text, with the little metadata that the host needs at hand.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::json::{self, Members, push_name};
+
+/// An `apiVersion` and a `kind`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Type {
+    /// `v1` or `group/version`.
+    pub api_version: String,
+    /// `ConfigMap`, say.
+    pub kind: String,
+}
+
+impl Type {
+    /// The type with these two names.
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into() }
+    }
+
+    /// Whether this is the given kind of the core API group.
+    pub fn is_core(&self, kind: &str) -> bool {
+        self.api_version == "v1" && self.kind == kind
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}
+
+/// Names an object within its kind. Keys sort by namespace, then name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    /// `None` for a cluster-scoped object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Arc<str>>,
+    /// The object's name.
+    pub name: Arc<str>,
+}
+
+impl Key {
+    /// The key with this namespace and name.
+    pub fn new(namespace: Option<&str>, name: &str) -> Self {
+        Self { namespace: namespace.map(Into::into), name: name.into() }
+    }
+}
+
+impl From<&str> for Key {
+    /// Reads `namespace/name` or `name`.
+    fn from(text: &str) -> Self {
+        text.split_once('/')
+            .map_or(Self::new(None, text), |(namespace, name)| Self::new(Some(namespace), name))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// Why some JSON is not an object that the host can cache.
+#[derive(Debug, thiserror::Error)]
+pub enum ObjectError {
+    /// It has no `metadata`.
+    #[error("the object has no metadata")]
+    NoMetadata,
+    /// It is not a JSON object, or its `metadata` is malformed.
+    #[error("malformed object: {0}")]
+    Malformed(#[from] serde_json::Error),
+    /// The host orders versions as numbers, as every API server backed by etcd allows.
+    #[error("resourceVersion {0:?} is not a number")]
+    Version(String),
+}
+
+/// One version of an object. Text takes about a sixth of the memory of a parsed tree.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Object {
+    text: Box<str>,
+    key: Key,
+    uid: Box<str>,
+    version: u64,
+    generation: i64,
+    labels: Box<[(Box<str>, Box<str>)]>,
+    controller: Option<Box<str>>,
+    finalizers: Box<[String]>,
+    deleting: bool,
+    grace_period: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    name: Arc<str>,
+    namespace: Option<Arc<str>>,
+    uid: Option<Box<str>>,
+    resource_version: Option<String>,
+    generation: Option<i64>,
+    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+    owner_references: Option<Vec<Owner>>,
+    finalizers: Option<Box<[String]>>,
+    deletion_timestamp: Option<serde::de::IgnoredAny>,
+    deletion_grace_period_seconds: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    uid: Box<str>,
+    controller: Option<bool>,
+}
+
+impl Object {
+    /// Reads an object, dropping `managedFields` and adding the type that list items lack.
+    pub fn parse(raw: &str, of: &Type) -> Result<Self, ObjectError> {
+        let members = Members::parse(raw)?;
+        let mut text = String::with_capacity(raw.len() + 64);
+        text.extend([r#"{"apiVersion":""#, &of.api_version, r#"","kind":""#, &of.kind, r#"","metadata":"#]);
+        let start = text.len();
+        text.push('{');
+        for (name, value) in Members::parse(members.get("metadata").ok_or(ObjectError::NoMetadata)?)?.0 {
+            if name != "managedFields" {
+                push_name(&mut text, &name);
+                text.push_str(value.get());
+            }
+        }
+        text.push('}');
+        let metadata: Metadata = serde_json::from_str(&text[start..])?;
+        for (name, value) in members.0 {
+            if !matches!(&*name, "apiVersion" | "kind" | "metadata") {
+                push_name(&mut text, &name);
+                text.push_str(value.get());
+            }
+        }
+        text.push('}');
+
+        let version = match metadata.resource_version {
+            Some(version) => version.parse().map_err(|_| ObjectError::Version(version))?,
+            None => 0,
+        };
+        let mut owners = metadata.owner_references.into_iter().flatten();
+        Ok(Self {
+            // A copy, because shrinking in place would leave a hole behind every cached object.
+            text: text.as_str().into(),
+            key: Key { namespace: metadata.namespace, name: metadata.name },
+            uid: metadata.uid.unwrap_or_default(),
+            version,
+            generation: metadata.generation.unwrap_or_default(),
+            labels: metadata.labels.into_iter().flatten().collect(),
+            controller: owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid),
+            finalizers: metadata.finalizers.unwrap_or_default(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            grace_period: metadata.deletion_grace_period_seconds,
+        })
+    }
+
+    /// The object as JSON.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The object as a tree, parsed on each call. Null if it nests deeper than 128 levels.
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+
+    /// The value at a JSON pointer, if there is one of this type.
+    pub fn field<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
+        serde_json::from_str(json::lookup(&self.text, pointer)?).ok()
+    }
+
+    /// Its namespace and name.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// `metadata.uid`.
+    pub fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    /// `metadata.resourceVersion`.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// `metadata.generation`, or 0 for kinds that have none.
+    pub fn generation(&self) -> i64 {
+        self.generation
+    }
+
+    /// The value of one label.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let index = self.labels.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?;
+        Some(&self.labels[index].1)
+    }
+
+    /// The UID of the owner that controls it.
+    pub fn controller(&self) -> Option<&str> {
+        self.controller.as_deref()
+    }
+
+    /// `metadata.finalizers`.
+    pub fn finalizers(&self) -> &[String] {
+        &self.finalizers
+    }
+
+    /// Whether its deletion has been asked for.
+    pub fn is_deleting(&self) -> bool {
+        self.deleting
+    }
+
+    /// The seconds that it was given to stop in.
+    pub fn grace_period(&self) -> Option<i64> {
+        self.grace_period
+    }
+
+    /// Whether nothing holds this deleted object any more. The API server returns such a last image,
+    /// under its old version, from the write that removed it.
+    pub fn is_released(&self) -> bool {
+        self.deleting
+            && self.finalizers.is_empty()
+            && self.grace_period == Some(0)
+            && !self.text.starts_with(r#"{"apiVersion":"v1","kind":"Namespace","#)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_item_gains_its_type_and_loses_managed_fields() {
+        let raw = json!({
+            "metadata": {"name": "a", "resourceVersion": "7", "managedFields": [{}], "labels": {"x": "1"}},
+            "da\"ta": {"k": "v"},
+        });
+        let object = Object::parse(&raw.to_string(), &Type::new("v1", "ConfigMap")).unwrap();
+        let expected = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "a", "resourceVersion": "7", "labels": {"x": "1"}},
+            "da\"ta": {"k": "v"},
+        });
+        assert_eq!(object.value(), expected);
+        assert_eq!((object.version(), object.label("x")), (7, Some("1")));
+    }
+}

@@ -1,0 +1,229 @@
+//! The host's side of one call into a guest.
+//!
+//! A [`Pass`] implements the policy interface without knowing about WebAssembly. The sandbox and the
+//! native test harness both forward a guest's calls to it, so they enforce the same rules.
+
+mod check;
+mod draft;
+mod random;
+mod reads;
+mod telemetry;
+
+use std::sync::Arc;
+
+pub use check::Refusal;
+pub use draft::{Intent, StepOption};
+use futures::future::BoxFuture;
+pub use random::Random;
+pub use reads::QueryDraft;
+pub use telemetry::{Fields, Level, Log, Span, Telemetry};
+
+use crate::{
+    Grant, Key, Limits, Object, Overrun, Query, ReadError, Source, http,
+    plan::{Event, Target},
+    write::Failure,
+};
+
+/// The objects that a query matched, sorted by key.
+pub type Answer = Result<Arc<[Arc<Object>]>, ReadError>;
+
+/// Where a pass gets its answers.
+pub trait View: Send + Sync {
+    /// Whether objects of this kind live in namespaces. `None` while the kind is not installed.
+    fn is_namespaced(&self, source: &Source) -> Option<bool>;
+
+    /// Answers a query that the grant allows. A live view subscribes to it in the same step.
+    fn read(&self, query: &Query) -> Answer;
+
+    /// The first `limit` bytes of a container's log.
+    fn pod_log<'a>(
+        &'a self,
+        pod: &'a Target,
+        container: &'a str,
+        limit: u32,
+    ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>>;
+
+    /// Makes an HTTP call, if the policy's rules allow it.
+    fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>>;
+}
+
+/// Everything fixed before a pass starts.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// What is being reconciled. `None` when the guest answers an HTTP request instead.
+    pub subject: Option<Subject>,
+    /// Nanoseconds since the Unix epoch.
+    pub now: u64,
+    /// The source of all of the pass's randomness.
+    pub seed: [u8; 32],
+    /// The writes that failed in this object's previous pass.
+    pub last_failures: Vec<Failure>,
+}
+
+/// The object that a pass reconciles.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// The position in the manifest's `controllers`.
+    pub controller: usize,
+    /// Its namespace and name.
+    pub key: Key,
+    /// `None` once it has been deleted.
+    pub object: Option<Arc<Object>>,
+}
+
+/// One call into a guest: what it may see, what it has read, and what it has asked for.
+pub struct Pass {
+    grant: Arc<Grant>,
+    limits: Limits,
+    input: Input,
+    view: Arc<dyn View>,
+    random: Random,
+    reads: reads::Reads,
+    draft: draft::Draft,
+    telemetry: Telemetry,
+    bytes_in: usize,
+    bytes_out: usize,
+}
+
+impl Pass {
+    /// Starts a pass.
+    pub fn new(grant: Arc<Grant>, limits: Limits, input: Input, view: Arc<dyn View>) -> Self {
+        Self {
+            random: Random::new(&input.seed, "context"),
+            telemetry: Telemetry::new(limits.log_bytes),
+            grant,
+            limits,
+            input,
+            view,
+            reads: reads::Reads::default(),
+            draft: draft::Draft::default(),
+            bytes_in: 0,
+            bytes_out: 0,
+        }
+    }
+
+    /// What it was started with.
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    /// Its bounds.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// The guest's log lines and spans.
+    pub fn telemetry(&mut self) -> &mut Telemetry {
+        &mut self.telemetry
+    }
+
+    /// Counts bytes that the guest handed over.
+    pub fn accept(&mut self, bytes: usize) -> Result<(), Overrun> {
+        self.bytes_in = self.bytes_in.saturating_add(bytes);
+        Overrun::check(self.bytes_in, self.limits.plan_bytes, "plan bytes")
+    }
+
+    fn hand_out(&mut self, bytes: usize) -> Result<(), Overrun> {
+        self.bytes_out = self.bytes_out.saturating_add(bytes);
+        Overrun::check(self.bytes_out, self.limits.read_bytes, "bytes read")
+    }
+
+    fn hand_out_text(&mut self, text: String) -> Result<String, Overrun> {
+        self.hand_out(text.len()).map(|()| text)
+    }
+
+    fn primary(&self) -> Option<&Arc<Object>> {
+        self.input.subject.as_ref()?.object.as_ref()
+    }
+
+    fn primary_target(&self) -> Option<Target> {
+        let subject = self.input.subject.as_ref()?;
+        let manifest = &self.grant.manifest;
+        let kind = manifest.kind(&manifest.controllers[subject.controller].kind)?;
+        Some(Target { source: Source { cluster: None, kind }, key: subject.key.clone() })
+    }
+
+    fn namespace(&self) -> Option<Arc<str>> {
+        self.input.subject.as_ref()?.key.namespace.clone()
+    }
+
+    /// The reconciled object as JSON.
+    pub fn object(&mut self) -> Result<Option<String>, Overrun> {
+        self.primary().map(|object| object.text().to_owned()).map(|text| self.hand_out_text(text)).transpose()
+    }
+
+    /// Whether the reconciled object matches its controller's selector.
+    pub fn selected(&self) -> bool {
+        let (Some(subject), Some(object)) = (&self.input.subject, self.primary()) else { return false };
+        self.grant.manifest.controllers[subject.controller].selector.matches(object)
+    }
+
+    /// The policy's settings as JSON.
+    pub fn settings(&mut self) -> Result<String, Overrun> {
+        self.hand_out_text(self.grant.settings.clone())
+    }
+
+    /// The previous pass's failed writes as JSON.
+    pub fn last_failures(&mut self) -> Result<String, Overrun> {
+        self.hand_out_text(serde_json::json!(self.input.last_failures).to_string())
+    }
+
+    /// The names of the policy's member clusters.
+    pub fn clusters(&self) -> Vec<String> {
+        self.grant.clusters.clone()
+    }
+
+    /// The next bytes of the pass's randomness.
+    pub fn random(&mut self, length: u32) -> Result<Vec<u8>, Overrun> {
+        Overrun::check(length as usize, 1 << 16, "random bytes in one call")?;
+        self.hand_out(length as usize)?;
+        let mut bytes = vec![0; length as usize];
+        self.random.fill(&mut bytes);
+        Ok(bytes)
+    }
+
+    /// Makes an HTTP call.
+    pub async fn send(
+        &mut self,
+        request: http::Request,
+    ) -> Result<Result<http::Response, http::SendError>, Overrun> {
+        if self.input.subject.is_none() {
+            return Ok(Err(http::SendError::Denied("only a reconcile pass may call out".into())));
+        }
+        let reply = self.view.send(request).await;
+        self.hand_out(reply.as_ref().map_or(0, |response| response.body.len()))?;
+        Ok(reply)
+    }
+
+    /// Plans an Event and returns its number. The guest may go on to change it with [`Self::event`].
+    pub fn emit(&mut self, reason: String, message: String) -> Result<usize, Overrun> {
+        self.accept(reason.len() + message.len())?;
+        Overrun::check(self.draft.events.len() + 1, self.limits.events, "planned events")?;
+        self.draft.events.push(Event { reason, message, ..Event::default() });
+        Ok(self.draft.events.len() - 1)
+    }
+
+    /// Changes a planned Event by adding `bytes` to it.
+    pub fn event(
+        &mut self,
+        event: usize,
+        bytes: usize,
+        change: impl FnOnce(&mut Event),
+    ) -> Result<(), Overrun> {
+        self.accept(bytes + size_of::<String>())?;
+        self.draft.events.get_mut(event).map(change);
+        Ok(())
+    }
+
+    /// Asks for another pass no later than `time`.
+    pub fn wake_at(&mut self, time: u64) {
+        self.draft.wake_at = Some(self.draft.wake_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Has the pass count as failed once its plan is carried out. Reasons add up.
+    pub fn retry(&mut self, reason: String) -> Result<(), Overrun> {
+        self.accept(reason.len() + size_of::<String>())?;
+        self.draft.retry.push(reason);
+        Ok(())
+    }
+}

@@ -1,0 +1,255 @@
+//! Checking and answering a guest's queries, and remembering what it saw.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{Answer, Pass};
+use crate::{
+    Facet, Filter, Key, Object, Overrun, Projection, Query, ReadError, Selector, is_dns_label,
+    names::is_object_name,
+    plan::{Known, Target},
+    printable,
+    projection::check_pointer,
+};
+
+const MAX_LOG_BYTES: u32 = 1 << 20;
+/// Matching runs on the host for every change, so a query's size is bounded on its own.
+const MAX_QUERY_BYTES: usize = 16 << 10;
+
+/// A query as the guest built it, not yet checked.
+#[derive(Clone, Debug, Default)]
+pub struct QueryDraft {
+    /// The kind's alias.
+    pub kind: String,
+    /// `None` for the reconciled object's namespace, `Some(None)` for all.
+    pub namespace: Option<Option<String>>,
+    /// Label selectors, all of which must match.
+    pub labels: Vec<String>,
+    /// Facets and the values that they must have.
+    pub equals: Vec<(Facet, String)>,
+    /// The JSON pointers to return. `None` for whole objects.
+    pub fields: Option<Vec<String>>,
+    /// A member cluster.
+    pub cluster: Option<String>,
+}
+
+/// Every answer given so far. Asking again gives the same one.
+#[derive(Default)]
+pub(super) struct Reads {
+    answers: HashMap<Query, Answer>,
+    lists: Vec<Query>,
+    gets: HashMap<Target, Known>,
+}
+
+impl Pass {
+    /// The object of this name, if it matches.
+    pub fn get(
+        &mut self,
+        draft: &QueryDraft,
+        name: &str,
+    ) -> Result<Result<Option<String>, ReadError>, Overrun> {
+        Ok(self.answer(draft, Some(name))?.map(|mut objects| objects.pop()))
+    }
+
+    /// Every object that matches.
+    pub fn list(&mut self, draft: &QueryDraft) -> Result<Result<Vec<String>, ReadError>, Overrun> {
+        self.answer(draft, None)
+    }
+
+    /// The start of the log of a Pod that the reconciled object controls.
+    pub async fn pod_log(
+        &mut self,
+        kind: &str,
+        pod: &str,
+        container: &str,
+        limit: u32,
+    ) -> Result<Result<Vec<u8>, ReadError>, Overrun> {
+        let query = match self.resolve(&QueryDraft { kind: kind.into(), ..QueryDraft::default() }, Some(pod))
+        {
+            Ok(query) => query,
+            Err(error) => return Ok(Err(error)),
+        };
+        if !self.grant.kind(&query.source).subresources.contains("log") {
+            return Ok(Err(ReadError::Denied(format!(
+                "the manifest does not give {kind} the subresource log"
+            ))));
+        }
+        let pods = match self.read(&query)? {
+            Ok(pods) => pods,
+            Err(error) => return Ok(Err(error)),
+        };
+        let owner = self.primary().map(|object| object.uid());
+        let Some(pod) = pods.iter().find(|pod| owner.is_some() && pod.controller() == owner) else {
+            return Ok(Err(ReadError::Denied(format!("the reconciled object controls no Pod named {pod}"))));
+        };
+        let target = Target { source: query.source, key: pod.key().clone() };
+        let log = self.view.pod_log(&target, container, limit.min(MAX_LOG_BYTES)).await;
+        self.hand_out(log.as_ref().map_or(0, Vec::len))?;
+        Ok(log)
+    }
+
+    /// Every query asked, with its answer.
+    pub fn answers(&self) -> impl Iterator<Item = (&Query, &Answer)> {
+        self.reads.answers.iter()
+    }
+
+    fn answer(
+        &mut self,
+        draft: &QueryDraft,
+        name: Option<&str>,
+    ) -> Result<Result<Vec<String>, ReadError>, Overrun> {
+        let query = match self.resolve(draft, name) {
+            Ok(query) => query,
+            Err(error) => return Ok(Err(error)),
+        };
+        let is_new = !self.reads.answers.contains_key(&query);
+        let objects = match self.read(&query)? {
+            Ok(objects) => objects,
+            Err(error) => return Ok(Err(error)),
+        };
+        if let Some(name) = &query.filter.name {
+            let key = Key { namespace: query.filter.namespace.clone(), name: name.clone() };
+            self.note(Target { source: query.source.clone(), key }, objects.first().cloned());
+        } else if is_new {
+            self.reads.lists.push(query.clone());
+        }
+        let shown = objects.iter().map(|object| self.hand_out_text(query.filter.show(object).into_owned()));
+        shown.collect::<Result<_, _>>().map(Ok)
+    }
+
+    fn resolve(&self, draft: &QueryDraft, name: Option<&str>) -> Result<Query, ReadError> {
+        let source = self.grant.source(&draft.kind, draft.cluster.as_deref()).map_err(ReadError::Denied)?;
+        let kind = self.grant.kind(&source);
+        if !kind.is_readable() {
+            return Err(ReadError::Denied(format!(
+                "the manifest does not give {} the verb read",
+                kind.alias
+            )));
+        }
+        if self.input.subject.is_none() && kind.of().is_core("Secret") {
+            return Err(ReadError::Denied("an HTTP handler cannot read Secrets".into()));
+        }
+        let namespaced = self.view.is_namespaced(&source);
+        let namespace = match &draft.namespace {
+            _ if namespaced == Some(false) => None,
+            Some(chosen) => chosen.as_deref().map(Into::into),
+            None => self.namespace(),
+        };
+        let invalid =
+            |what, text| ReadError::Invalid(format!("\"{}\" is not a valid {what}", printable(text, 100)));
+        match &namespace {
+            Some(namespace) if !is_dns_label(namespace) => return Err(invalid("namespace", namespace)),
+            Some(namespace) => self.grant.check_namespace(namespace).map_err(ReadError::Denied)?,
+            None if name.is_some() && namespaced == Some(true) => {
+                return Err(ReadError::Invalid(format!("getting a {} by name needs a namespace", kind.kind)));
+            }
+            None => {}
+        }
+        if let Some(name) = name.filter(|name| name.len() > MAX_QUERY_BYTES) {
+            return Err(invalid("name", name));
+        }
+        let filter = Filter { namespace, name: name.map(Into::into), ..draft.filter()? };
+        Ok(Query { source, filter: Arc::new(filter) })
+    }
+
+    fn read(&mut self, query: &Query) -> Result<Answer, Overrun> {
+        if let Some(answer) = self.reads.answers.get(query) {
+            return Ok(answer.clone());
+        }
+        Overrun::check(self.reads.answers.len() + 1, self.limits.subscriptions, "distinct queries")?;
+        let answer = self.view.read(query);
+        // The host keeps whole objects for the pass, however few fields it hands out.
+        self.hand_out(answer.as_ref().map_or(0, |objects| size_of_val(&**objects)))?;
+        self.reads.answers.insert(query.clone(), answer.clone());
+        Ok(answer)
+    }
+
+    fn note(&mut self, target: Target, object: Option<Arc<Object>>) {
+        let known = self.reads.gets.entry(target).or_insert(Known::Absent);
+        *known = older(known.clone(), object.into());
+    }
+
+    /// Reads an object that the plan creates or applies, so that its fate wakes the reconciled object.
+    pub(super) fn follow(
+        &mut self,
+        target: &Target,
+        fields: Option<Projection>,
+    ) -> Result<Result<Option<Arc<Object>>, ReadError>, Overrun> {
+        let Key { namespace, name } = target.key.clone();
+        let filter = Arc::new(Filter { namespace, name: Some(name), fields, ..Filter::default() });
+        let answer = self.read(&Query { source: target.source.clone(), filter })?;
+        Ok(answer.map(|objects| objects.first().cloned()))
+    }
+
+    /// The oldest version of `target` that the guest was shown.
+    pub(super) fn seen(&self, target: &Target) -> Known {
+        if self.primary_target().as_ref() == Some(target) {
+            return self.primary().cloned().into();
+        }
+        let got = self.reads.gets.get(target).cloned().unwrap_or(Known::Unread);
+        let lists = self.reads.lists.iter().filter(|query| query.source == target.source);
+        let listed = lists.filter_map(|query| {
+            let objects = self.reads.answers.get(query)?.as_ref().ok()?;
+            let index = objects.binary_search_by(|object| object.key().cmp(&target.key)).ok()?;
+            Some(Known::Present(objects[index].clone()))
+        });
+        listed.fold(got, older)
+    }
+
+    /// Completes and checks the key of an object that the guest wants to write.
+    pub(super) fn locate(&self, mut target: Target) -> Result<Target, String> {
+        let key = &mut target.key;
+        if !is_object_name(&key.name) {
+            return Err(format!("\"{}\" is not a valid name", printable(&key.name, 100)));
+        }
+        let namespaced = self.view.is_namespaced(&target.source);
+        if namespaced == Some(false) {
+            key.namespace = None;
+            return Ok(target);
+        }
+        key.namespace = key.namespace.take().or_else(|| self.namespace());
+        match &key.namespace {
+            Some(namespace) if is_dns_label(namespace) => self.grant.check_namespace(namespace)?,
+            Some(namespace) => {
+                return Err(format!("\"{}\" is not a valid namespace", printable(namespace, 100)));
+            }
+            None if namespaced == Some(true) => return Err("the object needs a namespace".into()),
+            None => {}
+        }
+        Ok(target)
+    }
+}
+
+/// A query that matched nothing says less than one that found the object, whichever came first.
+fn older(a: Known, b: Known) -> Known {
+    match (&a, &b) {
+        (Known::Present(first), Known::Present(second)) if first.version() <= second.version() => a,
+        (Known::Present(_), Known::Absent) => a,
+        _ => b,
+    }
+}
+
+impl QueryDraft {
+    fn filter(&self) -> Result<Filter, ReadError> {
+        let texts = self.labels.iter().chain(self.fields.iter().flatten());
+        let bytes = texts.chain(self.equals.iter().map(|(_, value)| value)).map(|text| text.len() + 16);
+        let pointers = self.equals.iter().filter_map(|(facet, _)| match facet {
+            Facet::Field(pointer) => Some(pointer),
+            _ => None,
+        });
+        if bytes.chain(pointers.clone().map(String::len)).sum::<usize>() > MAX_QUERY_BYTES {
+            return Err(ReadError::Invalid(format!("the query is larger than {MAX_QUERY_BYTES} bytes")));
+        }
+        pointers.into_iter().try_for_each(|pointer| check_pointer(pointer))?;
+        let mut filter = Filter { equals: self.equals.clone(), ..Filter::default() };
+        for text in &self.labels {
+            filter
+                .labels
+                .and(text.parse::<Selector>().map_err(|error| ReadError::Invalid(error.to_string()))?);
+        }
+        if let Some(pointers) = &self.fields {
+            let fields = filter.fields.insert(Projection::identity());
+            pointers.iter().try_for_each(|pointer| fields.keep(pointer))?;
+        }
+        Ok(filter)
+    }
+}

@@ -1,0 +1,127 @@
+//! A plan that has passed its check.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Key, Object, Source};
+
+/// Everything that one pass asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// The writes, in the order planned.
+    pub steps: Vec<Step>,
+    /// Events for the reconciled object.
+    pub events: Vec<Event>,
+    /// When to run again at the latest, in nanoseconds since the Unix epoch.
+    pub wake_at: Option<u64>,
+    /// Why the pass counts as failed even if every write succeeds.
+    pub retry: Option<String>,
+}
+
+/// The object that a step is aimed at.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// Its kind and cluster.
+    pub source: Source,
+    /// Its namespace and name.
+    pub key: Key,
+}
+
+/// One planned write.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// What it is aimed at.
+    pub target: Target,
+    pub(crate) change: Change,
+    pub(crate) known: Known,
+    /// Earlier steps that must succeed first, `previous` among them.
+    pub(crate) after: Vec<usize>,
+    /// The last earlier step aimed at the same object.
+    pub(crate) previous: Option<usize>,
+}
+
+/// What a step assumes about its target.
+#[derive(Clone, Debug)]
+pub(crate) enum Known {
+    /// Nothing: the write goes out without a guard.
+    Unread,
+    /// It changed while the pass ran.
+    Outdated,
+    Absent,
+    Present(Arc<Object>),
+}
+
+impl From<Option<Arc<Object>>> for Known {
+    fn from(object: Option<Arc<Object>>) -> Self {
+        object.map_or(Self::Absent, Self::Present)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    Apply { object: Value, adopt: bool },
+    Create(Value),
+    Patch { patch: Value, subresource: Option<String> },
+    Delete(Deletion),
+    Evict,
+    AddFinalizer(String),
+    RemoveFinalizer(String),
+    SetStatus(Value),
+}
+
+impl Step {
+    /// What it does, in a word or two.
+    pub fn verb(&self) -> &'static str {
+        match self.change {
+            Change::Apply { .. } => "apply",
+            Change::Create(_) => "create",
+            Change::Patch { .. } => "patch",
+            Change::Delete(_) => "delete",
+            Change::Evict => "evict",
+            Change::AddFinalizer(_) => "add-finalizer",
+            Change::RemoveFinalizer(_) => "remove-finalizer",
+            Change::SetStatus(_) => "set-status",
+        }
+    }
+}
+
+/// How to delete.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Deletion {
+    /// Seconds to stop in. `None` leaves it to the object.
+    pub grace_period: Option<u32>,
+    /// `None` leaves it to the API server.
+    pub propagation: Option<Propagation>,
+}
+
+/// What happens to a deleted object's dependents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Propagation {
+    /// They go afterwards.
+    Background,
+    /// They go first.
+    Foreground,
+    /// They stay.
+    Orphan,
+}
+
+/// A Kubernetes Event on the reconciled object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    /// One word, in upper camel case.
+    pub reason: String,
+    /// For people.
+    pub message: String,
+    /// Warning rather than Normal.
+    pub warning: bool,
+    /// The Event's annotations.
+    pub annotations: BTreeMap<String, String>,
+    /// `source.component`. `None` names the policy.
+    pub component: Option<String>,
+    /// Steps that must have changed something.
+    pub if_changed: Vec<usize>,
+    /// Steps that must have failed.
+    pub if_failed: Vec<usize>,
+}

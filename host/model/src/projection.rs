@@ -1,0 +1,113 @@
+//! Cutting an object down to the fields that a query asked for.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+use crate::{
+    ReadError,
+    json::{self, Members, push_name},
+    printable,
+};
+
+const IDENTITY: [&str; 5] =
+    ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace", "/metadata/uid"];
+
+/// A tree of the fields to keep.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Projection {
+    whole: bool,
+    children: BTreeMap<String, Projection>,
+}
+
+impl Projection {
+    /// Keeps an object's type, name, namespace and UID.
+    pub(crate) fn identity() -> Self {
+        let mut projection = Self::default();
+        IDENTITY.iter().for_each(|pointer| projection.insert(pointer));
+        projection
+    }
+
+    /// Also keeps what is at `pointer`, in which `*` stands for every element of a list.
+    pub(crate) fn keep(&mut self, pointer: &str) -> Result<(), ReadError> {
+        check_pointer(pointer)?;
+        self.insert(pointer);
+        Ok(())
+    }
+
+    fn insert(&mut self, pointer: &str) {
+        json::segments(pointer).fold(self, |node, name| node.children.entry(name).or_default()).whole = true;
+    }
+
+    /// The kept fields of a JSON document.
+    pub(crate) fn of(&self, text: &str) -> String {
+        let mut out = String::new();
+        self.write(text, &mut out);
+        out
+    }
+
+    fn write(&self, text: &str, out: &mut String) {
+        if self.whole {
+            out.push_str(text);
+        } else if text.starts_with('{')
+            && let Ok(members) = Members::parse(text)
+        {
+            out.push('{');
+            for (name, child) in &self.children {
+                if let Some(value) = members.get(name) {
+                    push_name(out, name);
+                    child.write(value, out);
+                }
+            }
+            out.push('}');
+        } else if let (Some(each), 1) = (self.children.get("*"), self.children.len())
+            && let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text)
+        {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index == 0 { "" } else { "," });
+                each.write(item.get(), out);
+            }
+            out.push(']');
+        } else {
+            // A list entered by position stays whole, so that positions keep their meaning.
+            out.push_str(text);
+        }
+    }
+}
+
+pub(crate) fn check_pointer(pointer: &str) -> Result<(), ReadError> {
+    if json::is_pointer(pointer) {
+        return Ok(());
+    }
+    let shown = printable(pointer, 100);
+    Err(ReadError::Invalid(format!("\"{shown}\" is not a JSON pointer such as /spec/nodeName")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_identity_and_the_named_fields_are_kept() {
+        let node = json!({
+            "kind": "Node",
+            "metadata": {"name": "n", "resourceVersion": "4", "labels": {"a": "b"}},
+            "status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": "now"}], "images": []},
+        });
+        let mut projection = Projection::identity();
+        for pointer in ["/metadata/labels", "/status/conditions/*/type", "/spec/taints"] {
+            projection.keep(pointer).unwrap();
+        }
+        let kept: Value = serde_json::from_str(&projection.of(&node.to_string())).unwrap();
+        let expected = json!({
+            "kind": "Node",
+            "metadata": {"name": "n", "labels": {"a": "b"}},
+            "status": {"conditions": [{"type": "Ready"}]},
+        });
+        assert_eq!(kept, expected);
+        assert!(projection.keep("spec.taints").is_err());
+    }
+}

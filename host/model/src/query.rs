@@ -1,0 +1,109 @@
+//! A read of the cache, which is also a subscription to its answer.
+
+use std::{borrow::Cow, sync::Arc};
+
+use crate::{Object, Projection, Selector};
+
+/// Why a read has no answer. The guest sees these and decides.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// The manifest or the policy's namespaces do not allow it.
+    #[error("{0}")]
+    Denied(String),
+    /// The kind is not installed, or its watch is not in sync.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A malformed selector, pointer or name.
+    #[error("{0}")]
+    Invalid(String),
+    /// Anything else.
+    #[error("{0}")]
+    Other(String),
+}
+
+/// One of the manifest's kinds in one cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// A member cluster, or `None` for the policy's own.
+    pub cluster: Option<Arc<str>>,
+    /// The position in [`crate::Manifest::kinds`].
+    pub kind: usize,
+}
+
+/// What to read, and from where.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    /// Where.
+    pub source: Source,
+    /// What.
+    pub filter: Arc<Filter>,
+}
+
+/// Which objects of a kind, and which parts of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Filter {
+    /// `None` for all namespaces, and for cluster-scoped kinds.
+    pub namespace: Option<Arc<str>>,
+    /// Only this name.
+    pub name: Option<Arc<str>>,
+    /// Only objects with matching labels.
+    pub labels: Selector,
+    /// Only objects whose facets have these values.
+    pub equals: Vec<(Facet, String)>,
+    /// `None` for whole objects.
+    pub fields: Option<Projection>,
+}
+
+/// A property of objects that queries compare for equality, and that can therefore be indexed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Facet {
+    /// The UID of the controlling owner.
+    Controller,
+    /// A label's value.
+    Label(String),
+    /// The string at a JSON pointer.
+    Field(String),
+}
+
+impl Facet {
+    /// This property of `object`.
+    pub fn of<'a>(&self, object: &'a Object) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Controller => object.controller().map(Cow::Borrowed),
+            Self::Label(key) => object.label(key).map(Cow::Borrowed),
+            Self::Field(pointer) => object.field(pointer).map(Cow::Owned),
+        }
+    }
+}
+
+impl Filter {
+    /// Whether `object` is in the answer.
+    pub fn matches(&self, object: &Object) -> bool {
+        let key = object.key();
+        (self.namespace.is_none() || self.namespace == key.namespace)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+            && self.labels.matches(object)
+            && self.equals.iter().all(|(facet, value)| facet.of(object).as_deref() == Some(value))
+    }
+
+    /// `object` as the guest sees it.
+    pub fn show<'a>(&self, object: &'a Object) -> Cow<'a, str> {
+        match &self.fields {
+            Some(fields) => Cow::Owned(fields.of(object.text())),
+            None => Cow::Borrowed(object.text()),
+        }
+    }
+
+    /// Whether the answer changes when `old` becomes `new`.
+    pub fn notices(&self, old: Option<&Object>, new: Option<&Object>) -> bool {
+        let [old, new] =
+            [old, new].map(|object| object.filter(|it| self.matches(it)).map(|it| self.show(it)));
+        old != new
+    }
+
+    /// The facet values that every match has.
+    pub fn equalities(&self) -> impl Iterator<Item = (Facet, &str)> {
+        let labels = self.labels.equalities().map(|(key, value)| (Facet::Label(key.into()), value));
+        self.equals.iter().map(|(facet, value)| (facet.clone(), value.as_str())).chain(labels)
+    }
+}

@@ -1,0 +1,127 @@
+//! What came of a plan.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ApiError, Request};
+use crate::{
+    Grant, Key, Object, Verdict,
+    plan::{Event, Plan, Step},
+};
+
+/// How one step ended.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// There was nothing to do.
+    Unchanged,
+    /// It changed its target.
+    Changed(Box<Written>),
+    /// A step before it did not succeed.
+    Skipped,
+    /// Its target changed after the pass read it.
+    Conflict,
+    /// It was refused, or there was no reply.
+    Failed(ApiError),
+}
+
+/// A write that took effect.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// What was sent.
+    pub request: Request,
+    /// The target beforehand, if it existed and was read.
+    pub before: Option<Arc<Object>>,
+    /// The target afterwards, if it exists and the reply showed it.
+    pub after: Option<Arc<Object>>,
+}
+
+/// A failed write, as the next pass is told of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The plan function that made the step.
+    pub verb: String,
+    /// The kind's alias.
+    pub kind: String,
+    /// The target.
+    #[serde(flatten)]
+    pub key: Key,
+    /// The member cluster, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Arc<str>>,
+    /// The HTTP status, or 0 if there was no reply.
+    pub code: u16,
+    /// Kubernetes' word for it, or `NotOurs`.
+    pub reason: String,
+    /// For people.
+    pub message: String,
+}
+
+/// The outcome of each of a plan's steps, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Outcomes(pub Vec<Outcome>);
+
+impl Outcomes {
+    /// The steps that changed something.
+    pub fn changes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a Written)> {
+        plan.steps.iter().zip(&self.0).filter_map(|(step, outcome)| match outcome {
+            Outcome::Changed(written) => Some((step, &**written)),
+            _ => None,
+        })
+    }
+
+    /// The steps that failed.
+    pub fn errors<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a ApiError)> {
+        plan.steps.iter().zip(&self.0).filter_map(|(step, outcome)| match outcome {
+            Outcome::Failed(error) => Some((step, error)),
+            _ => None,
+        })
+    }
+
+    /// The failed steps, for the next pass.
+    pub fn failures(&self, grant: &Grant, plan: &Plan) -> Vec<Failure> {
+        let failure = |(step, error): (&Step, &ApiError)| Failure {
+            verb: step.verb().into(),
+            kind: grant.kind(&step.target.source).alias.clone(),
+            key: step.target.key.clone(),
+            cluster: step.target.source.cluster.clone(),
+            code: error.code,
+            reason: error.reason.clone(),
+            message: error.message.clone(),
+        };
+        self.errors(plan).map(failure).collect()
+    }
+
+    /// How the pass as a whole ended.
+    pub fn verdict(&self, grant: &Grant, plan: &Plan) -> Verdict {
+        let failures = self.failures(grant, plan);
+        let first = failures.first().map(|Failure { verb, kind, key, message, .. }| match failures.len() {
+            1 => format!("{verb} {kind} {key}: {message}"),
+            count => format!("{verb} {kind} {key}: {message} (and {} more failed writes)", count - 1),
+        });
+        let causes: Vec<_> = plan.retry.clone().into_iter().chain(first).collect();
+        if failures.is_empty() && self.0.iter().any(|outcome| matches!(outcome, Outcome::Conflict)) {
+            Verdict::Conflict
+        } else if causes.is_empty() {
+            Verdict::Done
+        } else {
+            Verdict::Failed(causes.join("; "))
+        }
+    }
+
+    /// The plan's Events whose conditions hold.
+    pub fn events<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Event> {
+        plan.events.iter().filter(|event| {
+            event.if_changed.iter().all(|step| matches!(self.0.get(*step), Some(Outcome::Changed(_))))
+                && event.if_failed.iter().all(|step| matches!(self.0.get(*step), Some(Outcome::Failed(_))))
+        })
+    }
+
+    /// Whether a write failed that none of the plan's own Events reports.
+    pub fn has_unreported_failure(&self, plan: &Plan) -> bool {
+        let reported: std::collections::HashSet<_> =
+            self.events(plan).flat_map(|event| &event.if_failed).collect();
+        let mut outcomes = self.0.iter().enumerate();
+        outcomes.any(|(index, outcome)| matches!(outcome, Outcome::Failed(_)) && !reported.contains(&index))
+    }
+}
