@@ -1,0 +1,77 @@
+//! Standard Kubernetes status conditions.
+
+use jiff::Timestamp;
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+/// What a condition should say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct State<'a> {
+    /// Its type, such as `Ready`.
+    pub type_: &'a str,
+    /// `None` for `Unknown`.
+    pub status: Option<bool>,
+    /// One word in upper camel case.
+    pub reason: &'a str,
+    /// For people.
+    pub message: &'a str,
+}
+
+impl<'a> State<'a> {
+    /// A condition that is `True` or `False`.
+    pub const fn new(type_: &'a str, status: bool, reason: &'a str, message: &'a str) -> Self {
+        Self { type_, status: Some(status), reason, message }
+    }
+}
+
+/// Updates the condition of this type in place, or appends it. Other types are kept.
+///
+/// `lastTransitionTime` moves only when the status changes, so setting the same state again writes nothing.
+pub fn set(conditions: &mut Vec<Condition>, state: State<'_>, generation: Option<i64>, now: Timestamp) {
+    let status = state.status.map_or("Unknown", |status| if status { "True" } else { "False" });
+    let unchanged = get(conditions, state.type_).filter(|old| old.status == status);
+    let whole_second = Timestamp::from_second(now.as_second()).unwrap_or(now);
+    let condition = Condition {
+        type_: state.type_.into(),
+        status: status.into(),
+        reason: state.reason.into(),
+        message: state.message.into(),
+        observed_generation: generation,
+        last_transition_time: unchanged.map_or(Time(whole_second), |old| old.last_transition_time.clone()),
+    };
+    match conditions.iter_mut().find(|old| old.type_ == state.type_) {
+        Some(old) => *old = condition,
+        None => conditions.push(condition),
+    }
+}
+
+/// The condition of this type.
+pub fn get<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.type_ == type_)
+}
+
+/// Whether the condition of this type is `True`.
+pub fn is_true(conditions: &[Condition], type_: &str) -> bool {
+    get(conditions, type_).is_some_and(|condition| condition.status == "True")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_transition_time_moves_only_with_the_status() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let mut conditions = Vec::new();
+        set(&mut conditions, State::new("Ready", false, "Starting", ""), Some(1), at(1));
+        set(&mut conditions, State::new("Other", true, "Fine", ""), Some(1), at(2));
+        set(&mut conditions, State::new("Ready", false, "Waiting", ""), Some(2), at(3));
+        let ready = &conditions[0];
+        assert_eq!(
+            (&*ready.reason, ready.observed_generation, ready.last_transition_time.0),
+            ("Waiting", Some(2), at(1))
+        );
+        set(&mut conditions, State::new("Ready", true, "Up", ""), Some(2), at(4));
+        assert_eq!((conditions.len(), conditions[0].last_transition_time.0), (2, at(4)));
+    }
+}

@@ -1,0 +1,156 @@
+//! Declaring a policy: its controllers, the kinds that it uses, its settings and its CRDs.
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{Access, Can, Key, Kind, Pass, http, query::decode, sys};
+
+type Reconcile = Box<dyn Fn(&Pass, &str) -> Result<()>>;
+type Handler = fn(&Pass, http::Incoming) -> Result<http::Response>;
+
+/// One reconcile function and the objects that it is called for.
+#[must_use]
+pub struct Controller {
+    name: &'static str,
+    kind: Kind,
+    selector: &'static str,
+    finalizers: Vec<&'static str>,
+    reconcile: Reconcile,
+    on_deleted: Option<fn(&Pass) -> Result<()>>,
+}
+
+impl Controller {
+    /// Calls `reconcile` for each object of `kind`, whenever it or anything that its last pass read changes.
+    ///
+    /// An error discards the plan and retries with backoff. To write and still retry, use [`Pass::retry`].
+    pub fn new<T: DeserializeOwned + 'static>(
+        name: &'static str,
+        kind: Kind<T>,
+        reconcile: impl Fn(&Pass, T) -> Result<()> + 'static,
+    ) -> Self {
+        let reconcile = Box::new(move |pass: &Pass, text: &str| reconcile(pass, decode(kind, text)?));
+        Self { name, kind: kind.cast(), selector: "", finalizers: Vec::new(), reconcile, on_deleted: None }
+    }
+
+    /// Reconcile only objects with matching labels, and those that still have one of its finalizers.
+    pub fn selector(self, selector: &'static str) -> Self {
+        Self { selector, ..self }
+    }
+
+    /// Declares a finalizer, as `domain/name`, for objects of its kind.
+    pub fn finalizer(mut self, name: &'static str) -> Self {
+        self.finalizers.push(name);
+        self
+    }
+
+    /// Runs once an object is gone, if the host was running then. Cleanup that must happen needs a finalizer.
+    pub fn on_deleted(self, on_deleted: fn(&Pass) -> Result<()>) -> Self {
+        Self { on_deleted: Some(on_deleted), ..self }
+    }
+}
+
+/// A whole module. Build it in a function, and hand that function to [`crate::export!`].
+#[must_use]
+pub struct Policy {
+    name: &'static str,
+    version: &'static str,
+    controllers: Vec<Controller>,
+    kinds: Vec<Access>,
+    one_at_a_time: bool,
+    settings: Option<fn() -> Value>,
+    crds: Vec<&'static str>,
+    handler: Option<Handler>,
+}
+
+impl Policy {
+    /// A policy with no controllers yet. The name is a DNS label.
+    pub fn new(name: &'static str, version: &'static str) -> Self {
+        let (controllers, kinds, crds) = Default::default();
+        Self { name, version, controllers, kinds, one_at_a_time: false, settings: None, crds, handler: None }
+    }
+
+    /// Adds a controller, and the right to read its kind.
+    pub fn controller(mut self, controller: Controller) -> Self {
+        let read = controller.kind.can([Can::Read]);
+        self.controllers.push(controller);
+        self.uses(read)
+    }
+
+    /// Declares what the policy does with a kind. Declarations add up; anything else is refused.
+    pub fn uses(mut self, access: Access) -> Self {
+        let id = |kind: Kind| (kind.alias, kind.api_version(), kind.name());
+        match self.kinds.iter_mut().find(|known| id(known.kind) == id(access.kind)) {
+            Some(known) => known.absorb(access),
+            None => self.kinds.push(access),
+        }
+        self
+    }
+
+    /// Runs one pass at a time across all controllers, each seeing the writes of the one before.
+    pub fn one_at_a_time(self) -> Self {
+        Self { one_at_a_time: true, ..self }
+    }
+
+    /// Has the host check settings against `T`'s schema. With `#[serde(deny_unknown_fields)]` it catches typos.
+    pub fn settings<T: JsonSchema>(self) -> Self {
+        Self { settings: Some(|| schemars::schema_for!(T).into()), ..self }
+    }
+
+    /// Ships CRDs, as YAML or JSON, for `tenon crds` to print.
+    pub fn crds(mut self, text: &'static str) -> Self {
+        self.crds.push(text);
+        self
+    }
+
+    /// Answers HTTP requests from the cache. Export the policy with `export!(policy, server)`.
+    ///
+    /// The handler cannot plan writes, call out or read Secrets. An error is logged and answered with 500,
+    /// or with 503 if it is [`crate::ReadError::Unavailable`].
+    pub fn serve(self, handler: fn(&Pass, http::Incoming) -> Result<http::Response>) -> Self {
+        Self { handler: Some(handler), ..self }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let controllers = self.controllers.iter().map(|Controller { name, kind, selector, finalizers, .. }| {
+            json!({"name": name, "kind": kind.alias, "selector": selector, "finalizers": finalizers})
+        });
+        let manifest = json!({
+            "manifestVersion": 1,
+            "name": self.name,
+            "version": self.version,
+            "controllers": controllers.collect::<Value>(),
+            "kinds": self.kinds.iter().map(Access::describe).collect::<Value>(),
+            "oneAtATime": self.one_at_a_time,
+            "settings": self.settings.map(|schema| schema()),
+            "crds": self.crds,
+        });
+        manifest.to_string()
+    }
+
+    pub(crate) fn reconcile(&self, controller: &str, key: Key) -> Result<(), String> {
+        let run = || {
+            let found = self.controllers.iter().find(|known| known.name == controller);
+            let controller = found.with_context(|| format!("there is no controller {controller}"))?;
+            let pass = Pass::new(key, sys::context::object());
+            match (pass.object_text(), controller.on_deleted) {
+                (Some(text), _) => (controller.reconcile)(&pass, text),
+                (None, Some(on_deleted)) => on_deleted(&pass),
+                (None, None) => Ok(()),
+            }
+        };
+        run().map_err(|error| format!("{error:#}"))
+    }
+
+    pub(crate) fn handle(&self, request: http::Incoming) -> http::Response {
+        let Some(handler) = self.handler else { return http::Response::text(404, "not found\n") };
+        handler(&Pass::new("".into(), None), request).unwrap_or_else(|error| {
+            crate::telemetry::error(&format!("{error:#}"));
+            match error.downcast_ref() {
+                Some(crate::ReadError::Unavailable(_)) => http::Response::text(503, "not in sync yet\n"),
+                _ => http::Response::text(500, "the policy failed; its log says why\n"),
+            }
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! The policy interface: the real one in a module, and a stand-in with the same shape in native tests.
+
+#[cfg(not(target_arch = "wasm32"))]
+mod native;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use native::*;
+#[cfg(target_arch = "wasm32")]
+pub use wasm::*;
+
+/// Makes the module out of a function that returns a [`Policy`](crate::Policy).
+///
+/// Write `export!(policy, server)` if the policy [serves HTTP](crate::Policy::serve).
+#[macro_export]
+macro_rules! export {
+    ($policy:path $(, $server:ident)?) => {
+        const _: fn() -> $crate::Policy = $policy;
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            struct Module;
+            impl $crate::sys::Module for Module {
+                const POLICY: fn() -> $crate::Policy = $policy;
+            }
+            $crate::sys::policy::export_policy!(Module with_types_in $crate::sys::policy);
+            $($crate::sys::$server::export_server!(Module with_types_in $crate::sys::$server);)?
+        };
+    };
+}

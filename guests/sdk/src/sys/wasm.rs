@@ -1,0 +1,66 @@
+//! Bindings to the host, and the exports that it calls.
+#![expect(unsafe_code, reason = "generated bindings")]
+
+pub(crate) use policy::tenon::policy::{cache, context, http, logs, plan, telemetry, types::Key};
+
+use crate::{Policy, http::Incoming};
+
+pub mod policy {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "policy",
+        pub_export_macro: true,
+        export_macro_name: "export_policy",
+        runtime_path: "crate::sys::rt",
+    });
+}
+
+pub mod server {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "package tenon:sdk; world server { export tenon:policy/server@0.1.0; }",
+        world: "tenon:sdk/server",
+        pub_export_macro: true,
+        export_macro_name: "export_server",
+        runtime_path: "crate::sys::rt",
+        with: { "tenon:policy/http@0.1.0": crate::sys::policy::tenon::policy::http },
+    });
+}
+
+pub use wit_bindgen::rt;
+
+/// Implemented by `export!`.
+pub trait Module {
+    const POLICY: fn() -> Policy;
+}
+
+/// Without the hook a panic would reach the host as a bare trap.
+fn start<M: Module>() -> Policy {
+    std::panic::set_hook(Box::new(|panic| {
+        crate::telemetry::error(&panic.to_string().replacen(":\n", ": ", 1))
+    }));
+    M::POLICY()
+}
+
+impl<M: Module> policy::exports::tenon::policy::reconciler::Guest for M {
+    fn describe() -> String {
+        start::<M>().describe()
+    }
+
+    fn reconcile(controller: String, Key { namespace, name }: Key) -> Result<(), String> {
+        start::<M>().reconcile(&controller, crate::Key { namespace, name })
+    }
+}
+
+impl<M: Module> server::exports::tenon::policy::server::Guest for M {
+    fn handle(
+        method: String,
+        path: String,
+        headers: http::Headers,
+        body: Vec<u8>,
+        peer: String,
+    ) -> http::Response {
+        let response = start::<M>().handle(Incoming::new(method, &path, headers, body, peer));
+        http::Response { status: response.status, headers: response.headers, body: response.body }
+    }
+}

@@ -1,0 +1,49 @@
+//! Test a policy natively, with `cargo test`, against an in-memory cluster and a clock that the test moves.
+//!
+//! The harness runs the host's own query, check and write logic, so an undeclared write is refused here as it
+//! would be in a cluster, and only what a pass read wakes it. It imitates the API server, without schemas,
+//! defaults or other controllers.
+
+use serde_json::{Value, json};
+use tenon_model::pass::Pass;
+pub use tenon_model::{
+    http,
+    pass::{Level, Log, Span},
+};
+pub use tenon_sim::{Cluster, Event, Fault, Report, Simulation as Harness, Write};
+
+use crate::{Key, Policy, http::Incoming, sys};
+
+/// A harness for a policy with no settings.
+#[track_caller]
+pub fn harness(policy: fn() -> Policy) -> Harness {
+    harness_with(policy, &json!({}))
+}
+
+/// A harness for a policy with these settings.
+#[track_caller]
+pub fn harness_with(policy: fn() -> Policy, settings: &Value) -> Harness {
+    Harness::new(Box::new(Native(policy)), &policy().describe(), settings)
+}
+
+/// The documents of a YAML or JSON text. Panics if it does not parse.
+#[track_caller]
+pub fn parse_yaml(text: &str) -> Vec<Value> {
+    tenon_model::documents::parse(text.as_bytes()).expect("the text should be YAML or JSON")
+}
+
+struct Native(fn() -> Policy);
+
+impl tenon_sim::Guest for Native {
+    fn reconcile(&self, pass: Pass, controller: &str, key: &tenon_model::Key) -> (Pass, Result<(), String>) {
+        let key = Key { namespace: key.namespace.as_deref().map(Into::into), name: key.name.to_string() };
+        sys::enter(pass, || self.0().reconcile(controller, key))
+    }
+
+    fn handle(&self, pass: Pass, request: http::Incoming) -> http::Response {
+        let request =
+            Incoming::new(request.method, &request.path, request.headers, request.body, request.peer);
+        let (_, response) = sys::enter(pass, || self.0().handle(request));
+        http::Response { status: response.status, headers: response.headers, body: response.body }
+    }
+}

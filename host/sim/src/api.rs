@@ -1,0 +1,193 @@
+//! The imitation of an API server and its garbage collector.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tenon_model::{
+    Key, Object, Type, json as patches,
+    plan::{Deletion, Propagation},
+    write::{ApiError, Reply, Request, predict},
+};
+
+const FOREGROUND: &str = "foregroundDeletion";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Id {
+    pub(crate) cluster: Option<Arc<str>>,
+    pub(crate) of: Type,
+    pub(crate) key: Key,
+}
+
+#[derive(Default)]
+pub(crate) struct ApiServer {
+    pub(crate) objects: BTreeMap<Id, Arc<Object>>,
+    /// Changes that no watch has delivered yet.
+    pub(crate) changes: Vec<(Id, Option<Arc<Object>>)>,
+    pub(crate) now: Timestamp,
+    last_applied: HashMap<Id, Value>,
+    version: u64,
+}
+
+impl ApiServer {
+    fn timestamp(&self) -> String {
+        self.now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    }
+
+    pub(crate) fn handle(&mut self, id: &Id, request: &Request) -> Result<Reply, ApiError> {
+        let live = self.objects.get(id).cloned();
+        let conflict = || ApiError::new(409, "Conflict", format!("{} has been modified", id.key));
+        let guard = |field: &str| request.body().and_then(|body| body["metadata"][field].as_str());
+        match (request, &live) {
+            (Request::Create(_), Some(_)) => {
+                return Err(ApiError::new(409, "AlreadyExists", format!("{} already exists", id.key)));
+            }
+            (Request::Apply(_), None) if guard("uid").is_some() => return Err(conflict()),
+            (Request::Apply(_) | Request::Create(_), None) => {}
+            (_, None) => return Err(ApiError::new(404, "NotFound", format!("{} not found", id.key))),
+            (Request::Delete { uid: Some(uid), .. } | Request::Evict { uid: Some(uid) }, Some(live)) => {
+                if uid != live.uid() {
+                    return Err(conflict());
+                }
+            }
+            (_, Some(live)) => {
+                if guard("resourceVersion").is_some_and(|version| version != live.version().to_string()) {
+                    return Err(conflict());
+                }
+            }
+        }
+
+        let mut before = live.as_ref().map(|live| live.value());
+        if let (Request::Apply(body), Some(before)) = (request, &mut before)
+            && let Some(last) = self.last_applied.get(id)
+        {
+            remove_dropped(before, last, body);
+        }
+        if let (Request::Delete { how: Deletion { propagation: Some(how), .. }, .. }, Some(before)) =
+            (request, &mut before)
+        {
+            self.prepare_deletion(before, *how);
+        }
+        let mut after = predict(before, request, &self.timestamp());
+        let writes_status =
+            matches!(request, Request::Patch { subresource: Some(name), .. } if name == "status");
+        if let (Some(after), false) = (&mut after, writes_status) {
+            let status = live.as_ref().and_then(|live| live.field::<Value>("/status"));
+            patches::merge(after, &json!({"status": null}));
+            patches::merge(after, &json!({"status": status}));
+        }
+        let stored = self.store(id, after)?;
+        if let Request::Apply(body) = request {
+            self.last_applied.insert(id.clone(), body.clone());
+        }
+        Ok(stored.map_or(Reply::Gone, Reply::Object))
+    }
+
+    /// Stores an object as given, filling in what the API server would, or removes it.
+    pub(crate) fn store(&mut self, id: &Id, object: Option<Value>) -> Result<Option<Arc<Object>>, ApiError> {
+        let old = self.objects.get(id).cloned();
+        let Some(mut object) = object else {
+            self.last_applied.remove(id);
+            if let Some(old) = self.objects.remove(id) {
+                self.changes.push((id.clone(), None));
+                self.delete_dependents(old.uid(), None);
+            }
+            return Ok(None);
+        };
+        let before = old.as_ref().map(|old| old.value()).unwrap_or_else(|| {
+            let uid =
+                object["metadata"]["uid"].as_str().map_or(format!("uid-{}", self.version + 2), Into::into);
+            let created =
+                object["metadata"]["creationTimestamp"].as_str().map_or(self.timestamp(), Into::into);
+            json!({"metadata": {"uid": uid, "creationTimestamp": created}})
+        });
+        for field in ["uid", "creationTimestamp", "resourceVersion", "generation"] {
+            object["metadata"][field] = before["metadata"][field].clone();
+        }
+        if object == before {
+            return Ok(old);
+        }
+        let is_new_spec = old.is_none() || object["spec"] != before["spec"];
+        // Versions start at 2, because 1 stands for an object that does not exist.
+        self.version += 1;
+        object["metadata"]["resourceVersion"] = (self.version + 1).to_string().into();
+        object["metadata"]["generation"] =
+            (old.map_or(0, |old| old.generation()) + i64::from(is_new_spec)).into();
+        let object = Object::parse(&object.to_string(), &id.of);
+        let object = Arc::new(object.map_err(|error| ApiError::new(422, "Invalid", error.to_string()))?);
+        self.objects.insert(id.clone(), object.clone());
+        self.changes.push((id.clone(), Some(object.clone())));
+        Ok(Some(object))
+    }
+
+    fn prepare_deletion(&mut self, object: &mut Value, how: Propagation) {
+        let held = object["metadata"]["finalizers"].as_array().into_iter().flatten();
+        let mut held: Vec<_> = held.filter(|name| *name != FOREGROUND).cloned().collect();
+        held.extend((how == Propagation::Foreground).then(|| FOREGROUND.into()));
+        patches::merge(object, &json!({"metadata": {"finalizers": (!held.is_empty()).then_some(held)}}));
+        if how == Propagation::Orphan {
+            let uid = object["metadata"]["uid"].as_str().unwrap_or_default();
+            for (id, mut owners) in self.dependents(uid) {
+                owners.retain(|owner| owner["uid"] != uid);
+                self.patch_metadata(&id, json!({"ownerReferences": owners}));
+            }
+        }
+    }
+
+    fn dependents(&self, uid: &str) -> Vec<(Id, Vec<Value>)> {
+        let mentioning = self.objects.iter().filter(|(_, object)| object.text().contains(uid));
+        let owned =
+            mentioning.filter_map(|(id, object)| Some((id, object.field("/metadata/ownerReferences")?)));
+        let owned =
+            owned.filter(|(_, owners): &(_, Vec<Value>)| owners.iter().any(|owner| owner["uid"] == uid));
+        owned.map(|(id, owners)| (id.clone(), owners)).collect()
+    }
+
+    fn delete_dependents(&mut self, uid: &str, propagation: Option<Propagation>) {
+        for (id, mut owners) in self.dependents(uid) {
+            owners.retain(|owner| owner["uid"] != uid);
+            if !owners.is_empty() {
+                self.patch_metadata(&id, json!({"ownerReferences": owners}));
+            } else if self.objects.get(&id).is_some_and(|object| !object.is_deleting()) {
+                let how = Deletion { propagation, grace_period: None };
+                let _already_gone = self.handle(&id, &Request::Delete { uid: None, how });
+            }
+        }
+    }
+
+    fn patch_metadata(&mut self, id: &Id, metadata: Value) {
+        let _already_gone =
+            self.handle(id, &Request::Patch { body: json!({"metadata": metadata}), subresource: None });
+    }
+
+    /// Takes one step in every foreground deletion.
+    pub(crate) fn collect_garbage(&mut self) {
+        let waits = |object: &Object| {
+            object.is_deleting() && object.finalizers().iter().any(|name| name == FOREGROUND)
+        };
+        let waiting = self.objects.iter().filter(|(_, object)| waits(object));
+        for (id, owner) in waiting.map(|(id, object)| (id.clone(), object.clone())).collect::<Vec<_>>() {
+            self.delete_dependents(owner.uid(), Some(Propagation::Foreground));
+            let blocks = |owners: &[Value]| owners.iter().any(|owner| owner["blockOwnerDeletion"] == true);
+            if !self.dependents(owner.uid()).iter().any(|(_, owners)| blocks(owners)) {
+                let rest: Vec<_> = owner.finalizers().iter().filter(|name| *name != FOREGROUND).collect();
+                self.patch_metadata(&id, json!({"finalizers": rest}));
+            }
+        }
+    }
+}
+
+/// Removes from `live` the fields that the last apply set and this one does not.
+fn remove_dropped(live: &mut Value, last: &Value, now: &Value) {
+    let (Value::Object(live), Value::Object(last)) = (live, last) else { return };
+    for (name, last) in last {
+        let Some(value) = live.get_mut(name) else { continue };
+        remove_dropped(value, last, &now[name]);
+        if now.get(name).is_none() && value.as_object().is_none_or(|rest| rest.is_empty()) {
+            live.remove(name);
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Running a policy against the simulated cluster, with a clock that only the test moves.
+#![expect(clippy::panic, reason = "a mistake in a test should fail that test on the spot")]
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ops::Deref,
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use tenon_model::{
+    Grant, Key, Limits, Manifest, Object, Query, Retries, Source, Verdict, http,
+    pass::{Input, Pass, Subject},
+    write::{Failure, execute},
+};
+
+use crate::{
+    Cluster, Event, Fault, Report, Write,
+    api::Id,
+    view::{Access, World},
+};
+
+/// 2025-01-01T00:00:00Z.
+const START: Timestamp = Timestamp::constant(1_735_689_600, 0);
+/// Passes of one object with the clock standing still, beyond which it is taken never to settle.
+const MAX_PASSES: usize = 2_000;
+
+/// A policy's code.
+pub trait Guest {
+    /// Calls `reconcile` with the pass answering the guest's calls, and gives the pass back.
+    fn reconcile(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), String>);
+
+    /// Calls the `server` export likewise.
+    fn handle(&self, pass: Pass, request: http::Incoming) -> http::Response;
+}
+
+type Job = (usize, Key);
+
+#[derive(Default)]
+struct Memory {
+    queries: Vec<Query>,
+    retries: Retries,
+    timer: Option<Timestamp>,
+    failures: Vec<Failure>,
+}
+
+/// A policy, a cluster and a clock. It dereferences to the policy's own [`Cluster`].
+pub struct Simulation {
+    guest: Box<dyn Guest>,
+    access: Arc<Access>,
+    cluster: Cluster,
+    controllers: Vec<usize>,
+    jobs: BTreeMap<Job, Memory>,
+    queue: VecDeque<Job>,
+    passes: Vec<Report>,
+}
+
+impl Deref for Simulation {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl Simulation {
+    /// An empty cluster at 2025-01-01T00:00:00Z. Panics if the manifest or the settings are invalid.
+    #[track_caller]
+    pub fn new(guest: Box<dyn Guest>, manifest: &str, settings: &Value) -> Self {
+        let manifest = Arc::new(Manifest::parse(manifest).unwrap_or_else(|error| panic!("{error}")));
+        let grant =
+            Grant::new(&manifest.name, manifest.clone(), settings).unwrap_or_else(|error| panic!("{error}"));
+        let crds = manifest.crd_objects().unwrap_or_default();
+        let cluster_scoped = crds.iter().filter(|crd| crd["spec"]["scope"] == "Cluster");
+        let cluster_scoped =
+            cluster_scoped.filter_map(|crd| crd["spec"]["names"]["kind"].as_str().map(Into::into));
+        let mut world = World { cluster_scoped: cluster_scoped.collect(), ..World::default() };
+        world.api.now = START;
+        let world = Arc::new(parking_lot::Mutex::new(world));
+        Self {
+            guest,
+            access: Arc::new(Access { grant: Arc::new(grant), world: world.clone() }),
+            cluster: Cluster { world, name: None },
+            controllers: (0..manifest.controllers.len()).collect(),
+            jobs: BTreeMap::new(),
+            queue: VecDeque::new(),
+            passes: Vec::new(),
+        }
+    }
+
+    /// Runs only these controllers from now on.
+    #[track_caller]
+    pub fn only_controllers(&mut self, names: &[&str]) {
+        self.controllers = names.iter().map(|name| self.controller(name)).collect();
+        self.restart();
+    }
+
+    /// Gives the policy a member cluster, or finds the one of that name.
+    pub fn member(&mut self, name: &str) -> Cluster {
+        if !self.access.grant.clusters.iter().any(|known| known == name) {
+            self.regrant(|grant| grant.clusters.push(name.into()));
+        }
+        Cluster { world: self.cluster.world.clone(), name: Some(name.into()) }
+    }
+
+    /// Changes the settings, as a swap would.
+    #[track_caller]
+    pub fn set_settings(&mut self, settings: &Value) {
+        self.access.grant.manifest.check_settings(settings).unwrap_or_else(|error| panic!("{error}"));
+        self.regrant(|grant| grant.settings = settings.to_string());
+    }
+
+    fn regrant(&mut self, change: impl FnOnce(&mut Grant)) {
+        let mut grant = Grant::clone(&self.access.grant);
+        change(&mut grant);
+        self.access = Arc::new(Access { grant: Arc::new(grant), world: self.cluster.world.clone() });
+        self.restart();
+    }
+
+    /// Forgets timers, backoff and subscriptions, lists everything afresh and queues every object.
+    pub fn restart(&mut self) {
+        self.jobs.clear();
+        self.queue.clear();
+        let objects = {
+            let mut world = self.cluster.world.lock();
+            world.api.changes.clear();
+            world.cache = world.api.objects.clone();
+            world.cache.clone()
+        };
+        objects.iter().for_each(|(id, object)| self.changed(id, None, Some(object)));
+    }
+
+    /// Makes some of the policy's requests fail.
+    pub fn fail(&mut self, fault: Fault) {
+        self.cluster.world.lock().faults.push(fault);
+    }
+
+    /// Ends every fault.
+    pub fn clear_faults(&mut self) {
+        self.cluster.world.lock().faults.clear();
+    }
+
+    /// Hides changes to a kind from the policy, or delivers them. The host always shows a policy its own
+    /// writes; this hides those too, as a change of leader might.
+    pub fn set_lagging(&mut self, kind: &str, lagging: bool) {
+        let kinds = &mut self.cluster.world.lock().lagging;
+        let _ = if lagging { kinds.insert(kind.into()) } else { kinds.remove(kind) };
+    }
+
+    /// Answers the policy's HTTP calls. No egress rules apply.
+    pub fn on_http(
+        &mut self,
+        handler: impl FnMut(&http::Request) -> Result<http::Response, http::SendError> + Send + 'static,
+    ) {
+        self.cluster.world.lock().http = Some(Box::new(handler));
+    }
+
+    /// Sends a request to the policy's HTTP handler.
+    pub fn request(&mut self, request: http::Incoming) -> http::Response {
+        self.deliver();
+        self.guest.handle(self.pass(None, Vec::new()), request)
+    }
+
+    /// The time.
+    pub fn now(&self) -> Timestamp {
+        self.cluster.world.lock().api.now
+    }
+
+    /// Sets the clock, running nothing.
+    pub fn set_time(&mut self, now: Timestamp) {
+        self.cluster.world.lock().api.now = now;
+    }
+
+    /// Runs passes until none is due, with the clock standing still. Panics if that never happens.
+    #[track_caller]
+    pub fn settle(&mut self) {
+        let mut counts = BTreeMap::<Job, usize>::new();
+        loop {
+            self.deliver();
+            let now = self.now();
+            let due = || self.jobs.iter().find(|(_, memory)| memory.timer.is_some_and(|timer| timer <= now));
+            let Some(job) = self.queue.front().cloned().or_else(|| due().map(|(job, _)| job.clone())) else {
+                return;
+            };
+            let count = counts.entry(job.clone()).or_default();
+            *count += 1;
+            assert!(
+                *count <= MAX_PASSES,
+                "{} never settles; the last pass: {:#?}",
+                job.1,
+                self.passes.last()
+            );
+            self.run(&job);
+        }
+    }
+
+    /// Moves the clock forward, settling at each timer on the way.
+    #[track_caller]
+    pub fn advance(&mut self, by: Duration) {
+        let end = self.now() + by;
+        self.settle();
+        while self.now() < end {
+            let next = self.jobs.values().filter_map(|memory| memory.timer).fold(end, Timestamp::min);
+            self.set_time(next);
+            self.settle();
+        }
+    }
+
+    /// Runs exactly one pass, due or not.
+    #[track_caller]
+    pub fn reconcile(&mut self, controller: &str, key: &str) -> Report {
+        self.deliver();
+        self.run(&(self.controller(controller), key.into())).clone()
+    }
+
+    /// Every pass so far.
+    pub fn passes(&self) -> &[Report] {
+        &self.passes
+    }
+
+    /// Every request so far, failed ones included.
+    pub fn writes(&self) -> Vec<Write> {
+        self.passes.iter().flat_map(|pass| pass.writes.clone()).collect()
+    }
+
+    /// Every Event so far with this reason, or with any for `*`.
+    pub fn events(&self, reason: &str) -> Vec<Event> {
+        let all = self.passes.iter().flat_map(|pass| &pass.events);
+        all.filter(|event| reason == "*" || event.reason == reason).cloned().collect()
+    }
+
+    /// Forgets the passes, requests and Events so far.
+    pub fn clear_history(&mut self) {
+        self.passes.clear();
+    }
+
+    #[track_caller]
+    fn controller(&self, name: &str) -> usize {
+        match self.access.grant.manifest.controllers.iter().position(|controller| controller.name == name) {
+            Some(index) => index,
+            None => panic!("the policy has no controller {name:?}"),
+        }
+    }
+
+    fn primary_source(&self, controller: usize) -> Source {
+        let manifest = &self.access.grant.manifest;
+        Source {
+            cluster: None,
+            kind: manifest.kind(&manifest.controllers[controller].kind).unwrap_or_default(),
+        }
+    }
+
+    fn wake(&mut self, wakes: impl Fn(&Access, &Query) -> bool) {
+        for (job, memory) in &self.jobs {
+            if memory.queries.iter().any(|query| wakes(&self.access, query)) && !self.queue.contains(job) {
+                self.queue.push_back(job.clone());
+            }
+        }
+    }
+
+    /// Brings the cache up to date, and queues what that wakes.
+    fn deliver(&mut self) {
+        let shared = self.cluster.world.clone();
+        for (cluster, kind) in std::mem::take(&mut shared.lock().availability_changed) {
+            self.wake(|access, query| {
+                query.source.cluster == cluster && access.grant.kind(&query.source).kind == kind
+            });
+        }
+        let mut world = shared.lock();
+        world.api.collect_garbage();
+        let changes = std::mem::take(&mut world.api.changes).into_iter();
+        let (held, delivered): (_, Vec<_>) = changes.partition(|(id, _)| world.lagging.contains(&id.of.kind));
+        world.api.changes = held;
+        for (id, new) in &delivered {
+            let old = match new {
+                Some(new) => world.cache.insert(id.clone(), new.clone()),
+                None => world.cache.remove(id),
+            };
+            self.changed(id, old.as_deref(), new.as_deref());
+        }
+        drop(world);
+        // The collector takes one step for each pass, so that a policy sees a deletion under way.
+        if !delivered.is_empty() && self.queue.is_empty() {
+            self.deliver();
+        }
+    }
+
+    fn changed(&mut self, id: &Id, old: Option<&Object>, new: Option<&Object>) {
+        let watched = |access: &Access, source: &Source| {
+            [old, new].map(|object| object.filter(|object| access.watches(source, id, object)))
+        };
+        for index in self.controllers.clone() {
+            let controller = &self.access.grant.manifest.controllers[index];
+            let job = (index, id.key.clone());
+            let versions = watched(&self.access, &self.primary_source(index));
+            if versions.into_iter().flatten().any(|object| controller.claims(object))
+                && !self.queue.contains(&job)
+            {
+                self.queue.push_back(job);
+            }
+        }
+        self.wake(|access, query| {
+            let [old, new] = watched(access, &query.source);
+            query.filter.notices(old, new)
+        });
+    }
+
+    fn pass(&self, subject: Option<Subject>, last_failures: Vec<Failure>) -> Pass {
+        let now = u64::try_from(self.now().as_nanosecond()).unwrap_or_default();
+        let mut seed = [0; 32];
+        seed[..8].copy_from_slice(&now.to_le_bytes());
+        seed[8..16].copy_from_slice(&(self.passes.len() as u64).to_le_bytes());
+        let input = Input { subject, now, seed, last_failures };
+        Pass::new(self.access.grant.clone(), Limits::default(), input, self.access.clone())
+    }
+
+    fn run(&mut self, job: &Job) -> &Report {
+        let (access, now, (index, key)) = (self.access.clone(), self.now(), job);
+        let (grant, source) = (&access.grant, self.primary_source(*index));
+        let controller = &grant.manifest.controllers[*index];
+        self.queue.retain(|queued| queued != job);
+        let mut memory = self.jobs.remove(job).unwrap_or_default();
+        let id = Id { cluster: None, of: grant.kind(&source).of(), key: key.clone() };
+        let object =
+            access.world.lock().cache.get(&id).filter(|it| access.watches(&source, &id, it)).cloned();
+        let mut report =
+            Report { controller: controller.name.clone(), key: key.to_string(), ..Report::default() };
+
+        if object.as_ref().is_none_or(|object| controller.claims(object)) {
+            let subject = Subject { controller: *index, key: key.clone(), object: object.clone() };
+            let pass = self.pass(Some(subject), std::mem::take(&mut memory.failures));
+            let (mut pass, result) = self.guest.reconcile(pass, &controller.name, key);
+            let verdict = match result.and_then(|()| pass.finish().map_err(|refusal| refusal.to_string())) {
+                Err(cause) => Verdict::Failed(cause),
+                Ok(plan) => {
+                    let outcomes = futures::executor::block_on(execute(grant, &plan, &*access));
+                    report.events = outcomes.events(&plan).map(|event| record(event, key, now)).collect();
+                    report.wake_at =
+                        plan.wake_at.and_then(|time| Timestamp::from_nanosecond(time.into()).ok());
+                    memory.failures = outcomes.failures(grant, &plan);
+                    memory.queries.clear();
+                    outcomes.verdict(grant, &plan)
+                }
+            };
+            memory.queries.extend(pass.answers().map(|(query, _)| query.clone()));
+            let wake_in = report.wake_at.map(|time| time.duration_since(now).try_into().unwrap_or_default());
+            let wake_in = wake_in.filter(|_| object.is_some());
+            memory.timer =
+                memory.retries.next(&verdict, wake_in).and_then(|delay| now.checked_add(delay).ok());
+            if object.is_some() || verdict != Verdict::Done {
+                self.jobs.insert(job.clone(), memory);
+            }
+            report.error = if let Verdict::Failed(cause) = verdict { Some(cause) } else { None };
+            report.writes = std::mem::take(&mut access.world.lock().writes);
+            (report.logs, report.spans) = (pass.telemetry().logs.clone(), pass.telemetry().spans.clone());
+        }
+        self.passes.push(report);
+        &self.passes[self.passes.len() - 1]
+    }
+}
+
+fn record(event: &tenon_model::plan::Event, key: &Key, at: Timestamp) -> Event {
+    let tenon_model::plan::Event { reason, message, warning, annotations, component, .. } = event.clone();
+    Event { object: key.to_string(), reason, message, warning, annotations, component, at }
+}
