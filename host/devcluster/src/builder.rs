@@ -13,11 +13,12 @@ pub struct Builder {
     crds: Vec<Value>,
     nodes: usize,
     controller_manager: bool,
+    audit: bool,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { crds: Vec::new(), nodes: 0, controller_manager: true }
+        Self { crds: Vec::new(), nodes: 0, controller_manager: true, audit: false }
     }
 }
 
@@ -42,13 +43,19 @@ impl Builder {
         self
     }
 
+    /// Sets whether the API server records every write in [`ControlPlane::audit_log`]. By default it does not.
+    pub fn audit(mut self, record: bool) -> Self {
+        self.audit = record;
+        self
+    }
+
     /// Starts the control plane, installing its programs if need be, and returns once all of it works.
     ///
     /// The simulated nodes and the client run on the current Tokio runtime.
     pub async fn start(self) -> Result<ControlPlane, Error> {
         let mut attempt = 1;
         let cluster = loop {
-            match ControlPlane::start().await {
+            match ControlPlane::start(self.audit).await {
                 Err(error) if error.is_port_taken() && attempt < ATTEMPTS => attempt += 1,
                 result => break result?,
             }

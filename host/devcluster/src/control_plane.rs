@@ -14,7 +14,7 @@ use crate::{
     nodes::Simulation,
     port::Port,
     process::{Process, Scope},
-    servers::Store,
+    servers::{AUDIT_LOG, Store},
 };
 
 /// A running control plane. Dropping it kills its processes and removes its files.
@@ -49,7 +49,7 @@ impl ControlPlane {
     }
 
     /// Starts etcd and the API server on fresh ports.
-    pub(crate) async fn start() -> Result<Self, Error> {
+    pub(crate) async fn start(audit: bool) -> Result<Self, Error> {
         let scope = Scope::new().map_err(Error::io("prepare a temporary directory and its clean-up"))?;
         let port = Port::reserve()?;
         let url = port.url();
@@ -57,7 +57,7 @@ impl ControlPlane {
         credentials.write(scope.dir(), &url)?;
         let client = credentials.client(&url).await?;
 
-        let mut store = Store::start(&scope).await?;
+        let mut store = Store::start(&scope, audit).await?;
         let api = ApiServer::Serving { process: store.api_server(&scope, &port, &client).await? };
         let nodes = Simulation::start(client.clone(), credentials.server_config()?).await?;
         let servers = Mutex::new(Servers { controller_manager: None, api, store });
@@ -74,6 +74,21 @@ impl ControlPlane {
     /// A self-contained kubeconfig for the user `admin`, who may do anything. The servers' logs are beside it.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    /// A private directory that is removed with the control plane.
+    pub fn dir(&self) -> &Path {
+        self.scope.dir()
+    }
+
+    /// The servers' process group. A process that is started in it ends with the control plane.
+    pub fn process_group(&self) -> i32 {
+        self.scope.process_group()
+    }
+
+    /// One `audit.k8s.io/v1` Event per line, for each answered write. It exists with [`Builder::audit`].
+    pub fn audit_log(&self) -> PathBuf {
+        self.dir().join(AUDIT_LOG)
     }
 
     /// A client that acts as `admin`.

@@ -54,6 +54,10 @@ impl Scope {
         &self.dir
     }
 
+    pub(crate) fn process_group(&self) -> i32 {
+        self.leader.id().cast_signed()
+    }
+
     /// Starts a server in the directory, with its output in `<program>.log` there.
     pub(crate) async fn spawn(&self, tool: Tool, args: &[&str]) -> Result<Process, Error> {
         let program = tool.program();
@@ -72,7 +76,7 @@ impl Scope {
                 .envs(["PATH", "HOME"].into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
                 // etcd 3.4 asks for this before it runs on Arm.
                 .envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")))
-                .process_group(self.leader.id().cast_signed())
+                .process_group(self.process_group())
                 .stdin(Stdio::null())
                 .stdout(output.try_clone()?)
                 .stderr(output)

@@ -1,6 +1,6 @@
 //! The real servers: their flags, and how to tell that each is ready.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::{fs, net::Ipv4Addr, time::Duration};
 
 use axum::http::Request;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
@@ -28,15 +28,25 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Short beside a server's start, and long enough not to slow it.
 const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 
+pub(crate) const AUDIT_LOG: &str = "audit.log";
+
+const AUDIT_POLICY: &str = "\
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, verbs: [create, update, patch, delete, deletecollection]}]
+";
+
 /// A running etcd, which the Kubernetes servers are started on.
 pub(crate) struct Store {
     etcd: Process,
     port: Port,
     _peer_port: Port,
+    audit: bool,
 }
 
 impl Store {
-    pub(crate) async fn start(scope: &Scope) -> Result<Self, Error> {
+    pub(crate) async fn start(scope: &Scope, audit: bool) -> Result<Self, Error> {
         let (port, peer_port) = (Port::reserve()?, Port::reserve()?);
         let (url, peer_url) = (port.url(), peer_port.url());
         let args = [
@@ -60,7 +70,7 @@ impl Store {
         let mut etcd = scope.spawn(Tool::ETCD, &args).await?;
         let address = (Ipv4Addr::LOCALHOST, port.number);
         wait(&mut etcd, None, || async move { TcpStream::connect(address).await.is_ok() }).await?;
-        Ok(Self { etcd, port, _peer_port: peer_port })
+        Ok(Self { etcd, port, _peer_port: peer_port, audit })
     }
 
     /// Starts an API server on `port`, which `client` must point at.
@@ -95,6 +105,12 @@ impl Store {
             // Both count on controllers that do not run here: to make default accounts, and to lift taints.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         ];
+        let (mut args, log) = (args.to_vec(), path_flag(scope, "audit-log-path", AUDIT_LOG));
+        if self.audit {
+            fs::write(scope.dir().join("audit.yaml"), AUDIT_POLICY)
+                .map_err(Error::io("write the audit policy"))?;
+            args.extend(["--audit-policy-file=audit.yaml", &log]);
+        }
         let mut server = scope.spawn(Tool::KUBE_APISERVER, &args).await?;
         wait(&mut server, Some(&mut self.etcd), || serves(client)).await?;
         Ok(server)

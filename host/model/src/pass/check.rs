@@ -69,7 +69,9 @@ impl Pass {
         let source = match self.grant.source(kind, None) {
             Ok(source) if self.grant.kind(&source).is_readable() => source,
             Ok(_) => {
-                return Ok(Err(ReadError::Denied(format!("the manifest does not give {kind} the verb read"))));
+                return Ok(Err(ReadError::Denied(format!(
+                    "the manifest does not give {kind} the verb read"
+                ))));
             }
             Err(problem) => return Ok(Err(ReadError::Denied(problem))),
         };
