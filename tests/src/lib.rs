@@ -1,1 +1,22 @@
-//! End-to-end tests and the demo.
+//! What the end-to-end tests and the demo share: a real control plane, the real `tenon` binary, and ways to
+//! wait for and count what happens between them.
+//!
+//! A test takes a [`Namespace`] of a [`SharedCluster`], starts a [`Host`] confined to it, changes objects, and
+//! waits with [`eventually`]. [`Namespace::writes`] is the API server's own account of what the host did.
+
+mod audit;
+mod cluster;
+pub mod files;
+mod host;
+mod kind;
+mod log;
+mod namespace;
+mod wait;
+
+pub use audit::Write;
+pub use cluster::{Cluster, SharedCluster, block_on};
+pub use host::{Host, Launch, Refusal};
+pub use kind::{CONFIG_MAP, EVENT, Kind, POD, WIDGET, WORKFLOW, WORKFLOW_NODE, condition, name, text};
+pub use log::Log;
+pub use namespace::Namespace;
+pub use wait::eventually;

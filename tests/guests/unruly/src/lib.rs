@@ -1,0 +1,120 @@
+//! A policy that does what each Stunt's `spec.act` asks, however unwise.
+
+use std::hint::black_box;
+
+use serde::Deserialize;
+use tenon_sdk::{prelude::*, telemetry};
+
+#[derive(Deserialize)]
+struct Stunt {
+    metadata: Metadata,
+    spec: Spec,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    deletion_timestamp: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Spec {
+    act: Act,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Act {
+    Rest,
+    Behave,
+    Loop,
+    Hoard,
+    Recurse,
+    Panic,
+    FloodSteps,
+    FloodBytes,
+    FloodLog,
+    Overstep,
+    /// Puts the time in its status, so that every pass causes another.
+    Stamp,
+    /// Applies a quantity that the API server stores in another form.
+    Quota,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    greeting: Option<String>,
+}
+
+const STUNT: Kind<Stunt> = Kind::new("test.example.com/v1", "Stunt");
+const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
+const QUOTA: Kind = Kind::new("v1", "ResourceQuota");
+const FINALIZER: &str = "test.example.com/guard";
+
+fn policy() -> Policy {
+    Policy::new("unruly", env!("CARGO_PKG_VERSION"))
+        .controller(Controller::new("stunt", STUNT, perform))
+        .controller(Controller::new("guard", STUNT, guard).selector("guarded=true").finalizer(FINALIZER))
+        .uses(STUNT.can([Can::Status]))
+        .uses(CONFIG_MAP.can([Can::Apply]))
+        .uses(QUOTA.can([Can::Apply]))
+        .settings::<Settings>()
+}
+
+fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
+    let config_map = |name: &str, text: &str| {
+        pass.apply(CONFIG_MAP, &json!({"metadata": {"name": name}, "data": {"greeting": text}}))
+    };
+    if !matches!(stunt.spec.act, Act::Rest) {
+        // Planned before any misdeed, so that a test can see whether a failed pass's plan was discarded.
+        config_map(pass.name(), pass.settings::<Settings>()?.greeting.as_deref().unwrap_or("hello"))?;
+    }
+    match stunt.spec.act {
+        Act::Rest | Act::Behave => {}
+        Act::Loop => loop {
+            black_box(());
+        },
+        Act::Hoard => loop {
+            black_box(Vec::<u8>::with_capacity(8 << 20)).leak();
+        },
+        Act::Recurse => telemetry::info(&recurse(0).to_string()),
+        #[expect(clippy::panic, reason = "this is the misdeed")]
+        Act::Panic => panic!("the stunt went wrong"),
+        Act::FloodSteps => loop {
+            pass.delete(CONFIG_MAP, "any");
+        },
+        Act::FloodBytes => {
+            let name = "x".repeat(1 << 20);
+            loop {
+                pass.delete(CONFIG_MAP, &name);
+            }
+        }
+        Act::FloodLog => loop {
+            telemetry::debug(&"noise ".repeat(1000));
+        },
+        Act::Overstep => drop(pass.delete(CONFIG_MAP, "bystander").unguarded()),
+        Act::Stamp => drop(pass.set_status(&json!({"at": pass.now().as_nanosecond().to_string()}))?),
+        Act::Quota => {
+            let spec = json!({"hard": {"cpu": "1000m"}});
+            pass.apply(QUOTA, &json!({"metadata": {"name": pass.name()}, "spec": spec}))?;
+        }
+    }
+    Ok(())
+}
+
+fn recurse(depth: u64) -> u64 {
+    if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) ^ depth }
+}
+
+/// Holds a finalizer for as long as the object is selected and not being deleted.
+fn guard(pass: &Pass, stunt: Stunt) -> Result<()> {
+    if pass.selected() && stunt.metadata.deletion_timestamp.is_none() {
+        pass.add_finalizer(STUNT, pass.key(), FINALIZER);
+    } else {
+        pass.remove_finalizer(STUNT, pass.key(), FINALIZER);
+    }
+    Ok(())
+}
+
+tenon_sdk::export!(policy);

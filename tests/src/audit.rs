@@ -1,0 +1,44 @@
+//! The API server's record of the host's writes.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::text;
+
+/// One write request from a host, whatever came of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    /// `create`, `update`, `patch` or `delete`. An apply is a `patch`.
+    pub verb: String,
+    /// Such as `configmaps` or `widgets/status`.
+    pub resource: String,
+    /// The target's name.
+    pub name: String,
+    /// The HTTP status of the reply.
+    pub code: u64,
+    /// Whether the server was asked to store nothing.
+    pub dry_run: bool,
+}
+
+pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
+    let log = fs::read_to_string(log).context("cannot read the audit log")?;
+    let mut writes = Vec::new();
+    for line in log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(namespace)) {
+        let event: Value = serde_json::from_str(line).context("cannot parse the audit log")?;
+        let target = &event["objectRef"];
+        if target["namespace"] != namespace || !text(&event["userAgent"]).starts_with("tenon/") {
+            continue;
+        }
+        let resource = [&target["resource"], &target["subresource"]].into_iter().filter_map(Value::as_str);
+        writes.push(Write {
+            verb: text(&event["verb"]).into(),
+            resource: resource.collect::<Vec<_>>().join("/"),
+            name: text(&target["name"]).into(),
+            code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            dry_run: text(&event["requestURI"]).contains("dryRun=All"),
+        });
+    }
+    Ok(writes)
+}

@@ -1,0 +1,67 @@
+//! Control planes for tests: one of their own, or one that many share.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, LazyLock},
+};
+
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
+use tenon_devcluster::{Builder, ControlPlane};
+use tokio::{runtime::Runtime, sync::OnceCell};
+
+use crate::Namespace;
+
+/// Runs a test on the one runtime of this process, which a shared control plane's tasks outlive it on.
+pub fn block_on<T>(test: impl Future<Output = Result<T>>) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(Runtime::new);
+    RUNTIME.as_ref().map_err(|error| anyhow!("cannot start a runtime: {error}"))?.block_on(test)
+}
+
+/// An audited control plane. It stops when it and its namespaces have been dropped.
+#[derive(Clone, Debug)]
+pub struct Cluster(Arc<ControlPlane>);
+
+impl Cluster {
+    /// Starts a control plane.
+    pub async fn start(builder: Builder) -> Result<Self> {
+        Ok(Self(Arc::new(builder.audit(true).start().await?)))
+    }
+
+    /// Creates a namespace.
+    pub async fn namespace(&self, name: &str) -> Result<Namespace> {
+        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
+        Ok(Namespace::new(self.clone(), name))
+    }
+}
+
+impl Deref for Cluster {
+    type Target = ControlPlane;
+
+    fn deref(&self) -> &ControlPlane {
+        &self.0
+    }
+}
+
+/// A control plane for a `static`. It starts on first use, with two nodes, and ends with the process.
+pub struct SharedCluster {
+    crds: fn() -> Result<Vec<Value>>,
+    cluster: OnceCell<Result<Cluster>>,
+}
+
+impl SharedCluster {
+    /// A control plane that will have these CRDs from its start.
+    pub const fn new(crds: fn() -> Result<Vec<Value>>) -> Self {
+        Self { crds, cluster: OnceCell::const_new() }
+    }
+
+    /// Runs a test in a new namespace, whose name no other test may use.
+    pub fn test(&self, namespace: &str, test: impl AsyncFnOnce(Namespace) -> Result<()>) -> Result<()> {
+        block_on(async {
+            let start = async || Cluster::start(ControlPlane::builder().crds((self.crds)()?).nodes(2)).await;
+            let cluster = self.cluster.get_or_init(start).await.as_ref();
+            let cluster = cluster.map_err(|error| anyhow!("cannot start the control plane: {error:#}"))?;
+            test(cluster.namespace(namespace).await?).await
+        })
+    }
+}

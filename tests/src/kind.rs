@@ -1,0 +1,54 @@
+//! Kinds, and readers for the JSON of their objects.
+
+use serde_json::Value;
+
+/// A namespaced kind.
+#[derive(Clone, Copy, Debug)]
+pub struct Kind {
+    /// Its `apiVersion`.
+    pub api_version: &'static str,
+    /// Its `kind`.
+    pub name: &'static str,
+    /// Its resource.
+    pub plural: &'static str,
+}
+
+impl Kind {
+    /// A kind, by the names that its CRD gives it.
+    pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural }
+    }
+}
+
+/// `ConfigMap`.
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
+/// The core `Event`.
+pub const EVENT: Kind = Kind::new("v1", "Event", "events");
+/// `Pod`.
+pub const POD: Kind = Kind::new("v1", "Pod", "pods");
+/// The `widget` policy's kind.
+pub const WIDGET: Kind = Kind::new("bench.example.com/v1", "Widget", "widgets");
+/// Chaos Mesh's `Workflow`.
+pub const WORKFLOW: Kind = Kind::new("chaos-mesh.org/v1alpha1", "Workflow", "workflows");
+/// Chaos Mesh's `WorkflowNode`.
+pub const WORKFLOW_NODE: Kind = Kind::new("chaos-mesh.org/v1alpha1", "WorkflowNode", "workflownodes");
+
+/// The string, or the empty one for anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// An object's name.
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+/// A condition as `Status/Reason`: just `Status` if it has no reason, and empty if it is absent.
+pub fn condition(object: &Value, of_type: &str) -> String {
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    let Some(found) = conditions.find(|condition| condition["type"] == of_type) else { return String::new() };
+    match (text(&found["status"]), text(&found["reason"])) {
+        (status, "") => status.to_owned(),
+        (status, reason) => format!("{status}/{reason}"),
+    }
+}
