@@ -1,0 +1,198 @@
+//! A loaded module, and its exports.
+
+use std::{fmt, sync::Arc};
+
+use futures::future::BoxFuture;
+use tenon_model::{
+    Grant, Key, Limits, Manifest, Query, ReadError, Source, http,
+    pass::{Answer, Input, Pass, View},
+    plan::Target,
+};
+use wasmtime::{
+    Store,
+    component::{Component, InstancePre, Linker},
+};
+
+use crate::{
+    Error, Fault, MAX_MEMORY,
+    call::{Call, Runtime},
+    error::one_line,
+    imports::{
+        State,
+        bindings::{
+            exports::tenon::policy::{reconciler, server},
+            tenon::policy::types,
+        },
+    },
+};
+
+/// A policy, ready to be called. Clones share its code, and no call leaves state for the next.
+#[derive(Clone)]
+pub struct Module(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    runtime: Arc<Runtime>,
+    exports: Exports,
+    digest: String,
+    manifest: Arc<Manifest>,
+}
+
+struct Exports {
+    linked: InstancePre<State>,
+    reconciler: reconciler::GuestIndices,
+    server: Option<server::GuestIndices>,
+}
+
+impl Module {
+    /// Links a component and asks it for its manifest.
+    pub(crate) async fn new(
+        runtime: Arc<Runtime>,
+        linker: &Linker<State>,
+        component: &Component,
+        digest: String,
+    ) -> Result<Self, Error> {
+        let exports = Exports::link(linker, component)?;
+        let (_, described) = runtime.call(offline_pass(), Describe(&exports)).await;
+        let manifest = Arc::new(Manifest::parse(&described.map_err(Error::Describe)??)?);
+        Ok(Self(Arc::new(Loaded { runtime, exports, digest, manifest })))
+    }
+
+    /// `sha256:` and the hash of the bytes that it was loaded from.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    /// What its `describe` export returned.
+    pub fn manifest(&self) -> &Arc<Manifest> {
+        &self.0.manifest
+    }
+
+    /// Whether it exports `server`.
+    pub fn serves(&self) -> bool {
+        self.0.exports.server.is_some()
+    }
+
+    /// Reconciles one object. The pass comes back however the call ends, with its reads and its log.
+    pub async fn reconcile(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), Fault>) {
+        let (pass, result) = self.0.runtime.call(pass, Reconcile(&self.0.exports, controller, key)).await;
+        (pass, result.and_then(|returned| returned.map_err(|message| Fault::returned(&message))))
+    }
+
+    /// Answers one HTTP request. The pass comes back however the call ends.
+    pub async fn handle(&self, pass: Pass, request: http::Incoming) -> (Pass, Result<http::Response, Fault>) {
+        self.0.runtime.call(pass, Handle(&self.0.exports, request)).await
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module").field("name", &self.manifest().name).field("digest", &self.digest()).finish()
+    }
+}
+
+fn wrong_world(error: wasmtime::Error) -> Error {
+    Error::WrongWorld(one_line(error))
+}
+
+impl Exports {
+    fn link(linker: &Linker<State>, component: &Component) -> Result<Self, Error> {
+        let linked = linker.instantiate_pre(component).map_err(wrong_world)?;
+        let reconciler = reconciler::GuestIndices::new(&linked).map_err(wrong_world)?;
+        let ty = component.component_type();
+        let serves = ty.exports(component.engine()).any(|(name, _)| name.starts_with("tenon:policy/server@"));
+        let server = serves.then(|| server::GuestIndices::new(&linked)).transpose().map_err(wrong_world)?;
+        Ok(Self { linked, reconciler, server })
+    }
+}
+
+/// Also checks the exports' types, which takes an instance.
+struct Describe<'a>(&'a Exports);
+
+impl Call for Describe<'_> {
+    type Output = Result<String, Error>;
+
+    async fn run(self, store: &mut Store<State>) -> wasmtime::Result<Self::Output> {
+        let instance = self.0.linked.instantiate_async(&mut *store).await?;
+        let server = self.0.server.as_ref().map(|server| server.load(&mut *store, &instance)).transpose();
+        match server.and_then(|_| self.0.reconciler.load(&mut *store, &instance)) {
+            Ok(guest) => guest.call_describe(store).await.map(Ok),
+            Err(error) => Ok(Err(wrong_world(error))),
+        }
+    }
+}
+
+struct Reconcile<'a>(&'a Exports, &'a str, &'a Key);
+
+impl Call for Reconcile<'_> {
+    type Output = Result<(), String>;
+
+    async fn run(self, store: &mut Store<State>) -> wasmtime::Result<Self::Output> {
+        let Self(exports, controller, Key { namespace, name }) = self;
+        let key = types::Key { namespace: namespace.as_deref().map(Into::into), name: name.to_string() };
+        let instance = exports.linked.instantiate_async(&mut *store).await?;
+        exports.reconciler.load(&mut *store, &instance)?.call_reconcile(store, controller, &key).await
+    }
+}
+
+struct Handle<'a>(&'a Exports, http::Incoming);
+
+impl Call for Handle<'_> {
+    type Output = http::Response;
+
+    async fn run(self, store: &mut Store<State>) -> wasmtime::Result<Self::Output> {
+        let Self(exports, http::Incoming { method, path, headers, body, peer }) = self;
+        let server = exports.server.as_ref().ok_or_else(|| Fault::returned("serves no HTTP requests"))?;
+        let instance = exports.linked.instantiate_async(&mut *store).await?;
+        let guest = server.load(&mut *store, &instance)?;
+        let response = guest.call_handle(store, &method, &path, &headers, &body, &peer).await?;
+        Ok(http::Response { status: response.status, headers: response.headers, body: response.body })
+    }
+}
+
+/// A pass that is granted nothing, for `describe`. Its clock and seed are fixed, so that a digest always
+/// has the same manifest.
+fn offline_pass() -> Pass {
+    let manifest = Arc::new(Manifest {
+        manifest_version: 1,
+        name: String::new(),
+        version: String::new(),
+        controllers: Vec::new(),
+        kinds: Vec::new(),
+        one_at_a_time: false,
+        settings: None,
+        crds: Vec::new(),
+    });
+    let grant = Grant {
+        policy: String::new(),
+        manifest,
+        settings: "{}".into(),
+        namespaces: Vec::new(),
+        clusters: Vec::new(),
+    };
+    // The policy's own limits are not known yet, and may well be above the default.
+    let defaults = Limits::default();
+    let limits = Limits { memory: MAX_MEMORY / 4, wall: defaults.cpu * 15, ..defaults };
+    Pass::new(Arc::new(grant), limits, Input::default(), Arc::new(Offline))
+}
+
+struct Offline;
+
+const OFFLINE: &str = "describe has no access to the cluster";
+
+impl View for Offline {
+    fn is_namespaced(&self, _: &Source) -> Option<bool> {
+        None
+    }
+
+    fn read(&self, _: &Query) -> Answer {
+        Err(ReadError::Denied(OFFLINE.into()))
+    }
+
+    fn pod_log<'a>(&'a self, _: &'a Target, _: &'a str, _: u32) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
+        Box::pin(async { Err(ReadError::Denied(OFFLINE.into())) })
+    }
+
+    fn send(&self, _: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
+        Box::pin(async { Err(http::SendError::Denied(OFFLINE.into())) })
+    }
+}
