@@ -28,11 +28,14 @@ impl Projection {
         projection
     }
 
-    /// Also keeps what is at `pointer`, in which `*` stands for every element of a list.
-    pub(crate) fn keep(&mut self, pointer: &str) -> Result<(), ReadError> {
-        check_pointer(pointer)?;
-        self.insert(pointer);
-        Ok(())
+    /// Keeps an object's identity and what is at `pointers`, in which `*` stands for every element of a list.
+    pub fn new<'a>(pointers: impl IntoIterator<Item = &'a str>) -> Result<Self, ReadError> {
+        let mut projection = Self::identity();
+        for pointer in pointers {
+            check_pointer(pointer)?;
+            projection.insert(pointer);
+        }
+        Ok(projection)
     }
 
     fn insert(&mut self, pointer: &str) {
@@ -97,10 +100,8 @@ mod tests {
             "metadata": {"name": "n", "resourceVersion": "4", "labels": {"a": "b"}},
             "status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": "now"}], "images": []},
         });
-        let mut projection = Projection::identity();
-        for pointer in ["/metadata/labels", "/status/conditions/*/type", "/spec/taints"] {
-            projection.keep(pointer).unwrap();
-        }
+        let projection =
+            Projection::new(["/metadata/labels", "/status/conditions/*/type", "/spec/taints"]).unwrap();
         let kept: Value = serde_json::from_str(&projection.of(&node.to_string())).unwrap();
         let expected = json!({
             "kind": "Node",
@@ -108,6 +109,6 @@ mod tests {
             "status": {"conditions": [{"type": "Ready"}]},
         });
         assert_eq!(kept, expected);
-        assert!(projection.keep("spec.taints").is_err());
+        assert!(Projection::new(["spec.taints"]).is_err());
     }
 }

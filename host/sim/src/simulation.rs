@@ -244,14 +244,6 @@ impl Simulation {
         }
     }
 
-    fn primary_source(&self, controller: usize) -> Source {
-        let manifest = &self.access.grant.manifest;
-        Source {
-            cluster: None,
-            kind: manifest.kind(&manifest.controllers[controller].kind).unwrap_or_default(),
-        }
-    }
-
     fn wake(&mut self, wakes: impl Fn(&Access, &Query) -> bool) {
         for (job, memory) in &self.jobs {
             if memory.queries.iter().any(|query| wakes(&self.access, query)) && !self.queue.contains(job) {
@@ -294,7 +286,7 @@ impl Simulation {
         for index in self.controllers.clone() {
             let controller = &self.access.grant.manifest.controllers[index];
             let job = (index, id.key.clone());
-            let versions = watched(&self.access, &self.primary_source(index));
+            let versions = watched(&self.access, &self.access.grant.manifest.primary_source(index));
             if versions.into_iter().flatten().any(|object| controller.claims(object))
                 && !self.queue.contains(&job)
             {
@@ -318,7 +310,7 @@ impl Simulation {
 
     fn run(&mut self, job: &Job) -> &Report {
         let (access, now, (index, key)) = (self.access.clone(), self.now(), job);
-        let (grant, source) = (&access.grant, self.primary_source(*index));
+        let (grant, source) = (&access.grant, self.access.grant.manifest.primary_source(*index));
         let controller = &grant.manifest.controllers[*index];
         self.queue.retain(|queued| queued != job);
         let mut memory = self.jobs.remove(job).unwrap_or_default();

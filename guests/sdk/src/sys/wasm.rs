@@ -1,5 +1,4 @@
 //! Bindings to the host, and the exports that it calls.
-#![expect(unsafe_code, reason = "generated bindings")]
 
 pub(crate) use policy::tenon::policy::{cache, context, http, logs, plan, telemetry, types::Key};
 

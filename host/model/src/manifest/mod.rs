@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use settings::SettingsError;
 
-use crate::{Object, Selector, Type, printable};
+use crate::{Object, Selector, Source, Type, printable};
 
 /// The manifest of a Tenon policy module.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -146,6 +146,19 @@ impl Manifest {
         self.kinds.iter().position(|kind| kind.alias == alias)
     }
 
+    /// Where the objects of the controller at this position come from.
+    pub fn primary_source(&self, controller: usize) -> Source {
+        Source { cluster: None, kind: self.kind(&self.controllers[controller].kind).unwrap_or_default() }
+    }
+
+    /// Whether the module may add this finalizer to objects of `kind`, and remove it.
+    pub fn declares_finalizer(&self, kind: &Kind, name: &str) -> bool {
+        let covers =
+            |own: &String| own.strip_suffix('*').map_or(own == name, |start| name.starts_with(start));
+        let controllers = self.controllers.iter().filter(|controller| controller.kind == kind.alias);
+        controllers.flat_map(|controller| &controller.finalizers).chain(&kind.finalizers).any(covers)
+    }
+
     /// The CRDs that the module ships.
     pub fn crd_objects(&self) -> Result<Vec<Value>, ManifestError> {
         let mut crds = Vec::new();
@@ -178,12 +191,5 @@ impl Kind {
     /// Whether it is watched.
     pub fn is_readable(&self) -> bool {
         self.verbs.contains(&Verb::Read) || self.verbs.contains(&Verb::Apply)
-    }
-
-    /// Whether `finalizers` covers this name.
-    pub fn has_finalizer(&self, name: &str) -> bool {
-        self.finalizers
-            .iter()
-            .any(|own| own.strip_suffix('*').map_or(own == name, |start| name.starts_with(start)))
     }
 }

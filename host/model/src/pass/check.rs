@@ -155,10 +155,7 @@ impl Pass {
     }
 
     fn allow_finalizer(&self, kind: &Kind, name: &str) -> Result<(), String> {
-        let controllers = self.grant.manifest.controllers.iter();
-        let mut own =
-            controllers.filter(|controller| controller.kind == kind.alias).flat_map(|c| &c.finalizers);
-        require(is_qualified_name(name) && (kind.has_finalizer(name) || own.any(|own| own == name)), || {
+        require(is_qualified_name(name) && self.grant.manifest.declares_finalizer(kind, name), || {
             format!("the manifest declares no finalizer \"{}\" for {}", printable(name, 300), kind.alias)
         })
     }

@@ -138,9 +138,10 @@ impl Pass {
 
     fn primary_target(&self) -> Option<Target> {
         let subject = self.input.subject.as_ref()?;
-        let manifest = &self.grant.manifest;
-        let kind = manifest.kind(&manifest.controllers[subject.controller].kind)?;
-        Some(Target { source: Source { cluster: None, kind }, key: subject.key.clone() })
+        Some(Target {
+            source: self.grant.manifest.primary_source(subject.controller),
+            key: subject.key.clone(),
+        })
     }
 
     fn namespace(&self) -> Option<Arc<str>> {

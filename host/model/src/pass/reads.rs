@@ -247,8 +247,7 @@ impl QueryDraft {
                 .and(text.parse::<Selector>().map_err(|error| ReadError::Invalid(error.to_string()))?);
         }
         if let Some(pointers) = &self.fields {
-            let fields = filter.fields.insert(Projection::identity());
-            pointers.iter().try_for_each(|pointer| fields.keep(pointer))?;
+            filter.fields = Some(Projection::new(pointers.iter().map(String::as_str))?);
         }
         Ok(filter)
     }

@@ -1,0 +1,158 @@
+//! The live cluster as one pass sees and changes it.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tenon_model::{
+    Key, Object, Query, ReadError, Source, Type, http,
+    pass::{Answer, View},
+    plan::Target,
+    write::{Api, ApiError, Reply, Request, predict},
+};
+
+use crate::{
+    Cache, Cluster, Revision,
+    cache::{Subscription, Wake},
+};
+
+/// Answers reads from the cache, and subscribes to them.
+pub(crate) struct Reader {
+    pub(crate) revision: Arc<Revision>,
+    /// The reconciled object's namespace.
+    pub(crate) namespace: Option<Arc<str>>,
+    /// `None` to subscribe to nothing.
+    pub(crate) waker: Option<Arc<dyn Wake>>,
+    pub(crate) subscriptions: Mutex<Vec<Subscription>>,
+}
+
+impl View for Reader {
+    fn is_namespaced(&self, source: &Source) -> Option<bool> {
+        self.revision.is_namespaced(source)
+    }
+
+    fn read(&self, Query { source, filter }: &Query) -> Answer {
+        let mut objects = Vec::new();
+        for store in self.revision.stores(source, filter.namespace.as_ref()) {
+            let (answer, subscription) = store.read(filter, self.waker.as_ref());
+            self.subscriptions.lock().extend(subscription);
+            objects.extend(answer.map_err(|error| match &source.cluster {
+                Some(name) => ReadError::Unavailable(format!("member cluster {name}: {error}")),
+                None => error,
+            })?);
+        }
+        Ok(objects.into())
+    }
+
+    fn pod_log<'a>(
+        &'a self,
+        pod: &'a Target,
+        container: &'a str,
+        limit: u32,
+    ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
+        Box::pin(async move {
+            let log = self.revision.cluster(&pod.source).pod_log(&pod.key, container, limit).await;
+            log.map_err(|error| match error.code {
+                401 | 403 => ReadError::Denied(error.message),
+                _ => ReadError::Unavailable(error.message),
+            })
+        })
+    }
+
+    fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
+        match &self.revision.spec.egress {
+            Some(egress) => egress.send(self.namespace.as_deref(), self.revision.spec.dry_run, request),
+            None => Box::pin(async { Err(http::SendError::Denied("the policy has no egress rules".into())) }),
+        }
+    }
+}
+
+/// An object that a write may or may not have changed.
+pub(crate) struct Doubt {
+    cluster: Arc<dyn Cluster>,
+    of: Type,
+    key: Key,
+}
+
+impl Doubt {
+    /// Gets the object and tells the cache.
+    pub(crate) async fn settle(&self, cache: &Cache) -> Result<Option<Arc<Object>>, ApiError> {
+        let holders = cache.holders(&*self.cluster, &self.of, &self.key);
+        let object = self.cluster.get(&self.of, &self.key).await?;
+        object.as_ref().map_or_else(|| holders.remove(None), |object| holders.put(object));
+        Ok(object)
+    }
+}
+
+/// Sends a plan's requests, and puts every reply in the cache before the writer sees it.
+pub(crate) struct Writer<'a> {
+    pub(crate) revision: &'a Revision,
+    pub(crate) cache: &'a Cache,
+    pub(crate) manager: String,
+    pub(crate) doubts: Mutex<Vec<Doubt>>,
+}
+
+impl Writer<'_> {
+    fn doubt(&self, Target { source, key }: &Target) -> Doubt {
+        let of = self.revision.spec.grant.kind(source).of();
+        Doubt { cluster: self.revision.cluster(source).clone(), of, key: key.clone() }
+    }
+}
+
+impl Api for Writer<'_> {
+    async fn write(
+        &self,
+        target: &Target,
+        known: Option<&Arc<Object>>,
+        request: &Request,
+    ) -> Result<Reply, ApiError> {
+        let it = self.doubt(target);
+        let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
+        let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
+        match &reply {
+            // Looked up again, because a swap may have opened a watch meanwhile.
+            Ok(Reply::Object(object)) => self.cache.holders(&*it.cluster, &it.of, &it.key).put(object),
+            Ok(Reply::Gone) => before.remove(known),
+            Err(error)
+                if error.is_uncertain() && self.revision.spec.grant.kind(&target.source).is_readable() =>
+            {
+                self.doubts.lock().push(it);
+            }
+            Ok(Reply::Accepted) | Err(_) => {}
+        }
+        reply
+    }
+
+    async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
+        let it = self.doubt(target);
+        let object = it.settle(self.cache).await;
+        if object.as_ref().is_err_and(ApiError::is_uncertain) {
+            self.doubts.lock().push(it);
+        }
+        object
+    }
+}
+
+/// Stands in for the API server in a dry run.
+pub(crate) struct Rehearsal<'a>(pub(crate) &'a Revision);
+
+impl Api for Rehearsal<'_> {
+    async fn write(
+        &self,
+        target: &Target,
+        known: Option<&Arc<Object>>,
+        request: &Request,
+    ) -> Result<Reply, ApiError> {
+        let of = self.0.spec.grant.kind(&target.source).of();
+        let after = predict(known.map(|known| known.value()), request, &crate::events::timestamp());
+        let Some(after) = after else { return Ok(Reply::Gone) };
+        let object = Object::parse(&after.to_string(), &of);
+        object
+            .map(|object| Reply::Object(Arc::new(object)))
+            .map_err(|error| ApiError::new(422, "Invalid", error.to_string()))
+    }
+
+    async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
+        Ok(self.0.peek(&target.source, &target.key))
+    }
+}

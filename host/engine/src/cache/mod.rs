@@ -1,0 +1,108 @@
+//! The objects that policies read, shared between them and kept current by watches and by replies.
+
+mod objects;
+mod store;
+mod subscriptions;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::Mutex;
+pub(crate) use store::{Health, Subscription, Wake};
+pub use store::{Scope, Store};
+use tenon_model::{Key, Object, Type};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::Cluster;
+
+/// Every open watch of a host.
+#[derive(Default)]
+pub struct Cache {
+    watches: Mutex<HashMap<Type, Vec<Shared>>>,
+}
+
+struct Shared {
+    store: Arc<Store>,
+    /// The watch runs as the first of these.
+    users: Vec<Arc<dyn Cluster>>,
+    task: AbortOnDropHandle<()>,
+}
+
+/// Keeps a watch open.
+pub(crate) struct Watch {
+    cache: Arc<Cache>,
+    user: Arc<dyn Cluster>,
+    pub(crate) store: Arc<Store>,
+}
+
+fn spawn(user: &Arc<dyn Cluster>, store: &Arc<Store>) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(user.clone().watch(store.clone())))
+}
+
+impl Cache {
+    /// Opens a watch, or joins the one with this scope. The caller vouches that `user` may list and watch it.
+    pub(crate) fn watch(self: &Arc<Self>, user: &Arc<dyn Cluster>, scope: Scope) -> Watch {
+        let mut watches = self.watches.lock();
+        let same_type = watches.entry(scope.of.clone()).or_default();
+        let is_same = |shared: &Shared| *shared.store.scope() == scope && shared.users[0].id() == user.id();
+        let index = same_type.iter().position(is_same).unwrap_or(same_type.len());
+        if index == same_type.len() {
+            let store = Arc::new(Store::new(scope));
+            same_type.push(Shared { task: spawn(user, &store), store, users: Vec::new() });
+        }
+        same_type[index].users.push(user.clone());
+        Watch { cache: self.clone(), user: user.clone(), store: same_type[index].store.clone() }
+    }
+
+    /// The stores that could hold this object.
+    pub(crate) fn holders(&self, cluster: &dyn Cluster, of: &Type, key: &Key) -> Holders {
+        let watches = self.watches.lock();
+        let here =
+            watches.get(of).into_iter().flatten().filter(|shared| shared.users[0].id() == cluster.id());
+        let stores: Vec<_> =
+            here.map(|shared| &shared.store).filter(|store| store.scope().covers(key)).cloned().collect();
+        drop(watches);
+        let newest = stores.iter().filter_map(|store| store.peek(key)).max_by_key(|object| object.version());
+        Holders { stores, newest }
+    }
+}
+
+/// The stores that a reply must reach, found before its request is sent.
+pub(crate) struct Holders {
+    stores: Vec<Arc<Store>>,
+    newest: Option<Arc<Object>>,
+}
+
+impl Holders {
+    pub(crate) fn put(&self, object: &Arc<Object>) {
+        self.stores.iter().for_each(|store| store.replied(object));
+    }
+
+    /// The name is free, so whatever was known under it before the request is gone.
+    pub(crate) fn remove(&self, known: Option<&Arc<Object>>) {
+        if let Some(gone) = self.newest.iter().chain(known).max_by_key(|object| object.version()) {
+            self.stores.iter().for_each(|store| store.replied_gone(gone));
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut watches = self.cache.watches.lock();
+        let Some(same_type) = watches.get_mut(&self.store.scope().of) else { return };
+        same_type.retain_mut(|shared| {
+            if !Arc::ptr_eq(&shared.store, &self.store) {
+                return true;
+            }
+            if let Some(index) = shared.users.iter().rposition(|user| Arc::ptr_eq(user, &self.user)) {
+                shared.users.remove(index);
+                // The identity that the watch ran as may be about to lose its rights.
+                if index == 0 && !shared.users.is_empty() && tokio::runtime::Handle::try_current().is_ok() {
+                    shared.task = spawn(&shared.users[0], &shared.store);
+                }
+            }
+            !shared.users.is_empty()
+        });
+    }
+}

@@ -1,0 +1,88 @@
+//! One watch's objects, with an index for each facet that queries compare.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use tenon_model::{Facet, Filter, Key, Object};
+
+/// Guests choose the facets, and each index costs memory and time on every change. Further ones are scanned.
+const MAX_INDEXES: usize = 16;
+
+type Index = HashMap<Box<str>, BTreeSet<Key>>;
+
+#[derive(Default)]
+pub(super) struct Objects {
+    by_key: BTreeMap<Key, Arc<Object>>,
+    indexes: HashMap<Facet, Index>,
+}
+
+impl Objects {
+    pub(super) fn get(&self, key: &Key) -> Option<&Arc<Object>> {
+        self.by_key.get(key)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.by_key.values()
+    }
+
+    /// Stores or removes an object, and returns the one before.
+    pub(super) fn set(&mut self, key: &Key, new: Option<&Arc<Object>>) -> Option<Arc<Object>> {
+        let old = match new {
+            Some(new) => self.by_key.insert(key.clone(), new.clone()),
+            None => self.by_key.remove(key),
+        };
+        for (facet, index) in &mut self.indexes {
+            let [was, is] = [old.as_ref(), new].map(|object| facet.of(object?));
+            if was == is {
+                continue;
+            }
+            if let Some(was) = was
+                && index.get_mut(&*was).is_some_and(|keys| keys.remove(key) && keys.is_empty())
+            {
+                index.remove(&*was);
+            }
+            if let Some(is) = is {
+                index.entry(is.into()).or_default().insert(key.clone());
+            }
+        }
+        old
+    }
+
+    /// The objects that match, sorted by key.
+    pub(super) fn matching(&mut self, filter: &Filter) -> Vec<Arc<Object>> {
+        if let Some(name) = &filter.name {
+            let key = Key { namespace: filter.namespace.clone(), name: name.clone() };
+            return self.get(&key).filter(|object| filter.matches(object)).cloned().into_iter().collect();
+        }
+        filter.equalities().for_each(|(facet, _)| self.ensure_index(facet));
+        let none = BTreeSet::new();
+        let buckets = filter.equalities().filter_map(|(facet, value)| {
+            self.indexes.get(&facet).map(|index| index.get(value).unwrap_or(&none))
+        });
+        let first = Key { namespace: filter.namespace.clone(), name: "".into() };
+        let candidates: Box<dyn Iterator<Item = &Arc<Object>>> = match buckets.min_by_key(|keys| keys.len()) {
+            Some(keys) => Box::new(keys.range(first..).filter_map(|key| self.by_key.get(key))),
+            None => Box::new(self.by_key.range(first..).map(|(_, object)| object)),
+        };
+        let in_namespace =
+            |object: &&Arc<Object>| filter.namespace.is_none() || object.key().namespace == filter.namespace;
+        candidates.take_while(in_namespace).filter(|object| filter.matches(object)).cloned().collect()
+    }
+
+    fn ensure_index(&mut self, facet: Facet) {
+        if self.indexes.contains_key(&facet)
+            || (self.indexes.len() >= MAX_INDEXES && facet != Facet::Controller)
+        {
+            return;
+        }
+        let mut index = Index::new();
+        for (key, object) in &self.by_key {
+            if let Some(value) = facet.of(object) {
+                index.entry(value.into()).or_default().insert(key.clone());
+            }
+        }
+        self.indexes.insert(facet, index);
+    }
+}

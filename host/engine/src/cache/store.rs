@@ -1,0 +1,312 @@
+//! One watch's share of the cache, which never goes back in time.
+//!
+//! News of an object arrives on two paths: from the watch, in order but late, and in replies to the host's own
+//! requests, early but in any order. Versions order the two. Three cases need more than that:
+//!
+//! - A reply at or before the watch's position is old news, even if the object is absent: it was deleted since.
+//! - A reply can show that an object left the selector. A tombstone keeps its older versions out until the
+//!   watch gets that far.
+//! - A reply that says "gone" has no version. Its tombstone keeps that UID out, and every earlier object of
+//!   that name, until the watch has caught up with the time of the reply.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use tenon_model::{Filter, Key, Object, ReadError, Selector, Type};
+use tokio::sync::watch;
+
+use super::{objects::Objects, subscriptions::Subscriptions};
+
+/// What one watch covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scope {
+    /// The type.
+    pub of: Type,
+    /// `None` for all. Ignored if the type turns out to be cluster-scoped.
+    pub namespace: Option<Arc<str>>,
+    /// Only objects with matching labels.
+    pub selector: Selector,
+}
+
+impl Scope {
+    pub(crate) fn covers(&self, key: &Key) -> bool {
+        self.namespace.is_none() || key.namespace.is_none() || self.namespace == key.namespace
+    }
+}
+
+/// A reader of the cache. It is called with the store locked, so it must only take note.
+pub(crate) trait Wake: Send + Sync {
+    fn wake(&self);
+}
+
+type Listener = Box<dyn Fn(Option<&Object>, Option<&Object>) + Send>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Health {
+    Starting,
+    Synced,
+    Unavailable(String),
+}
+
+/// The objects in one [`Scope`]. Its public methods are for the watch that feeds it.
+pub struct Store {
+    scope: Scope,
+    health: watch::Sender<Health>,
+    inner: Mutex<Inner>,
+}
+
+#[derive(Default)]
+struct Inner {
+    objects: Objects,
+    subscriptions: Subscriptions,
+    listeners: HashMap<u64, Listener>,
+    tokens: u64,
+    namespaced: Option<bool>,
+    /// The watch has delivered everything up to this version.
+    position: u64,
+    tombstones: HashMap<Key, Tombstone>,
+    /// Counts calls of [`Store::mark`].
+    round: u64,
+}
+
+struct Tombstone {
+    /// This version and earlier ones are outdated.
+    version: u64,
+    /// Every version of this object is.
+    uid: Option<Box<str>>,
+    round: u64,
+}
+
+/// Ends a subscription or a listener when dropped.
+pub(crate) struct Subscription {
+    store: Arc<Store>,
+    filter: Option<Arc<Filter>>,
+    token: u64,
+}
+
+impl Store {
+    pub(crate) fn new(scope: Scope) -> Self {
+        Self { scope, health: watch::Sender::new(Health::Starting), inner: Mutex::default() }
+    }
+
+    /// What it holds.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// The version to resume watching from. `None` before the first list.
+    pub fn position(&self) -> Option<u64> {
+        Some(self.inner.lock().position).filter(|position| *position > 0)
+    }
+
+    /// Notes the time, before a list or watch starts.
+    pub fn mark(&self) -> u64 {
+        let mut inner = self.inner.lock();
+        inner.round += 1;
+        inner.round
+    }
+
+    /// Everything that happened before `mark` has been delivered, so its tombstones can go.
+    pub fn caught_up(&self, mark: u64) {
+        let mut inner = self.inner.lock();
+        let position = inner.position;
+        inner
+            .tombstones
+            .retain(|_, stone| stone.version > position || (stone.uid.is_some() && stone.round >= mark));
+    }
+
+    /// One page of a list. Unchanged objects keep their memory, so a relist does not double the cache.
+    pub fn listed(&self, page: Vec<Object>, version: u64, seen: &mut HashSet<Key>) {
+        let mut inner = self.inner.lock();
+        if version < inner.position {
+            // The cluster was restored from a backup. Its versions no longer compare with ours.
+            inner.retain(|_| false);
+            inner.tombstones.clear();
+            inner.position = 0;
+        }
+        for object in page {
+            seen.insert(inner.objects.get(object.key()).map_or(object.key(), |kept| kept.key()).clone());
+            inner.put(&Arc::new(object));
+        }
+    }
+
+    /// The end of a list at `version`. A list tells of deletions only by leaving objects out.
+    pub fn list_ended(&self, version: u64, seen: &HashSet<Key>) {
+        let mut inner = self.inner.lock();
+        inner.retain(|object| object.version() > version || seen.contains(object.key()));
+        inner.position = version;
+    }
+
+    /// The watch added or changed an object.
+    pub fn watched(&self, object: Object) {
+        let mut inner = self.inner.lock();
+        inner.position = inner.position.max(object.version());
+        inner.put(&Arc::new(object));
+    }
+
+    /// The watch saw an object go, or leave the selector.
+    pub fn watched_gone(&self, object: &Object) {
+        let mut inner = self.inner.lock();
+        inner.position = inner.position.max(object.version());
+        inner.remove_up_to(object.key(), object.version());
+        let is_its = |stone: &Tombstone| stone.uid.as_deref() == Some(object.uid());
+        if self.scope.selector.is_empty() && inner.tombstones.get(object.key()).is_some_and(is_its) {
+            inner.tombstones.remove(object.key());
+        }
+    }
+
+    /// The watch has nothing to tell up to this version.
+    pub fn bookmark(&self, version: u64) {
+        let mut inner = self.inner.lock();
+        inner.position = inner.position.max(version);
+    }
+
+    /// The watch is listed and open.
+    pub fn set_synced(&self, namespaced: bool) {
+        self.inner.lock().namespaced = Some(namespaced);
+        self.set_health(Health::Synced);
+    }
+
+    /// The watch is down, for this reason.
+    pub fn set_unavailable(&self, reason: String) {
+        self.set_health(Health::Unavailable(reason));
+    }
+
+    fn set_health(&self, health: Health) {
+        let inner = self.inner.lock();
+        let is_synced = health == Health::Synced;
+        if *self.health.borrow() != health
+            && (self.health.send_replace(health) == Health::Synced) != is_synced
+        {
+            inner.subscriptions.wake_all();
+        }
+    }
+
+    pub(crate) fn health(&self) -> watch::Receiver<Health> {
+        self.health.subscribe()
+    }
+
+    pub(crate) fn is_namespaced(&self) -> Option<bool> {
+        self.inner.lock().namespaced
+    }
+
+    /// A reply showed this version.
+    pub(crate) fn replied(&self, object: &Arc<Object>) {
+        let mut inner = self.inner.lock();
+        if object.version() <= inner.position {
+            return;
+        }
+        if self.scope.selector.matches(object) {
+            inner.put(object);
+        } else {
+            inner.remove_up_to(object.key(), object.version());
+            inner.bury(object, None);
+        }
+    }
+
+    /// A reply showed that this object no longer exists.
+    pub(crate) fn replied_gone(&self, object: &Object) {
+        let mut inner = self.inner.lock();
+        let same = inner.objects.get(object.key()).filter(|cached| cached.uid() == object.uid()).cloned();
+        let newest = same.as_deref().filter(|cached| cached.version() > object.version()).unwrap_or(object);
+        inner.remove_up_to(object.key(), newest.version());
+        inner.bury(newest, Some(object.uid().into()));
+    }
+
+    /// One object, without subscribing and whatever the watch's health.
+    pub(crate) fn peek(&self, key: &Key) -> Option<Arc<Object>> {
+        self.inner.lock().objects.get(key).cloned()
+    }
+
+    pub(crate) fn find_map<T>(&self, look: impl Fn(&Object) -> Option<T>) -> Option<T> {
+        self.inner.lock().objects.iter().find_map(|object| look(object))
+    }
+
+    /// Answers a query and subscribes `reader` to it in one step, so that no change falls in between.
+    pub(crate) fn read(
+        self: &Arc<Self>,
+        filter: &Arc<Filter>,
+        reader: Option<&Arc<dyn Wake>>,
+    ) -> (Result<Vec<Arc<Object>>, ReadError>, Option<Subscription>) {
+        let mut inner = self.inner.lock();
+        let subscription = reader.map(|reader| {
+            let token = inner.token();
+            inner.subscriptions.add(filter, token, reader.clone());
+            Subscription { store: self.clone(), filter: Some(filter.clone()), token }
+        });
+        let answer = match &*self.health.borrow() {
+            Health::Synced => Ok(inner.objects.matching(filter)),
+            Health::Starting => Err(ReadError::Unavailable(format!("{} is not in sync yet", self.scope.of))),
+            Health::Unavailable(reason) => Err(ReadError::Unavailable(reason.clone())),
+        };
+        (answer, subscription)
+    }
+
+    /// Calls `existing` for each object now, and `listener` for each change from then on.
+    pub(crate) fn listen(self: &Arc<Self>, existing: impl Fn(&Object), listener: Listener) -> Subscription {
+        let mut inner = self.inner.lock();
+        inner.objects.iter().for_each(|object| existing(object));
+        let token = inner.token();
+        inner.listeners.insert(token, listener);
+        Subscription { store: self.clone(), filter: None, token }
+    }
+}
+
+impl Inner {
+    fn token(&mut self) -> u64 {
+        self.tokens += 1;
+        self.tokens
+    }
+
+    fn put(&mut self, object: &Arc<Object>) {
+        let (key, version) = (object.key(), object.version());
+        let buries =
+            |stone: &Tombstone| version <= stone.version || stone.uid.as_deref() == Some(object.uid());
+        let is_known = self.objects.get(key).is_some_and(|cached| cached.version() >= version);
+        if !is_known && !self.tombstones.get(key).is_some_and(buries) {
+            self.set(key, Some(object));
+        }
+    }
+
+    fn remove_up_to(&mut self, key: &Key, version: u64) {
+        if self.objects.get(key).is_some_and(|cached| cached.version() <= version) {
+            self.set(key, None);
+        }
+    }
+
+    fn retain(&mut self, keep: impl Fn(&Object) -> bool) {
+        let dropped: Vec<_> = self.objects.iter().filter(|object| !keep(object)).cloned().collect();
+        dropped.iter().for_each(|object| self.set(object.key(), None));
+    }
+
+    fn bury(&mut self, object: &Object, uid: Option<Box<str>>) {
+        let (version, round) = (object.version(), self.round);
+        let stone =
+            self.tombstones.entry(object.key().clone()).or_insert(Tombstone { version, uid: None, round });
+        if version >= stone.version {
+            *stone = Tombstone { version, uid: uid.or(stone.uid.take()), round };
+        } else if stone.uid.is_none() {
+            (stone.uid, stone.round) = (uid, round);
+        }
+    }
+
+    fn set(&mut self, key: &Key, new: Option<&Arc<Object>>) {
+        let old = self.objects.set(key, new);
+        let (old, new) = (old.as_deref(), new.map(|new| &**new));
+        self.listeners.values().for_each(|listener| listener(old, new));
+        self.subscriptions.changed(key, old, new);
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut inner = self.store.inner.lock();
+        match &self.filter {
+            Some(filter) => inner.subscriptions.remove(filter, self.token),
+            None => drop(inner.listeners.remove(&self.token)),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What the engine needs from the world outside.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use tenon_model::{
+    Key, Object, Type, http,
+    write::{ApiError, Reply, Request},
+};
+
+use crate::Store;
+
+type Call<'a, T> = BoxFuture<'a, Result<T, ApiError>>;
+
+/// One API server, as one identity. No call is ever retried.
+pub trait Cluster: Send + Sync + 'static {
+    /// Connections with the same id share watches.
+    fn id(&self) -> &str;
+
+    /// Whether objects of this type live in namespaces. `None` if it is not installed.
+    fn is_namespaced<'a>(&'a self, of: &'a Type) -> Call<'a, Option<bool>>;
+
+    /// Keeps `store` in step with the API server, from its position on, until dropped.
+    fn watch(self: Arc<Self>, store: Arc<Store>) -> BoxFuture<'static, ()>;
+
+    /// Sends one request under the given field manager.
+    fn write<'a>(
+        &'a self,
+        of: &'a Type,
+        key: &'a Key,
+        manager: &'a str,
+        request: &'a Request,
+    ) -> Call<'a, Reply>;
+
+    /// Gets one object as it is now.
+    fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>>;
+
+    /// The first `limit` bytes of a container's log.
+    fn pod_log<'a>(&'a self, pod: &'a Key, container: &'a str, limit: u32) -> Call<'a, Vec<u8>>;
+}
+
+/// A policy's way out to other systems.
+pub trait Egress: Send + Sync + 'static {
+    /// Makes a call for an object in `namespace`. A rehearsal withholds calls that change things.
+    fn send<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        rehearsal: bool,
+        request: http::Request,
+    ) -> BoxFuture<'a, Result<http::Response, http::SendError>>;
+}

@@ -1,0 +1,123 @@
+//! Sending Kubernetes Events, with repeats folded into a count.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use futures::StreamExt;
+use serde_json::json;
+use tenon_model::{Key, Object, Type, plan::Event, printable, write::Request};
+use tokio::time::Instant;
+
+use crate::Cluster;
+
+/// A repeat within this time adds to the earlier Event's count.
+const FOLD_WITHIN: Duration = Duration::from_secs(600);
+/// A count is written at most this often.
+const UPDATE_INTERVAL: Duration = Duration::from_secs(10);
+/// Distinct Events remembered for each object.
+const REMEMBERED: usize = 16;
+/// Bytes of message. The API server's own limit for Events is 1 kB.
+const MESSAGE_BYTES: usize = 1000;
+
+/// One object's recent Events.
+#[derive(Default)]
+pub(crate) struct Recent(Vec<Sent>);
+
+struct Sent {
+    event: Event,
+    key: Key,
+    count: u32,
+    written: Instant,
+}
+
+/// The time as Kubernetes writes it.
+pub(crate) fn timestamp() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// Nanoseconds since the Unix epoch.
+pub(crate) fn now() -> u64 {
+    jiff::Timestamp::now().as_nanosecond().try_into().unwrap_or_default()
+}
+
+/// Names an Event after its object and the time, never twice the same.
+fn key_for(object: &Key) -> Key {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    let now = now();
+    let last = LAST.update(Ordering::Relaxed, Ordering::Relaxed, |last| now.max(last + 1));
+    let stem = &object.name[..object.name.floor_char_boundary(230)];
+    let name = format!("{}.{:x}", stem.trim_end_matches(['-', '.']), now.max(last + 1));
+    Key::new(Some(object.namespace.as_deref().unwrap_or("default")), &name)
+}
+
+impl Recent {
+    /// Sends Events about `object`. One that fails is logged and dropped, as Events are by every controller.
+    pub(crate) async fn send(
+        &mut self,
+        cluster: &dyn Cluster,
+        policy: &str,
+        (of, object): (&Type, &Object),
+        events: Vec<Event>,
+    ) {
+        self.0.retain(|sent| sent.written.elapsed() < FOLD_WITHIN);
+        let requests: Vec<_> =
+            events.into_iter().filter_map(|event| self.request(policy, of, object, event)).collect();
+        let (kind, manager) = (&Type::new("v1", "Event"), &format!("tenon/{policy}"));
+        let send = |(key, request): (Key, Request)| async move {
+            if let Err(error) = cluster.write(kind, &key, manager, &request).await {
+                tracing::warn!(policy, object = %object.key(), %error, "cannot send an Event");
+            }
+        };
+        futures::stream::iter(requests).for_each_concurrent(4, send).await;
+    }
+
+    fn request(
+        &mut self,
+        policy: &str,
+        of: &Type,
+        object: &Object,
+        mut event: Event,
+    ) -> Option<(Key, Request)> {
+        // Two Events that each report a change are two occurrences, however soon they follow each other.
+        let reports_change = !std::mem::take(&mut event.if_changed).is_empty();
+        event.if_failed.clear();
+        event.message = printable(&event.message, MESSAGE_BYTES);
+        if let Some(sent) = self.0.iter_mut().find(|sent| sent.event == event) {
+            sent.count = sent.count.saturating_add(1);
+            if sent.written.elapsed() < UPDATE_INTERVAL && !reports_change {
+                return None;
+            }
+            sent.written = Instant::now();
+            let body = json!({"count": sent.count, "lastTimestamp": timestamp()});
+            return Some((sent.key.clone(), Request::Patch { body, subresource: None }));
+        }
+        let (key, now) = (key_for(object.key()), timestamp());
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"namespace": key.namespace, "name": key.name, "annotations": event.annotations},
+            "involvedObject": {
+                "apiVersion": of.api_version,
+                "kind": of.kind,
+                "namespace": object.key().namespace,
+                "name": object.key().name,
+                "uid": object.uid(),
+                "resourceVersion": object.version().to_string(),
+            },
+            "type": if event.warning { "Warning" } else { "Normal" },
+            "reason": event.reason,
+            "message": event.message,
+            "source": {"component": event.component.as_deref().unwrap_or(policy)},
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        });
+        if self.0.len() == REMEMBERED {
+            self.0.remove(0);
+        }
+        self.0.push(Sent { event, key: key.clone(), count: 1, written: Instant::now() });
+        Some((key, Request::Create(body)))
+    }
+}

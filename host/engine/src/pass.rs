@@ -1,0 +1,218 @@
+//! One pass from start to end: read, decide, check, write, report.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tenon_model::{
+    Object, Retries, Verdict,
+    pass::{Input, Level, Pass, Subject},
+    plan::{Event, Plan},
+    printable,
+    write::{Failure, Outcomes, execute},
+};
+use tracing::{debug, info, warn};
+
+use crate::{
+    Cache, Revision,
+    access::{Doubt, Reader, Rehearsal, Writer},
+    cache::{Subscription, Wake},
+    damper::Damper,
+    events::{self, Recent},
+    queue::{Job, Next},
+};
+
+/// Bytes of a guest's text that reach one log line.
+const SHOWN_BYTES: usize = 4096;
+
+/// What the host keeps about one object between passes. Losing it costs nothing but a pass.
+#[derive(Default)]
+pub(crate) struct Memory {
+    uid: Box<str>,
+    /// What the last pass with a plan read.
+    subscriptions: Vec<Subscription>,
+    /// What the last pass read, if it failed before it had a plan.
+    attempted: Vec<Subscription>,
+    wake_at: Option<u64>,
+    retries: Retries,
+    failures: Vec<Failure>,
+    doubts: Vec<Doubt>,
+    damper: Damper,
+    events: Recent,
+}
+
+pub(crate) struct Run<'a> {
+    pub(crate) cache: &'a Cache,
+    pub(crate) revision: &'a Arc<Revision>,
+    pub(crate) job: &'a Job,
+    pub(crate) waker: Arc<dyn Wake>,
+}
+
+#[derive(Default)]
+struct Aftermath {
+    events: Vec<Event>,
+    /// Whether a failure needs an Event of the host's. One that the policy asked for or reports does not.
+    announce: bool,
+    hold: Option<Duration>,
+}
+
+/// A pass's input with the present time and fresh randomness.
+pub(crate) fn input(subject: Option<Subject>) -> Result<Input, String> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(|error| format!("the system gave no randomness: {error}"))?;
+    Ok(Input { subject, now: events::now(), seed, last_failures: Vec::new() })
+}
+
+/// Passes a guest's log lines on. They are text to the terminal, whatever they hold.
+pub(crate) fn forward_logs(pass: &mut Pass, policy: &str, object: &dyn std::fmt::Display) {
+    for line in &pass.telemetry().logs {
+        let fields = line.fields.iter().map(|(name, value)| format!(" {name}={value}"));
+        let text = || {
+            printable(&fields.clone().fold(line.message.clone(), |text, field| text + &field), SHOWN_BYTES)
+        };
+        match line.level {
+            Level::Trace => tracing::trace!(target: "guest", policy, %object, "{}", text()),
+            Level::Debug => tracing::debug!(target: "guest", policy, %object, "{}", text()),
+            Level::Info => tracing::info!(target: "guest", policy, %object, "{}", text()),
+            Level::Warn => tracing::warn!(target: "guest", policy, %object, "{}", text()),
+            Level::Error => tracing::error!(target: "guest", policy, %object, "{}", text()),
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Runs the pass. `None` means that the object is no longer the policy's concern.
+    pub(crate) async fn run(&self, memory: &mut Memory) -> Option<Next> {
+        let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
+        let (policy, controller, manifest) = (&*spec.grant.policy, &**controller, &spec.grant.manifest);
+        let index = manifest.controllers.iter().position(|known| known.name == controller)?;
+        let source = manifest.primary_source(index);
+        let settled = self.settle_doubts(memory).await;
+        let object = self.revision.peek(&source, key);
+        match &object {
+            Some(object) if !manifest.controllers[index].claims(object) => return None,
+            Some(object) if *memory.uid != *object.uid() => {
+                let doubts = std::mem::take(&mut memory.doubts);
+                *memory = Memory { uid: object.uid().into(), doubts, ..Memory::default() };
+            }
+            Some(_) => {}
+            // After a swap to fewer namespaces, an object that is out of sight has not been deleted.
+            None => _ = self.revision.stores(&source, key.namespace.as_ref()).next()?,
+        }
+
+        debug!(policy, controller, object = %key, "pass");
+        let mut after = Aftermath::default();
+        let subject = Subject { controller: index, key: key.clone(), object: object.clone() };
+        let verdict = match settled.and_then(|()| input(Some(subject))) {
+            Ok(input) => self.reconcile(input, memory, &mut after).await,
+            Err(cause) => Verdict::Failed(cause),
+        };
+        if let Verdict::Failed(cause) = &verdict {
+            let cause = printable(cause, SHOWN_BYTES);
+            warn!(policy, controller, object = %key, cause, "pass failed");
+            after.events.extend(after.announce.then(|| self.warning("ReconcileFailed", "failed", &cause)));
+        }
+        if let (Some(object), false) = (&object, spec.dry_run || after.events.is_empty()) {
+            let about: (_, &Object) = (&spec.grant.kind(&source).of(), object);
+            memory.events.send(&*spec.cluster, policy, about, after.events).await;
+        }
+
+        if object.is_none() && verdict == Verdict::Done {
+            return None;
+        }
+        let wake_in = memory.wake_at.map(|time| Duration::from_nanos(time.saturating_sub(events::now())));
+        let retry = memory.retries.next(&verdict, wake_in);
+        Some(match after.hold {
+            // A wake-up that the policy timed is kept; one that it wants at once is part of the loop.
+            Some(hold) => Next {
+                after: Some(wake_in.filter(|wake| !wake.is_zero()).map_or(hold, |wake| wake.min(hold))),
+                held: true,
+            },
+            None => Next { after: retry, held: false },
+        })
+    }
+
+    async fn settle_doubts(&self, memory: &mut Memory) -> Result<(), String> {
+        while let Some(doubt) = memory.doubts.last() {
+            match doubt.settle(self.cache).await {
+                Err(error) if error.is_uncertain() => {
+                    return Err(format!("cannot confirm an earlier write: {error}"));
+                }
+                _ => drop(memory.doubts.pop()),
+            }
+        }
+        Ok(())
+    }
+
+    async fn reconcile(&self, mut input: Input, memory: &mut Memory, after: &mut Aftermath) -> Verdict {
+        let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
+        let (policy, controller) = (&*spec.grant.policy, &**controller);
+        // A wake-up that has come is used up. A later one outlives passes that fail without a plan.
+        memory.wake_at = memory.wake_at.filter(|time| *time > input.now);
+        input.last_failures = memory.failures.clone();
+        let reader = Arc::new(Reader {
+            revision: self.revision.clone(),
+            namespace: key.namespace.clone(),
+            waker: Some(self.waker.clone()),
+            subscriptions: Mutex::default(),
+        });
+        let pass = Pass::new(spec.grant.clone(), spec.limits.clone(), input, reader.clone());
+        let (mut pass, result) = spec.module.reconcile(pass, controller, key).await;
+        forward_logs(&mut pass, policy, key);
+        let plan = result
+            .map_err(|fault| fault.to_string())
+            .and_then(|()| pass.finish().map_err(|it| it.to_string()));
+        memory.attempted = std::mem::take(&mut reader.subscriptions.lock());
+        let plan = match plan {
+            Ok(plan) => plan,
+            Err(cause) => {
+                after.announce = true;
+                return Verdict::Failed(cause);
+            }
+        };
+        memory.subscriptions = std::mem::take(&mut memory.attempted);
+        memory.wake_at = plan.wake_at;
+
+        let outcomes = self.write(&plan, memory).await;
+        memory.failures = outcomes.failures(&spec.grant, &plan);
+        after.events.extend(outcomes.events(&plan).cloned());
+        after.announce = outcomes.has_unreported_failure(&plan);
+        if !spec.dry_run
+            && let Some((hold, cause)) = memory.damper.observe(&spec.grant, &pass, &plan, &outcomes)
+        {
+            let cause = printable(&cause, SHOWN_BYTES);
+            warn!(policy, controller, object = %key, cause, "slowed down");
+            after.events.push(self.warning("SlowedDown", "is slowed down", &cause));
+            after.hold = Some(hold);
+        }
+        outcomes.verdict(&spec.grant, &plan)
+    }
+
+    async fn write(&self, plan: &Plan, memory: &mut Memory) -> Outcomes {
+        let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
+        let (policy, controller) = (&*spec.grant.policy, &**controller);
+        let outcomes = if spec.dry_run {
+            execute(&spec.grant, plan, &Rehearsal(self.revision)).await
+        } else {
+            let manager = format!("tenon/{policy}/{controller}");
+            let writer =
+                Writer { revision: self.revision, cache: self.cache, manager, doubts: Mutex::default() };
+            let outcomes = execute(&spec.grant, plan, &writer).await;
+            memory.doubts = writer.doubts.into_inner();
+            outcomes
+        };
+        for (step, written) in outcomes.changes(plan) {
+            let (source, target) = (&step.target.source, &step.target.key);
+            let (verb, kind, cluster) =
+                (written.request.verb(), &spec.grant.kind(source).kind, source.cluster.as_deref());
+            let message = if spec.dry_run { "would write" } else { "wrote" };
+            info!(policy, controller, object = %key, verb, kind, %target, cluster, "{message}");
+        }
+        outcomes
+    }
+
+    fn warning(&self, reason: &str, what: &str, cause: &str) -> Event {
+        let message =
+            format!("policy {} {what} on {}: {cause}", self.revision.spec.grant.policy, self.job.key);
+        Event { reason: reason.into(), message, warning: true, ..Event::default() }
+    }
+}

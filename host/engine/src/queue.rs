@@ -1,0 +1,210 @@
+//! One policy's work: each object at most once, never two passes of it at the same time.
+
+use std::{
+    collections::{BTreeSet, HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tenon_model::Key;
+use tokio::{sync::Notify, time::Instant};
+
+/// Under a flood of changes, one pass in this many still comes from the backlog.
+const BACKLOG_SHARE: u32 = 4;
+/// Timers run on the monotonic clock, and policies name wall times. A long wait is cut into these.
+const LONGEST_TIMER: Duration = Duration::from_secs(6 * 3600);
+
+/// One object under one controller.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Job {
+    pub(crate) controller: Arc<str>,
+    pub(crate) key: Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lane {
+    /// Requeued by a start or a swap. Most such passes write nothing.
+    Backlog,
+    /// Something changed, or a timer fired.
+    Fresh,
+}
+
+/// When a finished job runs again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Next {
+    /// At the latest.
+    pub(crate) after: Option<Duration>,
+    /// And no sooner, whatever changes.
+    pub(crate) held: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: HashMap<Job, Entry>,
+    /// By lane. A job that moved up leaves a stale copy behind, which is skipped.
+    lanes: [VecDeque<Job>; 2],
+    timers: BTreeSet<(Instant, Job)>,
+    turn: u32,
+    waiting: usize,
+    running: usize,
+}
+
+#[derive(Default)]
+struct Entry {
+    wanted: Option<Lane>,
+    running: bool,
+    held: bool,
+    timer: Option<Instant>,
+}
+
+impl Queue {
+    /// Asks for a pass. One that is running now does not count.
+    pub(crate) fn push(&self, job: &Job, lane: Lane) {
+        if self.state.lock().push(job, lane) {
+            self.changed.notify_one();
+        }
+    }
+
+    /// Waits for a job, which is the caller's until [`Self::finish`]. Cancelling this loses nothing.
+    pub(crate) async fn next(&self) -> Job {
+        loop {
+            let timer = {
+                let mut state = self.state.lock();
+                state.fire_timers();
+                if let Some(job) = state.pop() {
+                    return job;
+                }
+                state.timers.first().map(|(at, _)| *at)
+            };
+            match timer {
+                Some(at) => drop(tokio::time::timeout_at(at, self.changed.notified()).await),
+                None => self.changed.notified().await,
+            }
+        }
+    }
+
+    /// Whether no job is running or waiting to.
+    pub(crate) fn is_idle(&self) -> bool {
+        let state = self.state.lock();
+        state.running + state.waiting == 0
+    }
+
+    /// Gives a job back. Returns whether that leaves nothing to do but wait.
+    pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
+        let mut state = self.state.lock();
+        let wanted = state.jobs.remove(job).and_then(|entry| entry.wanted);
+        state.running -= 1;
+        state.waiting -= usize::from(wanted.is_some());
+        if let Some(after) = next.after {
+            let at = Instant::now() + after.min(LONGEST_TIMER);
+            state.timers.insert((at, job.clone()));
+            state.jobs.insert(job.clone(), Entry { timer: Some(at), held: next.held, ..Entry::default() });
+        }
+        if let Some(lane) = wanted.or((next.after == Some(Duration::ZERO)).then_some(Lane::Fresh)) {
+            state.push(job, lane);
+        }
+        self.changed.notify_one();
+        state.running + state.waiting == 0
+    }
+}
+
+impl State {
+    fn push(&mut self, job: &Job, lane: Lane) -> bool {
+        let entry = self.jobs.entry(job.clone()).or_default();
+        if entry.wanted >= Some(lane) {
+            return false;
+        }
+        self.waiting += usize::from(entry.wanted.replace(lane).is_none());
+        let can_start = !entry.running && !entry.held;
+        if can_start {
+            self.lanes[lane as usize].push_back(job.clone());
+        }
+        can_start
+    }
+
+    fn fire_timers(&mut self) {
+        while self.timers.first().is_some_and(|(at, _)| *at <= Instant::now())
+            && let Some((_, job)) = self.timers.pop_first()
+        {
+            let wanted = self.jobs.remove(&job).and_then(|entry| entry.wanted);
+            self.waiting -= usize::from(wanted.is_some());
+            self.push(&job, Lane::Fresh);
+        }
+    }
+
+    fn pop(&mut self) -> Option<Job> {
+        self.turn = (self.turn + 1) % BACKLOG_SHARE;
+        let order = if self.turn == 0 { [Lane::Backlog, Lane::Fresh] } else { [Lane::Fresh, Lane::Backlog] };
+        for lane in order {
+            while let Some(job) = self.lanes[lane as usize].pop_front() {
+                let can_start =
+                    |entry: &&mut Entry| entry.wanted == Some(lane) && !entry.running && !entry.held;
+                let Some(entry) = self.jobs.get_mut(&job).filter(can_start) else { continue };
+                if let Some(at) = std::mem::replace(entry, Entry { running: true, ..Entry::default() }).timer
+                {
+                    self.timers.remove(&(at, job.clone()));
+                }
+                self.waiting -= 1;
+                self.running += 1;
+                return Some(job);
+            }
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn job(name: &str) -> Job {
+        Job { controller: "c".into(), key: name.into() }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn changes_during_a_pass_give_one_more_pass_and_only_afterwards() {
+        let queue = Queue::default();
+        queue.push(&job("a"), Lane::Backlog);
+        queue.push(&job("a"), Lane::Fresh);
+        let running = queue.next().await;
+        (0..3).for_each(|_| queue.push(&running, Lane::Fresh));
+        assert_eq!(queue.next().now_or_never(), None);
+        assert!(!queue.finish(&running, Next::default()));
+        assert_eq!(queue.next().await, running);
+        assert!(queue.finish(&running, Next::default()));
+        assert_eq!(queue.next().now_or_never(), None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn changes_overtake_the_backlog_without_starving_it() {
+        let queue = Queue::default();
+        queue.push(&job("old"), Lane::Backlog);
+        (0..9).for_each(|n| queue.push(&job(&n.to_string()), Lane::Fresh));
+        let order: Vec<_> = (0..5).map(|_| queue.next().now_or_never().unwrap().key.to_string()).collect();
+        assert_eq!(order, ["0", "1", "2", "old", "3"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_change_cuts_a_timer_short_unless_the_job_is_held() {
+        for (held, waited) in [(false, Duration::ZERO), (true, SECOND)] {
+            let (queue, start) = (Queue::default(), Instant::now());
+            queue.push(&job("a"), Lane::Fresh);
+            queue.finish(&queue.next().await, Next { after: Some(SECOND), held });
+            queue.push(&job("a"), Lane::Fresh);
+            assert!(queue.finish(&queue.next().await, Next::default()));
+            assert_eq!(start.elapsed(), waited);
+            assert!(tokio::time::timeout(SECOND * 5, queue.next()).await.is_err());
+        }
+    }
+}

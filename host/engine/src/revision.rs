@@ -1,0 +1,178 @@
+//! A module with its grant, bound to the watches that it reads.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tenon_model::{Grant, Key, Limits, Object, Source};
+use tenon_sandbox::Module;
+
+use crate::{
+    Cache, Cluster, Egress, Scope, Store,
+    cache::{Health, Watch},
+};
+
+/// How often to look for a required kind that is not installed.
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Everything that goes into a revision.
+#[derive(Clone)]
+pub struct Spec {
+    /// The code.
+    pub module: Module,
+    /// What it may see and do. Its `clusters` name the `members`.
+    pub grant: Arc<Grant>,
+    /// The bounds on each pass.
+    pub limits: Limits,
+    /// Passes at once. At most half of the sandbox's slots are used, whatever this says.
+    pub concurrency: usize,
+    /// Plan, but write nothing.
+    pub dry_run: bool,
+    /// The policy's own cluster.
+    pub cluster: Arc<dyn Cluster>,
+    /// Its member clusters, by name.
+    pub members: HashMap<String, Arc<dyn Cluster>>,
+    /// Where its HTTP calls go. `None` denies them all.
+    pub egress: Option<Arc<dyn Egress>>,
+}
+
+impl Spec {
+    /// A revision that writes, with default limits and nothing outside its own cluster.
+    pub fn new(module: Module, grant: Grant, cluster: Arc<dyn Cluster>) -> Self {
+        let (grant, limits, members) = (Arc::new(grant), Limits::default(), HashMap::new());
+        Self { module, grant, limits, concurrency: 16, dry_run: false, cluster, members, egress: None }
+    }
+}
+
+/// A [`Spec`] whose watches are open.
+pub struct Revision {
+    pub(crate) spec: Spec,
+    /// One watch for each of the policy's namespaces, in order, or one for all.
+    watches: HashMap<Source, Vec<Watch>>,
+    /// By position in the manifest. `None` for an optional kind that was missing at the start.
+    namespaced: Vec<Option<bool>>,
+}
+
+impl Revision {
+    /// Opens the watches and waits until they are in sync, telling `waiting` of each new obstacle.
+    ///
+    /// That can take for ever: a required kind may never be installed. Drop the future to give up.
+    pub async fn prepare(cache: &Arc<Cache>, spec: Spec, mut waiting: impl FnMut(&str) + Send) -> Self {
+        let mut told = String::new();
+        let mut tell = |reason: &str| {
+            if told != reason {
+                waiting(reason);
+                told = reason.into();
+            }
+        };
+        let (mut watches, mut namespaced) = (HashMap::new(), Vec::new());
+        for (index, kind) in spec.grant.manifest.kinds.iter().enumerate() {
+            let of = kind.of();
+            namespaced.push(loop {
+                match spec.cluster.is_namespaced(&of).await {
+                    Ok(found) if found.is_some() || kind.optional => break found,
+                    Err(_) if kind.optional => break None,
+                    Ok(_) => tell(&format!("{of} is not installed")),
+                    Err(error) => tell(&format!("cannot look up {of}: {error}")),
+                }
+                tokio::time::sleep(DISCOVERY_INTERVAL).await;
+            });
+            if !kind.is_readable() {
+                continue;
+            }
+            let mut namespaces: Vec<_> =
+                spec.grant.namespaces.iter().map(|name| Some(name.as_str().into())).collect();
+            if namespaces.is_empty() || namespaced[index] == Some(false) {
+                namespaces = vec![None];
+            }
+            let members = spec.members.iter().filter(|_| kind.members);
+            let members = members.map(|(name, cluster)| (Some(name.as_str().into()), cluster));
+            for (name, cluster) in members.chain([(None, &spec.cluster)]) {
+                let scope = |namespace| Scope { of: of.clone(), namespace, selector: kind.selector.clone() };
+                let opened =
+                    namespaces.iter().map(|namespace| cache.watch(cluster, scope(namespace.clone())));
+                watches.insert(Source { cluster: name, kind: index }, opened.collect::<Vec<_>>());
+            }
+        }
+        let revision = Self { spec, watches, namespaced };
+        // Kinds that need not be there still get one attempt, so that a first pass does not fail for nothing.
+        for watch in revision.watches.values().flatten() {
+            let _store_outlives_this =
+                watch.store.health().wait_for(|health| *health != Health::Starting).await.map(drop);
+        }
+        revision.until_synced(tell).await;
+        revision
+    }
+
+    /// What it was made from.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// Names an object that holds a finalizer which this revision declares and `next` does not, if there is
+    /// one. After a swap nothing would ever remove that finalizer.
+    pub fn stranded_by(&self, next: &Self) -> Option<String> {
+        let (ours, theirs) = (&self.spec.grant.manifest, &next.spec.grant.manifest);
+        self.watches.iter().find_map(|(source, watches)| {
+            let kind = self.spec.grant.kind(source);
+            let same_kind = || theirs.kinds.iter().filter(|other| other.kind == kind.kind);
+            let is_dropped = |name: &&String| {
+                ours.declares_finalizer(kind, name)
+                    && !same_kind().any(|kind| theirs.declares_finalizer(kind, name))
+            };
+            watches.iter().find_map(|watch| {
+                watch.store.find_map(|object| {
+                    let name = object.finalizers().iter().find(is_dropped)?;
+                    Some(format!(
+                        "the new module drops the finalizer {name}, which {} {} still has",
+                        kind.kind,
+                        object.key()
+                    ))
+                })
+            })
+        })
+    }
+
+    /// Waits until every required kind of the policy's own cluster is in sync.
+    pub(crate) async fn until_synced(&self, mut waiting: impl FnMut(&str)) {
+        let is_required =
+            |source: &Source| source.cluster.is_none() && !self.spec.grant.kind(source).optional;
+        for (source, watches) in &self.watches {
+            for watch in if is_required(source) { &watches[..] } else { &[] } {
+                let mut health = watch.store.health();
+                loop {
+                    match &*health.borrow_and_update() {
+                        Health::Synced => break,
+                        Health::Starting => {}
+                        Health::Unavailable(reason) => waiting(reason),
+                    }
+                    let _store_outlives_this = health.changed().await;
+                }
+            }
+        }
+    }
+
+    pub(crate) fn cluster(&self, source: &Source) -> &Arc<dyn Cluster> {
+        source.cluster.as_deref().and_then(|name| self.spec.members.get(name)).unwrap_or(&self.spec.cluster)
+    }
+
+    pub(crate) fn is_namespaced(&self, source: &Source) -> Option<bool> {
+        self.namespaced[source.kind].or_else(|| self.watches.get(source)?.first()?.store.is_namespaced())
+    }
+
+    /// The stores that hold a source's objects in `namespace`, or in all.
+    pub(crate) fn stores<'a>(
+        &'a self,
+        source: &Source,
+        namespace: Option<&'a Arc<str>>,
+    ) -> impl Iterator<Item = &'a Arc<Store>> + use<'a> {
+        // A kind that was missing at the start and is cluster-scoped has several watches of the same objects.
+        let distinct = if self.is_namespaced(source) == Some(false) { 1 } else { usize::MAX };
+        let stores = self.watches.get(source).into_iter().flatten().take(distinct).map(|watch| &watch.store);
+        stores.filter(move |store| {
+            store.scope().namespace.as_ref().zip(namespace).is_none_or(|(watched, wanted)| watched == wanted)
+        })
+    }
+
+    pub(crate) fn peek(&self, source: &Source, key: &Key) -> Option<Arc<Object>> {
+        self.stores(source, key.namespace.as_ref()).find_map(|store| store.peek(key))
+    }
+}
