@@ -1,1 +1,12 @@
-//! Discovery, watches and writes against a Kubernetes API server.
+//! The Kubernetes API server behind the engine: discovery, watches and writes.
+//!
+//! Requests are built here and sent through kube's client for its authentication and TLS. Replies stay JSON
+//! text, as the cache wants them.
+
+mod connection;
+mod discovery;
+mod transport;
+mod watch;
+mod write;
+
+pub use connection::{ConnectError, Connection, Target};

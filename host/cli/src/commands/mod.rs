@@ -1,0 +1,50 @@
+//! One module for each subcommand.
+
+mod describe;
+mod run;
+mod supervise;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Runs Kubernetes controllers as sandboxed WebAssembly policies.
+#[derive(Parser)]
+#[command(name = "tenon", version)]
+pub(crate) enum Command {
+    /// Run modules against a cluster, and swap each when its file changes
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Args),
+    /// Print the CustomResourceDefinitions that a module ships
+    #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
+    Crds(describe::Args),
+    /// Print a module's manifest: what it reconciles and everything it may touch
+    Inspect(describe::Args),
+    /// Compile the module on standard input. The host runs this in a child process.
+    #[command(hide = true, name = crate::input::COMPILE)]
+    Compile,
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {
+            Self::Run(args) => block_on(run::run(args)),
+            Self::Crds(args) => block_on(describe::crds(args)),
+            Self::Inspect(args) => block_on(describe::inspect(args)),
+            Self::Compile => {
+                if let Err(error) = tenon_sandbox::compile_stdio() {
+                    // The parent shows this as the cause in a message of its own.
+                    eprintln!("{error}");
+                    std::process::exit(1);
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    result
+}

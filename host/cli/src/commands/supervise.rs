@@ -1,0 +1,131 @@
+//! Keeping one policy in step with its module's file.
+
+use std::{path::PathBuf, pin::Pin, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use futures::future::OptionFuture;
+use serde_json::Value;
+use tenon_engine::{Cache, Cluster, Policy, Revision, Spec};
+use tenon_model::Grant;
+use tenon_sandbox::{Module, Sandbox};
+use tokio_util::sync::CancellationToken;
+use tracing::{error, info, warn};
+
+use crate::input::{self, Stamp};
+
+/// Polling sees through every way of replacing a file: renames, symlink flips and network mounts.
+const POLL: Duration = Duration::from_millis(100);
+
+/// What the policies of one `tenon run` share.
+pub(crate) struct Host {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) cache: Arc<Cache>,
+    pub(crate) cluster: Arc<dyn Cluster>,
+    pub(crate) namespaces: Vec<String>,
+    pub(crate) dry_run: bool,
+}
+
+pub(crate) struct Supervisor {
+    host: Arc<Host>,
+    path: PathBuf,
+    stamp: Option<Stamp>,
+    settings: Value,
+    first: Spec,
+}
+
+type Attempt<'a> = Pin<Box<dyn Future<Output = Result<Option<Revision>>> + 'a>>;
+
+impl Host {
+    fn spec(&self, module: Module, settings: &Value) -> Result<Spec> {
+        let manifest = module.manifest().clone();
+        let grant =
+            Grant::new(&manifest.name.clone(), manifest, settings)?.in_namespaces(&self.namespaces)?;
+        Ok(Spec { dry_run: self.dry_run, ..Spec::new(module, grant, self.cluster.clone()) })
+    }
+}
+
+impl Supervisor {
+    pub(crate) fn new(
+        host: Arc<Host>,
+        path: PathBuf,
+        stamp: Option<Stamp>,
+        module: Module,
+        settings: Value,
+    ) -> Result<Self> {
+        Ok(Self { first: host.spec(module, &settings)?, host, path, stamp, settings })
+    }
+
+    pub(crate) async fn run(self, stop: &CancellationToken) {
+        let policy = self.first.grant.policy.as_str();
+        let mut running: Option<Policy> = None;
+        // The first module goes on waiting for its kinds even if a broken file replaces it meanwhile.
+        let mut first: Option<Attempt<'_>> =
+            Some(Box::pin(async { Ok(Some(self.prepare(self.first.clone()).await)) }));
+        let mut reload: Option<Attempt<'_>> = None;
+        let mut stamp = self.stamp;
+        loop {
+            let result = tokio::select! {
+                () = stop.cancelled() => break,
+                changed = self.changed(stamp) => {
+                    stamp = changed;
+                    reload = Some(Box::pin(self.reload(running.as_ref().map(Policy::revision))));
+                    continue;
+                }
+                Some(result) = OptionFuture::from(first.as_mut()) => result,
+                Some(result) = OptionFuture::from(reload.as_mut()) => {
+                    reload = None;
+                    result
+                }
+            };
+            match result {
+                Ok(Some(revision)) => {
+                    first = None;
+                    let module = revision.spec().module.clone();
+                    let message = if running.is_some() { "policy swapped" } else { "policy running" };
+                    info!(policy, version = module.manifest().version, digest = module.digest(), "{message}");
+                    match &mut running {
+                        Some(running) => running.swap(revision),
+                        None => running = Some(Policy::start(self.host.cache.clone(), revision)),
+                    }
+                }
+                Ok(None) => info!(policy, "the file holds the running module"),
+                Err(error) => error!(policy, error = format!("{error:#}"), "keeping the last good module"),
+            }
+        }
+        if let Some(running) = running {
+            running.stop().await;
+        }
+    }
+
+    /// Waits until the file differs from `known` and has stopped changing.
+    async fn changed(&self, known: Option<Stamp>) -> Option<Stamp> {
+        let mut last = known;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let now = Stamp::of(&self.path);
+            if now != known && now == last {
+                return now;
+            }
+            last = now;
+        }
+    }
+
+    async fn reload(&self, current: Option<Arc<Revision>>) -> Result<Option<Revision>> {
+        let module = input::module(&self.host.sandbox, &self.path).await?;
+        let (name, policy) = (&module.manifest().name, &self.first.grant.policy);
+        ensure!(name == policy, "{} now holds the module {name}; restart to run that", self.path.display());
+        if current.as_ref().is_some_and(|current| current.spec().module.digest() == module.digest()) {
+            return Ok(None);
+        }
+        let revision = self.prepare(self.host.spec(module, &self.settings)?).await;
+        if let Some(problem) = current.and_then(|current| current.stranded_by(&revision)) {
+            anyhow::bail!(problem);
+        }
+        Ok(Some(revision))
+    }
+
+    async fn prepare(&self, spec: Spec) -> Revision {
+        let policy = &self.first.grant.policy;
+        Revision::prepare(&self.host.cache, spec, |reason| warn!(policy, reason, "waiting")).await
+    }
+}

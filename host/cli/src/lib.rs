@@ -1,1 +1,0 @@
-//! A Kubernetes operator host that runs reconcile policies as WebAssembly components.

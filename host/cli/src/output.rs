@@ -1,0 +1,43 @@
+//! Printing data and errors.
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Yaml,
+    Json,
+}
+
+pub(crate) fn value(format: Format, value: &Value) -> Result<()> {
+    print(&match format {
+        Format::Yaml => serde_saphyr::to_string(value)?,
+        Format::Json => serde_json::to_string_pretty(value)? + "\n",
+    })
+}
+
+/// Kubernetes objects, in a form that `kubectl apply` takes.
+pub(crate) fn objects(format: Format, objects: Vec<Value>) -> Result<()> {
+    match format {
+        Format::Yaml => {
+            objects.iter().try_for_each(|object| print("---\n").and_then(|()| value(format, object)))
+        }
+        Format::Json => value(format, &json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn error(error: &anyhow::Error) {
+    let _nowhere_left_to_complain =
+        writeln!(std::io::stderr(), "error: {}", tenon_model::printable(&format!("{error:#}"), 8192));
+}

@@ -1,0 +1,104 @@
+//! Finding where the API server keeps a kind.
+
+use std::{collections::HashMap, sync::Arc};
+
+use http::Method;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tenon_model::{Key, Type, write::ApiError};
+
+use crate::{Connection, transport::lost};
+
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+
+/// The kinds found so far.
+#[derive(Default)]
+pub(crate) struct Discovery(Mutex<HashMap<Type, Arc<Resource>>>);
+
+pub(crate) struct Resource {
+    root: String,
+    plural: String,
+    pub(crate) namespaced: bool,
+    pub(crate) has_status: bool,
+}
+
+impl Resource {
+    /// The path of its objects in one namespace, or in all.
+    pub(crate) fn collection(&self, namespace: Option<&str>) -> String {
+        let Self { root, plural, .. } = self;
+        match namespace.filter(|_| self.namespaced) {
+            Some(namespace) => {
+                format!("{root}/namespaces/{}/{plural}", utf8_percent_encode(namespace, SEGMENT))
+            }
+            None => format!("{root}/{plural}"),
+        }
+    }
+
+    pub(crate) fn object(&self, key: &Key) -> String {
+        format!("{}/{}", self.collection(key.namespace.as_deref()), utf8_percent_encode(&key.name, SEGMENT))
+    }
+}
+
+pub(crate) fn not_installed(of: &Type) -> ApiError {
+    ApiError::new(503, "NotInstalled", format!("{of} is not installed"))
+}
+
+impl Connection {
+    /// Asks the API server about a kind. `None` if it is not installed.
+    pub(crate) async fn discover(&self, of: &Type) -> Result<Option<Arc<Resource>>, ApiError> {
+        let root =
+            format!("/{}/{}", if of.api_version.contains('/') { "apis" } else { "api" }, of.api_version);
+        let all = match self.call(Method::GET, &root, None).await {
+            Ok(text) => {
+                serde_json::from_str::<APIResourceList>(&text).map_err(|error| lost(&error))?.resources
+            }
+            Err(error) if error.code == 404 => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        let found = all.iter().find(|resource| resource.kind == of.kind && !resource.name.contains('/')).map(
+            |found| {
+                let has_status =
+                    all.iter().any(|other| other.name.strip_prefix(&found.name) == Some("/status"));
+                Arc::new(Resource {
+                    root,
+                    plural: found.name.clone(),
+                    namespaced: found.namespaced,
+                    has_status,
+                })
+            },
+        );
+        let mut known = self.discovery.0.lock();
+        match &found {
+            Some(resource) => known.insert(of.clone(), resource.clone()),
+            None => known.remove(of),
+        };
+        Ok(found)
+    }
+
+    /// A kind as last discovered. Its watch looks again whenever it reconnects.
+    pub(crate) async fn resource(&self, of: &Type) -> Result<Arc<Resource>, ApiError> {
+        let known = self.discovery.0.lock().get(of).cloned();
+        match known {
+            Some(resource) => Ok(resource),
+            None => self.discover(of).await?.ok_or_else(|| not_installed(of)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_one_path_segment() {
+        let roles = Resource {
+            root: "/apis/g/v1".into(),
+            plural: "roles".into(),
+            namespaced: true,
+            has_status: false,
+        };
+        let path = roles.object(&Key::new(Some("a"), "x:y?watch=1#é"));
+        assert_eq!(path, "/apis/g/v1/namespaces/a/roles/x:y%3Fwatch%3D1%23%C3%A9");
+    }
+}

@@ -1,0 +1,162 @@
+//! Keeping one store in step: list in pages, watch from there, resume when cut off, relist when too late.
+
+use std::{collections::HashSet, time::Duration};
+
+use futures::TryStreamExt;
+use http::Method;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tenon_engine::Store;
+use tenon_model::write::ApiError;
+use tokio::{
+    io::AsyncBufReadExt,
+    time::{Instant, sleep},
+};
+use tokio_util::io::StreamReader;
+
+use crate::{
+    Connection,
+    discovery::{Resource, not_installed},
+    transport::{Status, lost, object, query, within},
+};
+
+/// A quiet watch gets no bookmarks, so only its timely end shows that the connection is alive.
+const WATCH_SECONDS: u64 = 45;
+/// A watch that outlives its end by this much has stalled.
+const STALL_MARGIN: Duration = Duration::from_secs(10);
+/// Small enough that a page adds little to the memory of a large cache.
+const PAGE: &str = "500";
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Position {
+    resource_version: String,
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    what: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+fn decode<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, ApiError> {
+    serde_json::from_str(text).map_err(|error| lost(&error))
+}
+
+impl Position {
+    fn version(&self) -> Result<u64, ApiError> {
+        self.resource_version
+            .parse()
+            .map_err(|_| ApiError::new(0, "BadReply", "its resourceVersion is not a number"))
+    }
+}
+
+impl Connection {
+    pub(crate) async fn follow(&self, store: &Store) {
+        let of = &store.scope().of;
+        let (mut must_list, mut retry) = (store.position().is_none(), FIRST_RETRY);
+        loop {
+            let started = Instant::now();
+            match self.round(store, &mut must_list).await {
+                Ok(()) => {}
+                // The position has expired, or is from another life of the cluster.
+                Err(error) if error.code == 410 || error.message.contains("Too large resource version") => {
+                    tracing::debug!(kind = %of, "the watch expired");
+                    must_list = true;
+                }
+                Err(error) if error.reason == "NotInstalled" => {
+                    store.set_unavailable(error.message);
+                    must_list = true;
+                }
+                Err(error) => {
+                    store.set_unavailable(format!("cannot watch {of}: {error}"));
+                    // Resuming could miss nothing, but would show an outdated cache as synced while it catches up.
+                    must_list = true;
+                }
+            }
+            if started.elapsed() > LONGEST_RETRY {
+                retry = FIRST_RETRY;
+            } else {
+                sleep(retry).await;
+                retry = (retry * 2).min(LONGEST_RETRY);
+            }
+        }
+    }
+
+    async fn round(&self, store: &Store, must_list: &mut bool) -> Result<(), ApiError> {
+        let of = &store.scope().of;
+        let resource = self.discover(of).await?.ok_or_else(|| not_installed(of))?;
+        if *must_list {
+            self.list(store, &resource).await?;
+            *must_list = false;
+        }
+        within(Duration::from_secs(WATCH_SECONDS) + STALL_MARGIN, self.stream(store, &resource)).await
+    }
+
+    async fn list(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {
+        let (scope, mark) = (store.scope(), store.mark());
+        let (path, selector) = (resource.collection(scope.namespace.as_deref()), scope.selector.to_string());
+        let (mut seen, mut next) = (HashSet::new(), String::new());
+        loop {
+            let query = query([("limit", PAGE), ("labelSelector", &selector), ("continue", &next)]);
+            let text = self.call(Method::GET, &format!("{path}?{query}"), None).await?;
+            let page: Page<'_> = decode(&text)?;
+            let objects = page.items.into_iter().flatten().map(|item| object(item.get(), &scope.of));
+            let version = page.metadata.version()?;
+            store.listed(objects.collect::<Result<_, _>>()?, version, &mut seen);
+            next = page.metadata.next;
+            if next.is_empty() {
+                store.list_ended(version, &seen);
+                store.caught_up(mark);
+                return Ok(());
+            }
+        }
+    }
+
+    async fn stream(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {
+        let (scope, mark, started) = (store.scope(), store.mark(), Instant::now());
+        let query = query([
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", &store.position().unwrap_or_default().to_string()),
+            ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+            ("labelSelector", &scope.selector.to_string()),
+        ]);
+        let path = format!("{}?{query}", resource.collection(scope.namespace.as_deref()));
+        let body = self.open(Method::GET, &path, None).await?;
+        store.set_synced(resource.namespaced);
+        let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+        let mut line = String::new();
+        // A broken connection is no verdict on the cluster: the next attempt to connect gives that.
+        while lines.read_line(&mut line).await.is_ok() && line.ends_with('\n') {
+            let event: Event<'_> = decode(&line)?;
+            let text = event.object.get();
+            match event.what {
+                "ADDED" | "MODIFIED" => store.watched(object(text, &scope.of)?),
+                "DELETED" => store.watched_gone(&object(text, &scope.of)?),
+                "BOOKMARK" => store.bookmark(decode::<Page<'_>>(text)?.metadata.version()?),
+                _ => return Err(decode::<Status>(text)?.into_error(false)),
+            }
+            line.clear();
+        }
+        // A watch that ran its whole time has delivered whatever happened before it began.
+        if started.elapsed().as_secs() >= WATCH_SECONDS {
+            store.caught_up(mark);
+        }
+        Ok(())
+    }
+}
