@@ -29,7 +29,7 @@ pub(crate) fn reconcile(pass: &Pass, workflow: Workflow) -> Result<()> {
         match start(pass, &workflow) {
             Ok(()) => {}
             Err(Problem::Invalid(cause)) => {
-                drop(events::invalid_entry(&workflow.spec.entry, &cause).plan(pass))
+                events::invalid_entry(&workflow.spec.entry, &cause).plan(pass);
             }
             Err(Problem::Failed(error)) => pass.retry(&format!("{error:#}")),
         }

@@ -52,3 +52,6 @@ fn policy() -> Policy {
 }
 
 tenon_sdk::export!(policy);
+
+#[cfg(test)]
+mod tests;

@@ -36,7 +36,7 @@ pub(crate) fn reconcile(pass: &Pass, node: Node) -> Result<()> {
     for stage in [ending::abort, ending::own_deadline, ending::parent_deadline, work] {
         match stage(&mut run) {
             Ok(()) => {}
-            Err(Problem::Invalid(cause)) => drop(events::node_invalid(&cause).plan(pass)),
+            Err(Problem::Invalid(cause)) => _ = events::node_invalid(&cause).plan(pass),
             Err(Problem::Failed(error)) => pass.retry(&format!("{error:#}")),
         }
     }
