@@ -93,8 +93,8 @@ fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
         Act::FloodLog => loop {
             telemetry::debug(&"noise ".repeat(1000));
         },
-        Act::Overstep => drop(pass.delete(CONFIG_MAP, "bystander").unguarded()),
-        Act::Stamp => drop(pass.set_status(&json!({"at": pass.now().as_nanosecond().to_string()}))?),
+        Act::Overstep => _ = pass.delete(CONFIG_MAP, "bystander").unguarded(),
+        Act::Stamp => _ = pass.set_status(&json!({"at": pass.now().as_nanosecond().to_string()}))?,
         Act::Quota => {
             let spec = json!({"hard": {"cpu": "1000m"}});
             pass.apply(QUOTA, &json!({"metadata": {"name": pass.name()}, "spec": spec}))?;

@@ -1,0 +1,55 @@
+//! Finalizers and a controller's selector.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tenon_tests::Namespace;
+
+use crate::support::{CLUSTER, STUNT, put_stunt, start_unruly, written};
+
+const OURS: &str = "test.example.com/guard";
+const THEIRS: &str = "example.com/other";
+
+async fn until_finalizers(ns: &Namespace, name: &str, finalizers: Value) -> Result<()> {
+    ns.until(STUNT, name, |stunt| stunt["metadata"]["finalizers"] == finalizers).await.map(drop)
+}
+
+async fn put_guarded(ns: &Namespace, name: &str) -> Result<()> {
+    let metadata = json!({"labels": {"guarded": "true"}});
+    ns.put(STUNT, name, json!({"metadata": metadata, "spec": {"act": "rest"}})).await?;
+    until_finalizers(ns, name, json!([OURS])).await
+}
+
+#[test]
+fn a_finalizer_holds_an_object_deleted_while_no_host_runs_until_one_does() -> Result<()> {
+    CLUSTER.test("finalizer", async |ns| {
+        let mut host = start_unruly(&ns).await?;
+        put_guarded(&ns, "s").await?;
+        host.stop().await?;
+
+        ns.delete(STUNT, "s").await?;
+        assert!(ns.get(STUNT, "s").await?["metadata"]["deletionTimestamp"].is_string());
+        let mut host = start_unruly(&ns).await?;
+        ns.until_gone(STUNT, "s").await?;
+        host.until_settled("unruly", &["s"]).await?;
+        host.stop().await?;
+        assert_eq!(written(&ns, "s")?, ["stunts", "stunts"]);
+        Ok(())
+    })
+}
+
+#[test]
+fn an_object_that_leaves_the_selector_is_released_and_keeps_other_finalizers() -> Result<()> {
+    CLUSTER.test("selector", async |ns| {
+        let host = start_unruly(&ns).await?;
+        put_stunt(&ns, "unselected", "rest").await?;
+        put_guarded(&ns, "s").await?;
+        let leave = json!({"metadata": {"labels": {"guarded": null}, "finalizers": [OURS, THEIRS]}});
+        ns.patch(STUNT, "s", leave).await?;
+        until_finalizers(&ns, "s", json!([THEIRS])).await?;
+
+        ns.patch(STUNT, "s", json!({"metadata": {"labels": {"guarded": "true"}}})).await?;
+        until_finalizers(&ns, "s", json!([THEIRS, OURS])).await?;
+        assert_eq!(host.log()?.about("pass", "unselected").find(|line| line["controller"] == "guard"), None);
+        Ok(())
+    })
+}

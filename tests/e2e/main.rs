@@ -1,0 +1,11 @@
+//! The `tenon` binary and real modules against a real API server. Run `cargo xtask test`, which builds both.
+
+mod bad_input;
+mod finalizers;
+mod isolation;
+mod outages;
+mod support;
+mod swaps;
+mod widgets;
+mod workflow;
+mod writes;

@@ -1,0 +1,68 @@
+//! The shared control plane, and the objects of the `widget` and `unruly` policies.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use tenon_tests::{CONFIG_MAP, Host, Kind, Namespace, SharedCluster, WIDGET, eventually, files, name};
+
+pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
+
+pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
+    files::repository_documents(&[
+        WIDGET_CRDS,
+        "guests/workflow/crds.yaml",
+        "guests/workflow/examples/chaos-crds.yaml",
+        "tests/guests/unruly/crds.yaml",
+    ])
+});
+
+pub(crate) const STUNT: Kind = Kind::new("test.example.com/v1", "Stunt", "stunts");
+
+pub(crate) async fn start_widget(ns: &Namespace) -> Result<Host> {
+    ns.host(&[files::policy("widget")?])?.start().await
+}
+
+pub(crate) async fn start_unruly(ns: &Namespace) -> Result<Host> {
+    ns.host(&[files::fixture("unruly")?])?.start().await
+}
+
+pub(crate) async fn put_stunt(ns: &Namespace, name: &str, act: &str) -> Result<Value> {
+    ns.put(STUNT, name, json!({"spec": {"act": act}})).await
+}
+
+pub(crate) async fn put_widget(ns: &Namespace, name: &str, value: &str) -> Result<Value> {
+    ns.put(WIDGET, name, json!({"spec": {"value": value}})).await
+}
+
+/// Waits until a Widget's status and ConfigMap hold `value`, and returns the ConfigMap.
+pub(crate) async fn until_widget(ns: &Namespace, name: &str, value: &str) -> Result<Value> {
+    ns.until(WIDGET, name, |widget| widget["status"]["observed"] == value).await?;
+    ns.until(CONFIG_MAP, name, |child| child["data"]["value"] == value).await
+}
+
+/// Sets a Widget's value and waits for it to converge.
+pub(crate) async fn converge(ns: &Namespace, name: &str, value: &str) -> Result<Value> {
+    put_widget(ns, name, value).await?;
+    until_widget(ns, name, value).await
+}
+
+/// Waits until every Widget has converged and no other ConfigMap exists. Returns the ConfigMaps.
+pub(crate) async fn until_all_widgets(ns: &Namespace) -> Result<Vec<Value>> {
+    eventually("every Widget has converged", async || {
+        let (widgets, children) = (ns.list(WIDGET).await?, ns.list(CONFIG_MAP).await?);
+        ensure!(widgets.len() == children.len(), "{} Widgets, {} ConfigMaps", widgets.len(), children.len());
+        for (widget, child) in widgets.iter().zip(&children) {
+            let value = &widget["spec"]["value"];
+            let is_owned = child["metadata"]["ownerReferences"][0]["uid"] == widget["metadata"]["uid"];
+            ensure!(is_owned && name(widget) == name(child), "{child} is not the child of {widget}");
+            ensure!(widget["status"]["observed"] == *value, "the status lags: {widget}");
+            ensure!(child["data"]["value"] == *value, "{child} lags behind {widget}");
+        }
+        Ok(children)
+    })
+    .await
+}
+
+/// The resource of each write to objects of this name, in order.
+pub(crate) fn written(ns: &Namespace, name: &str) -> Result<Vec<String>> {
+    Ok(ns.writes()?.into_iter().filter(|write| write.name == name).map(|write| write.resource).collect())
+}
