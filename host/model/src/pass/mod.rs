@@ -4,7 +4,9 @@
 //! native test harness both forward a guest's calls to it, so they enforce the same rules.
 
 mod check;
+mod child;
 mod draft;
+mod options;
 mod random;
 mod reads;
 mod telemetry;

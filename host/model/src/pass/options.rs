@@ -1,0 +1,46 @@
+//! A step's refinements, checked against the kind of step.
+
+use super::{Intent, StepOption};
+use crate::{plan::Deletion, printable};
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) after: Vec<usize>,
+    pub(super) unowned: bool,
+    pub(super) adopt: bool,
+    pub(super) unguarded: bool,
+    pub(super) subresource: Option<String>,
+    pub(super) deletion: Deletion,
+    pub(super) cluster: Option<String>,
+}
+
+impl Options {
+    pub(super) fn gather(index: usize, intent: &Intent, given: Vec<StepOption>) -> Result<Self, String> {
+        use Intent::{Apply, Create, Delete, Evict, Patch, SetStatus};
+        let mut options = Self::default();
+        for option in given {
+            match (option, intent) {
+                (StepOption::After(earlier), _) if earlier < index => options.after.push(earlier),
+                (StepOption::After(_), _) => return Err("a step can only come after an earlier one".into()),
+                (StepOption::Unowned, Apply(..) | Create(..)) => options.unowned = true,
+                (StepOption::Adopt, Apply(..)) => options.adopt = true,
+                (StepOption::Unguarded, Patch(..) | Delete(..) | Evict(..)) => options.unguarded = true,
+                (StepOption::Subresource(name), Patch(..)) => options.subresource = Some(name),
+                (StepOption::GracePeriod(seconds), Delete(..)) => {
+                    options.deletion.grace_period = Some(seconds)
+                }
+                (StepOption::Propagation(policy), Delete(..)) => options.deletion.propagation = Some(policy),
+                (StepOption::Cluster(name), intent) if !matches!(intent, SetStatus(_)) => {
+                    options.cluster = Some(name)
+                }
+                (option, _) => {
+                    return Err(format!(
+                        "{} does not apply to this step",
+                        printable(&format!("{option:?}"), 100)
+                    ));
+                }
+            }
+        }
+        Ok(options)
+    }
+}
