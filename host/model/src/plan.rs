@@ -61,7 +61,7 @@ impl From<Option<Arc<Object>>> for Known {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
-    Apply { object: Value, adopt: bool },
+    Apply { object: Value, adopt: bool, owned: bool },
     Create(Value),
     Patch { patch: Value, subresource: Option<String> },
     Delete(Deletion),

@@ -87,7 +87,8 @@ impl Pass {
                     .subresource
                     .as_deref()
                     .map_or_else(|| allow(Verb::Patch, "patch"), allow_subresource)?;
-                Change::Patch { patch: parse_patch(body)?, subresource: options.subresource }
+                let patch = parse_patch(body, options.subresource.as_deref())?;
+                Change::Patch { patch, subresource: options.subresource }
             }
             Intent::Delete(..) => allow(Verb::Delete, "delete").map(|()| Change::Delete(options.deletion))?,
             Intent::Evict(..) => allow(Verb::Evict, "evict").map(|()| Change::Evict)?,
@@ -139,8 +140,13 @@ pub(super) fn parse_object(text: &str) -> Result<Value, String> {
     require(value.is_object(), || "not a JSON object".into()).map(|()| value)
 }
 
-fn parse_patch(text: &str) -> Result<Value, String> {
+fn parse_patch(text: &str, subresource: Option<&str>) -> Result<Value, String> {
     let patch = parse_object(text)?;
+    // Where a kind has no status subresource, such a patch goes to the object itself.
+    let is_status_only = patch.as_object().is_some_and(|members| members.keys().all(|name| name == "status"));
+    require(subresource != Some("status") || is_status_only, || {
+        "a patch of status may hold only status".into()
+    })?;
     if let Some(metadata) = patch.get("metadata") {
         let metadata = metadata.as_object().ok_or("metadata is not an object")?;
         require(!metadata.contains_key("finalizers"), || "finalizers change only by their own steps".into())?;

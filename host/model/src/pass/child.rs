@@ -16,14 +16,9 @@ use crate::{
 impl Pass {
     /// Whether an `apply` step for `desired`, with no options, would change nothing.
     pub fn is_applied(&mut self, kind: &str, desired: &str) -> Result<Result<bool, ReadError>, Overrun> {
-        let source = match self.grant.source(kind, None) {
-            Ok(source) if self.grant.kind(&source).is_readable() => source,
-            Ok(_) => {
-                return Ok(Err(ReadError::Denied(format!(
-                    "the manifest does not give {kind} the verb read"
-                ))));
-            }
-            Err(problem) => return Ok(Err(ReadError::Denied(problem))),
+        let source = match self.readable(kind, None) {
+            Ok(source) => source,
+            Err(error) => return Ok(Err(error)),
         };
         let (target, mut object) = match self.child(source, desired) {
             Ok(child) => child,
@@ -111,7 +106,7 @@ impl Pass {
         }
         let change = if apply {
             applied::stamp(&mut object, &grant.policy);
-            Change::Apply { object, adopt: options.adopt }
+            Change::Apply { object, adopt: options.adopt, owned: !options.unowned }
         } else {
             Change::Create(object)
         };

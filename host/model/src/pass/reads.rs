@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{Answer, Pass};
 use crate::{
-    Facet, Filter, Key, Object, Overrun, Projection, Query, ReadError, Selector, is_dns_label,
+    Facet, Filter, Key, Object, Overrun, Projection, Query, ReadError, Selector, Source, is_dns_label,
     names::is_object_name,
     plan::{Known, Target},
     printable,
@@ -116,8 +116,9 @@ impl Pass {
         shown.collect::<Result<_, _>>().map(Ok)
     }
 
-    fn resolve(&self, draft: &QueryDraft, name: Option<&str>) -> Result<Query, ReadError> {
-        let source = self.grant.source(&draft.kind, draft.cluster.as_deref()).map_err(ReadError::Denied)?;
+    /// Looks up a kind that this call may read.
+    pub(super) fn readable(&self, alias: &str, cluster: Option<&str>) -> Result<Source, ReadError> {
+        let source = self.grant.source(alias, cluster).map_err(ReadError::Denied)?;
         let kind = self.grant.kind(&source);
         if !kind.is_readable() {
             return Err(ReadError::Denied(format!(
@@ -128,6 +129,12 @@ impl Pass {
         if self.input.subject.is_none() && kind.of().is_core("Secret") {
             return Err(ReadError::Denied("an HTTP handler cannot read Secrets".into()));
         }
+        Ok(source)
+    }
+
+    fn resolve(&self, draft: &QueryDraft, name: Option<&str>) -> Result<Query, ReadError> {
+        let source = self.readable(&draft.kind, draft.cluster.as_deref())?;
+        let kind = self.grant.kind(&source);
         let namespaced = self.view.is_namespaced(&source);
         let namespace = match &draft.namespace {
             _ if namespaced == Some(false) => None,

@@ -26,7 +26,7 @@ pub(super) fn lower(change: &Change, known: &Known) -> Lowered {
     };
     let uid = || live.map(|live| live.uid().to_owned());
     let request = match (change, live) {
-        (Change::Apply { object, adopt }, Some(live)) => return reapply(object, *adopt, live),
+        (Change::Apply { object, adopt, owned }, Some(live)) => return reapply(object, *adopt, *owned, live),
         (Change::Apply { object, .. }, None) => {
             let mut body = object.clone();
             body["metadata"]["resourceVersion"] = Request::CREATE_ONLY.into();
@@ -72,15 +72,14 @@ pub(super) fn lower(change: &Change, known: &Known) -> Lowered {
     request.map_or(Lowered::Nothing, Lowered::Send)
 }
 
-fn reapply(desired: &Value, adopt: bool, live: &Object) -> Lowered {
+fn reapply(desired: &Value, adopt: bool, owned: bool, live: &Object) -> Lowered {
+    let wrote_it = || applied::policy(&live.value()) == applied::policy(desired);
     match live.controller() {
-        Some(uid) if applied::controller(desired) == Some(uid) => {}
+        // An unowned step can name any controller, so a match alone proves nothing.
+        Some(uid) if applied::controller(desired) == Some(uid) && (owned || wrote_it()) => {}
         Some(_) => return Lowered::NotOurs("it exists and has another controller"),
-        None => match applied::policy(&live.value()) {
-            Some(policy) if applied::policy(desired) == Some(policy) => {}
-            _ if adopt => {}
-            _ => return Lowered::NotOurs("it exists and this policy did not write it"),
-        },
+        None if adopt || wrote_it() => {}
+        None => return Lowered::NotOurs("it exists and this policy did not write it"),
     }
     if applied::is_applied(desired, live) {
         return Lowered::Nothing;
