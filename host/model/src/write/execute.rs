@@ -84,7 +84,9 @@ impl<A: Api> Writer<'_, A> {
                 return (Outcome::Failed(error), known);
             }
             if !kind.is_readable() {
-                return (if is_missing || makes { Outcome::Unchanged } else { Outcome::Conflict }, known);
+                // A create also gets a 409 when it loses a race to update a quota.
+                let is_done = is_missing || error.reason == "AlreadyExists";
+                return (if is_done { Outcome::Unchanged } else { Outcome::Conflict }, known);
             }
             // Fetching the object lets the next pass start at once, instead of racing the watch.
             match self.api.refresh(&self.step.target).await {
