@@ -40,8 +40,9 @@ impl Resource {
     }
 }
 
+/// Neither a 5xx, which would leave a write in doubt, nor a 404, which would say that its target is gone.
 pub(crate) fn not_installed(of: &Type) -> ApiError {
-    ApiError::new(503, "NotInstalled", format!("{of} is not installed"))
+    ApiError::new(424, "NotInstalled", format!("{of} is not installed"))
 }
 
 impl Connection {

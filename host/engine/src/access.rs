@@ -13,7 +13,7 @@ use tenon_model::{
 
 use crate::{
     Cache, Cluster, Revision,
-    cache::{Subscription, Wake},
+    cache::{Holders, Subscription, Wake},
 };
 
 /// Answers reads from the cache, and subscribes to them.
@@ -79,8 +79,19 @@ impl Doubt {
     pub(crate) async fn settle(&self, cache: &Cache) -> Result<Option<Arc<Object>>, ApiError> {
         let holders = cache.holders(&*self.cluster, &self.of, &self.key);
         let object = self.cluster.get(&self.of, &self.key).await?;
+        let holders = self.renew(cache, holders);
         object.as_ref().map_or_else(|| holders.remove(None), |object| holders.put(object));
         Ok(object)
+    }
+
+    /// Whether a pass could read the object as it was. A watch that is down answers nothing until it relists.
+    pub(crate) fn could_mislead(&self, cache: &Cache) -> bool {
+        cache.holders(&*self.cluster, &self.of, &self.key).any_synced()
+    }
+
+    /// Finds the stores again after a request, because a swap may have opened a watch meanwhile.
+    fn renew(&self, cache: &Cache, before: Holders) -> Holders {
+        cache.holders(&*self.cluster, &self.of, &self.key).since(before)
     }
 }
 
@@ -110,9 +121,8 @@ impl Api for Writer<'_> {
         let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
         let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
         match &reply {
-            // Looked up again, because a swap may have opened a watch meanwhile.
-            Ok(Reply::Object(object)) => self.cache.holders(&*it.cluster, &it.of, &it.key).put(object),
-            Ok(Reply::Gone) => before.remove(known),
+            Ok(Reply::Object(object)) => it.renew(self.cache, before).put(object),
+            Ok(Reply::Gone) => it.renew(self.cache, before).remove(known),
             Err(error)
                 if error.is_uncertain() && self.revision.spec.grant.kind(&target.source).is_readable() =>
             {

@@ -134,7 +134,7 @@ impl Run<'_> {
     async fn settle_doubts(&self, memory: &mut Memory) -> Result<(), String> {
         while let Some(doubt) = memory.doubts.last() {
             match doubt.settle(self.cache).await {
-                Err(error) if error.is_uncertain() => {
+                Err(error) if error.is_uncertain() && doubt.could_mislead(self.cache) => {
                     return Err(format!("cannot confirm an earlier write: {error}"));
                 }
                 _ => drop(memory.doubts.pop()),

@@ -68,13 +68,22 @@ impl Cache {
     }
 }
 
-/// The stores that a reply must reach, found before its request is sent.
+/// The stores that a reply must reach, and the newest version that they hold.
 pub(crate) struct Holders {
     stores: Vec<Arc<Store>>,
     newest: Option<Arc<Object>>,
 }
 
 impl Holders {
+    /// These stores, with what was known before the request. An object cached since may be a later one.
+    pub(crate) fn since(self, before: Self) -> Self {
+        Self { newest: before.newest, ..self }
+    }
+
+    pub(crate) fn any_synced(&self) -> bool {
+        self.stores.iter().any(|store| *store.health().borrow() == Health::Synced)
+    }
+
     pub(crate) fn put(&self, object: &Arc<Object>) {
         self.stores.iter().for_each(|store| store.replied(object));
     }
