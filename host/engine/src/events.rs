@@ -66,11 +66,13 @@ impl Recent {
             events.into_iter().filter_map(|event| self.request(policy, of, object, event)).collect();
         let (kind, manager) = (&Type::new("v1", "Event"), &format!("tenon/{policy}"));
         let send = |(key, request): (Key, Request)| async move {
-            if let Err(error) = cluster.write(kind, &key, manager, &request).await {
-                tracing::warn!(policy, object = %object.key(), %error, "cannot send an Event");
-            }
+            let error = cluster.write(kind, &key, manager, &request).await.err()?;
+            tracing::warn!(policy, object = %object.key(), %error, "cannot send an Event");
+            Some(key)
         };
-        futures::stream::iter(requests).for_each_concurrent(4, send).await;
+        let lost: Vec<_> = futures::stream::iter(requests).map(send).buffered(4).collect().await;
+        // A repeat must make a new Event, not add to the count of one that may not exist.
+        self.0.retain(|sent| !lost.iter().flatten().any(|key| *key == sent.key));
     }
 
     fn request(

@@ -167,6 +167,10 @@ impl Shared {
             Some(_) => drop(self.memories.lock().insert(job.clone(), memory)),
             None => drop(memory),
         }
+        // A swap during the pass could not see its memory, which may hold on to the old revision's stores.
+        if next.is_some() && !Arc::ptr_eq(&revision, &self.current()) {
+            self.queue.push(&job, Lane::Backlog);
+        }
         if self.queue.finish(&job, next.unwrap_or_default()) {
             debug!(policy, "idle");
         }
