@@ -50,15 +50,14 @@ fn componentize(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
     let invalid = |error| Error::Invalid(one_line(error));
     // Validating first tells a damaged module from a sound one of another world.
     Validator::new_with_features(WasmFeatures::all()).validate_all(bytes).map_err(invalid)?;
+    let makes_handles = |function| matches!(function, Ok(CanonicalFunction::ResourceNew { .. }));
     let mut has_wit = false;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload.map_err(invalid)? {
             Payload::CustomSection(section) => has_wit |= section.name().starts_with("component-type"),
             // Handles to a guest's own resources live in host memory, where no limit counts them.
-            Payload::ComponentCanonicalSection(functions) => {
-                if functions.into_iter().any(|f| matches!(f, Ok(CanonicalFunction::ResourceNew { .. }))) {
-                    return Err(Error::WrongWorld("it defines resources of its own".into()));
-                }
+            Payload::ComponentCanonicalSection(section) if section.clone().into_iter().any(makes_handles) => {
+                return Err(Error::WrongWorld("it defines resources of its own".into()));
             }
             _ => {}
         }
