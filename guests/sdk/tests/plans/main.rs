@@ -59,6 +59,11 @@ fn once(test: &mut Harness) -> Report {
     test.reconcile("app", "default/app")
 }
 
+/// Ends a body with its last step or Event.
+fn planned<T>(_: T) -> Result<()> {
+    Ok(())
+}
+
 fn named(name: &str) -> Value {
     json!({"metadata": {"name": name}, "data": {"by": "policy"}})
 }

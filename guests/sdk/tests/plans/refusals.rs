@@ -15,21 +15,19 @@ const REFUSED: &[(&str, Body)] = &[
     ("declares no kind \"Node\"", |pass| child(pass, Kind::new("v1", "Node"), json!({"name": "a"}))),
     ("does not give Secret the verb apply", |pass| child(pass, SECRET, json!({"name": "a"}))),
     ("does not give App the verb patch", |pass| pass.patch(APP, "app", &json!({})).map(drop)),
-    ("does not give Pod the verb delete", |pass| Ok(pass.delete(POD, "a")).map(drop)),
-    ("does not give ConfigMap the verb evict", |pass| Ok(pass.evict(MAP, "a")).map(drop)),
-    ("App's subresource scale", |pass| {
-        Ok(pass.patch(APP, "app", &json!({}))?.subresource("scale")).map(drop)
-    }),
+    ("does not give Pod the verb delete", |pass| planned(pass.delete(POD, "a"))),
+    ("does not give ConfigMap the verb evict", |pass| planned(pass.evict(MAP, "a"))),
+    ("App's subresource scale", |pass| planned(pass.patch(APP, "app", &json!({}))?.subresource("scale"))),
     ("may hold only status", |pass| {
-        Ok(pass.patch(APP, "app", &json!({"spec": {}}))?.subresource("status")).map(drop)
+        planned(pass.patch(APP, "app", &json!({"spec": {}}))?.subresource("status"))
     }),
-    ("declares no finalizer \"a.io/b\"", |pass| Ok(pass.add_finalizer(APP, "app", "a.io/b")).map(drop)),
-    ("declares no finalizer \"a.io/b\"", |pass| Ok(pass.remove_finalizer(APP, "app", "a.io/b")).map(drop)),
+    ("declares no finalizer \"a.io/b\"", |pass| planned(pass.add_finalizer(APP, "app", "a.io/b"))),
+    ("declares no finalizer \"a.io/b\"", |pass| planned(pass.remove_finalizer(APP, "app", "a.io/b"))),
     ("declares no finalizer \"a.io/b\"", |pass| {
         child(pass, MAP, json!({"name": "a", "finalizers": ["a.io/b"]}))
     }),
     ("did not read the object", |pass| pass.patch(MAP, "a", &json!({})).map(drop)),
-    ("did not read the object", |pass| Ok(pass.delete(MAP, "a")).map(drop)),
+    ("did not read the object", |pass| planned(pass.delete(MAP, "a"))),
     ("cannot cross namespaces", |pass| child(pass, MAP, json!({"name": "a", "namespace": "other"}))),
     ("lacks the labels of its kind's selector", |pass| child(pass, SERVICE, json!({"name": "a"}))),
     ("is not a valid name", |pass| child(pass, MAP, json!({"name": "a/b"}))),
@@ -42,9 +40,9 @@ const REFUSED: &[(&str, Body)] = &[
     ("metadata is not an object", |pass| patch(pass, json!({"metadata": []}))),
     ("not a JSON object", |pass| patch(pass, json!([]))),
     ("not a JSON object", |pass| pass.set_status(&"ready").map(drop)),
-    ("does not apply to this step", |pass| Ok(pass.create(MAP, &named("a"))?.adopt()).map(drop)),
-    ("no member cluster", |pass| Ok(pass.apply(MAP, &named("a"))?.cluster("east")).map(drop)),
-    ("the reason must be one word", |pass| Ok(pass.emit("two words", "")).map(drop)),
+    ("does not apply to this step", |pass| planned(pass.create(MAP, &named("a"))?.adopt())),
+    ("no member cluster", |pass| planned(pass.apply(MAP, &named("a"))?.cluster("east"))),
+    ("the reason must be one word", |pass| planned(pass.emit("two words", ""))),
 ];
 
 thread_local! {

@@ -70,8 +70,8 @@ fn a_conflict_reruns_the_pass_at_once_and_loses_no_update() {
 #[test]
 fn an_apply_takes_an_object_only_by_adoption_and_never_from_another_owner() {
     let plain: Body = |pass| pass.apply(MAP, &named("a")).map(drop);
-    let adopting: Body = |pass| Ok(pass.apply(MAP, &named("a"))?.adopt()).map(drop);
-    let posing: Body = |pass| Ok(pass.apply(MAP, &json!({"metadata": strangers()}))?.unowned()).map(drop);
+    let adopting: Body = |pass| planned(pass.apply(MAP, &named("a"))?.adopt());
+    let posing: Body = |pass| planned(pass.apply(MAP, &json!({"metadata": strangers()}))?.unowned());
     for (body, metadata, refusal) in [
         (plain, json!({"name": "a"}), Some("this policy did not write it")),
         (adopting, json!({"name": "a"}), None),
