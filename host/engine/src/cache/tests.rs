@@ -212,7 +212,8 @@ fn every_change_to_an_answer_wakes_its_reader() {
     let mut wakes = 0;
     for seed in 0..150 {
         let mut world = World::new(seed);
-        let mut readers: Vec<(Arc<Filter>, Vec<String>, Arc<Flag>, Option<Subscription>)> = Vec::new();
+        type Reader = (Arc<Filter>, Vec<String>, Arc<Flag>, Option<Subscription>);
+        let mut readers: Vec<Reader> = Vec::new();
         for _ in 0..100 {
             let (filter, flag) = (world.filter(), Arc::new(Flag::default()));
             let (answer, subscription) = world.store.read(&filter, Some(&(flag.clone() as _)));
