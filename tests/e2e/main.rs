@@ -4,6 +4,7 @@ mod bad_input;
 mod finalizers;
 mod isolation;
 mod outages;
+mod serving;
 mod support;
 mod swaps;
 mod widgets;

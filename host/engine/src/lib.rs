@@ -14,6 +14,7 @@ mod cache;
 mod cluster;
 mod damper;
 mod events;
+mod handler;
 mod pass;
 mod policy;
 mod queue;

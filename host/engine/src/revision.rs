@@ -131,21 +131,29 @@ impl Revision {
         })
     }
 
-    /// Waits until every required kind of the policy's own cluster is in sync.
-    pub(crate) async fn until_synced(&self, mut waiting: impl FnMut(&str)) {
+    /// The stores of the required kinds of the policy's own cluster.
+    fn required(&self) -> impl Iterator<Item = &Arc<Store>> {
         let is_required =
             |source: &Source| source.cluster.is_none() && !self.spec.grant.kind(source).optional;
-        for (source, watches) in &self.watches {
-            for watch in if is_required(source) { &watches[..] } else { &[] } {
-                let mut health = watch.store.health();
-                loop {
-                    match &*health.borrow_and_update() {
-                        Health::Synced => break,
-                        Health::Starting => {}
-                        Health::Unavailable(reason) => waiting(reason),
-                    }
-                    let _store_outlives_this = health.changed().await;
+        let watches = self.watches.iter().filter(move |(source, _)| is_required(source));
+        watches.flat_map(|(_, watches)| watches).map(|watch| &watch.store)
+    }
+
+    /// Whether every required kind is in sync.
+    pub fn is_synced(&self) -> bool {
+        self.required().all(|store| *store.health().borrow() == Health::Synced)
+    }
+
+    /// Waits until [`Self::is_synced`].
+    pub(crate) async fn until_synced(&self, mut waiting: impl FnMut(&str)) {
+        for mut health in self.required().map(|store| store.health()).collect::<Vec<_>>() {
+            loop {
+                match &*health.borrow_and_update() {
+                    Health::Synced => break,
+                    Health::Starting => {}
+                    Health::Unavailable(reason) => waiting(reason),
                 }
+                let _store_outlives_this = health.changed().await;
             }
         }
     }

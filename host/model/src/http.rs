@@ -88,3 +88,18 @@ pub struct Incoming {
     /// The caller's address, without its port.
     pub peer: String,
 }
+
+/// Whether a header belongs to the connection or the framing of a message, and so is the host's to set.
+pub fn is_connection_header(name: &str) -> bool {
+    let names = [
+        "connection",
+        "content-length",
+        "expect",
+        "keep-alive",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    ];
+    names.iter().any(|known| name.eq_ignore_ascii_case(known))
+}

@@ -1,11 +1,17 @@
 //! `tenon run`: local modules, as the kubeconfig's user.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tenon_cluster::{Connection, Target};
 use tenon_engine::Cache;
+use tenon_serve::{Certificate, Server};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -16,6 +22,7 @@ use crate::{input, logging};
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon run widget.wasm
   tenon run workflow.wasm --settings limits.yaml -n chaos --dry-run
+  tenon run bitflow.wasm --serve 0.0.0.0:8888
   tenon run widget.wasm workflow.wasm --settings workflow=limits.yaml";
 
 /// How long passes in flight get to finish. Kubernetes allows a Pod 30 seconds by default.
@@ -32,6 +39,12 @@ pub(crate) struct Args {
     /// Log what would be written, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Answer HTTP requests with a module's server export, at an address such as 0.0.0.0:8888
+    #[arg(long, value_name = "[POLICY=]ADDR")]
+    serve: Vec<String>,
+    /// Serve HTTPS, with the tls.crt and tls.key in this directory
+    #[arg(long, value_name = "[POLICY=]DIR", requires = "serve")]
+    serve_tls: Vec<String>,
     /// Work only in this namespace; repeatable [default: all]
     #[arg(short, long = "namespace", value_name = "NAMESPACE")]
     namespaces: Vec<String>,
@@ -53,7 +66,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let stop = CancellationToken::new();
     let mut running = std::pin::pin!(async {
         let Some(supervisors) = stop.run_until_cancelled(start(args)).await else { return Ok(()) };
-        futures::future::join_all(supervisors?.into_iter().map(|supervisor| supervisor.run(&stop))).await;
+        futures::future::join_all(
+            supervisors?.into_iter().map(|(supervisor, server)| supervisor.run(server, &stop)),
+        )
+        .await;
         anyhow::Ok(())
     });
     tokio::select! {
@@ -70,7 +86,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 }
 
 /// Checks everything that the user gave, so that no policy starts unless all can.
-async fn start(args: Args) -> Result<Vec<Supervisor>> {
+async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
     let sandbox = input::sandbox()?;
     let mut loaded = Vec::new();
     for path in &args.modules {
@@ -81,43 +97,68 @@ async fn start(args: Args) -> Result<Vec<Supervisor>> {
     if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
         bail!("two modules are named {name}, and would fight over the same objects");
     }
-    let files = settings_files(&args.settings, &names)?;
-    let mut grants = Vec::new();
-    for ((path, _, module), file) in loaded.iter().zip(files) {
-        let settings = file.as_deref().map_or(Ok(json!({})), input::settings)?;
-        let place = || file.as_ref().unwrap_or(path).display().to_string();
-        module.manifest().check_settings(&settings).with_context(place)?;
-        grants.push(settings);
+    let serving = loaded.iter().map(|(_, _, module)| module).filter(|module| module.serves());
+    let serving: Vec<_> = serving.map(|module| module.manifest().name.as_str()).collect();
+    ensure!(args.serve.is_empty() || !serving.is_empty(), "--serve: no module has a server export");
+    let files = by_policy("--settings", &args.settings, &names)?;
+    let addresses = by_policy("--serve", &args.serve, &serving)?;
+    let certificates = by_policy("--serve-tls", &args.serve_tls, &serving)?;
+    let mut extras = Vec::new();
+    for ((path, _, module), name) in loaded.iter().zip(&names) {
+        let file = files.get(name).map(Path::new);
+        let settings = file.map_or(Ok(json!({})), input::settings)?;
+        module
+            .manifest()
+            .check_settings(&settings)
+            .with_context(|| file.unwrap_or(path).display().to_string())?;
+        extras.push((settings, server(name, addresses.get(name), certificates.get(name)).await?));
     }
 
     let connection = Connection::new(&Target { kubeconfig: args.kubeconfig, context: args.context }).await?;
     let (cache, cluster) = (Arc::new(Cache::default()), Arc::new(connection.clone()));
     let host = Arc::new(Host { sandbox, cache, cluster, namespaces: args.namespaces, dry_run: args.dry_run });
-    let supervisors = loaded.into_iter().zip(grants).map(|((path, stamp, module), settings)| {
-        Supervisor::new(host.clone(), path.clone(), stamp, module, settings)
+    let supervisors = loaded.into_iter().zip(extras).map(|((path, stamp, module), (settings, server))| {
+        Ok((Supervisor::new(host.clone(), path.clone(), stamp, module, settings)?, server))
     });
     let supervisors = supervisors.collect::<Result<_>>()?;
     connection.check().await?;
     Ok(supervisors)
 }
 
-/// Each policy's settings file.
-fn settings_files(arguments: &[String], policies: &[&str]) -> Result<Vec<Option<PathBuf>>> {
-    let mut files = vec![None; policies.len()];
+async fn server(policy: &str, address: Option<&&str>, certificate: Option<&&str>) -> Result<Option<Server>> {
+    let Some(address) = address else {
+        ensure!(certificate.is_none(), "--serve-tls: {policy} has no --serve");
+        return Ok(None);
+    };
+    let parsed = address
+        .parse()
+        .ok()
+        .with_context(|| format!("--serve {address}: expected IP:PORT, such as 0.0.0.0:8888"))?;
+    let certificate =
+        certificate.map(|directory| Certificate::in_directory(Path::new(directory))).transpose()?;
+    let server =
+        Server::bind(parsed, certificate).await.with_context(|| format!("cannot listen on {address}"))?;
+    info!(policy, address = %server.address()?, "serving");
+    Ok(Some(server))
+}
+
+/// Reads the `[POLICY=]VALUE` arguments of one flag. The policy may be left out if there is only one to choose.
+fn by_policy<'a>(
+    flag: &str,
+    arguments: &'a [String],
+    policies: &[&'a str],
+) -> Result<HashMap<&'a str, &'a str>> {
+    let mut values = HashMap::new();
     for argument in arguments {
-        let named = argument.split_once('=');
-        let named =
-            named.and_then(|(name, file)| Some((policies.iter().position(|policy| *policy == name)?, file)));
-        let (index, file) = match named {
-            Some(named) => named,
-            None if policies.len() == 1 => (0, argument.as_str()),
-            None => bail!("--settings {argument}: write POLICY=FILE, with one of {}", policies.join(", ")),
-        };
-        ensure!(
-            files[index].replace(file.into()).is_none(),
-            "--settings is given twice for {}",
-            policies[index]
-        );
+        let (policy, value) =
+            match (argument.split_once('=').filter(|(name, _)| policies.contains(name)), policies) {
+                (Some(named), _) => named,
+                (None, [only]) => (*only, argument.as_str()),
+                (None, _) => {
+                    bail!("{flag} {argument}: write POLICY= first, with one of {}", policies.join(", "))
+                }
+            };
+        ensure!(values.insert(policy, value).is_none(), "{flag} is given twice for {policy}");
     }
-    Ok(files)
+    Ok(values)
 }

@@ -8,6 +8,8 @@ use serde_json::Value;
 use tenon_engine::{Cache, Cluster, Policy, Revision, Spec};
 use tenon_model::Grant;
 use tenon_sandbox::{Module, Sandbox};
+use tenon_serve::Server;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
@@ -31,6 +33,7 @@ pub(crate) struct Supervisor {
     stamp: Option<Stamp>,
     settings: Value,
     first: Spec,
+    must_serve: bool,
 }
 
 type Attempt<'a> = Pin<Box<dyn Future<Output = Result<Option<Revision>>> + 'a>>;
@@ -52,10 +55,17 @@ impl Supervisor {
         module: Module,
         settings: Value,
     ) -> Result<Self> {
-        Ok(Self { first: host.spec(module, &settings)?, host, path, stamp, settings })
+        Ok(Self { first: host.spec(module, &settings)?, host, path, stamp, settings, must_serve: false })
     }
 
-    pub(crate) async fn run(self, stop: &CancellationToken) {
+    pub(crate) async fn run(mut self, server: Option<Server>, stop: &CancellationToken) {
+        self.must_serve = server.is_some();
+        let (current, served) = watch::channel(None);
+        let serving = OptionFuture::from(server.map(|server| server.run(served, stop.clone())));
+        tokio::join!(serving, self.follow(&current, stop));
+    }
+
+    async fn follow(&self, current: &watch::Sender<Option<Arc<Revision>>>, stop: &CancellationToken) {
         let policy = self.first.grant.policy.as_str();
         let mut running: Option<Policy> = None;
         // The first module goes on waiting for its kinds even if a broken file replaces it meanwhile.
@@ -87,6 +97,7 @@ impl Supervisor {
                         Some(running) => running.swap(revision),
                         None => running = Some(Policy::start(self.host.cache.clone(), revision)),
                     }
+                    current.send_replace(running.as_ref().map(Policy::revision));
                 }
                 Ok(None) => info!(policy, "the file holds the running module"),
                 Err(error) => error!(policy, error = format!("{error:#}"), "keeping the last good module"),
@@ -114,6 +125,10 @@ impl Supervisor {
         let module = input::module(&self.host.sandbox, &self.path).await?;
         let (name, policy) = (&module.manifest().name, &self.first.grant.policy);
         ensure!(name == policy, "{} now holds the module {name}; restart to run that", self.path.display());
+        ensure!(
+            module.serves() || !self.must_serve,
+            "the new module has no server export, which --serve needs"
+        );
         if current.as_ref().is_some_and(|current| current.spec().module.digest() == module.digest()) {
             return Ok(None);
         }

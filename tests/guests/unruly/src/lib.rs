@@ -3,7 +3,11 @@
 use std::hint::black_box;
 
 use serde::Deserialize;
-use tenon_sdk::{prelude::*, telemetry};
+use tenon_sdk::{
+    http::{Incoming, Response},
+    prelude::*,
+    telemetry,
+};
 
 #[derive(Deserialize)]
 struct Stunt {
@@ -50,6 +54,7 @@ struct Settings {
 const STUNT: Kind<Stunt> = Kind::new("test.example.com/v1", "Stunt");
 const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 const QUOTA: Kind = Kind::new("v1", "ResourceQuota");
+const SECRET: Kind = Kind::new("v1", "Secret");
 const FINALIZER: &str = "test.example.com/guard";
 
 fn policy() -> Policy {
@@ -59,7 +64,9 @@ fn policy() -> Policy {
         .uses(STUNT.can([Can::Status]))
         .uses(CONFIG_MAP.can([Can::Apply]))
         .uses(QUOTA.can([Can::Apply]))
+        .uses(SECRET.can([Can::Read]))
         .settings::<Settings>()
+        .serve(answer)
 }
 
 fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
@@ -117,4 +124,24 @@ fn guard(pass: &Pass, stunt: Stunt) -> Result<()> {
     Ok(())
 }
 
-tenon_sdk::export!(policy);
+fn answer(pass: &Pass, request: Incoming) -> Result<Response> {
+    match request.path.as_str() {
+        "/loop" => loop {
+            black_box(());
+        },
+        "/stunts" => Response::json(200, &pass.query(STUNT).list()?.len()),
+        "/secrets" => Ok(Response::text(200, &format!("{:?}", pass.query(SECRET).list()))),
+        "/call" => Ok(Response::text(200, &format!("{:?}", pass.http("GET", &request.query).send()))),
+        "/write" => {
+            let object = json!({"metadata": {"namespace": request.query, "name": "from-handler"}});
+            pass.apply(CONFIG_MAP, &object)?.unowned();
+            Ok(Response::text(200, "planned"))
+        }
+        _ => {
+            let Incoming { method, path, query, body, peer, .. } = &request;
+            Response::json(201, &json!([method, path, query, request.header("X-Test"), body.len(), peer]))
+        }
+    }
+}
+
+tenon_sdk::export!(policy, server);

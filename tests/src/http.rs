@@ -1,0 +1,7 @@
+//! Calling the servers that a test started.
+
+/// A plain HTTP client that ignores any proxy in the environment.
+pub fn http_client() -> anyhow::Result<reqwest::Client> {
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+}
