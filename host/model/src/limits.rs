@@ -23,7 +23,7 @@ pub struct Limits {
     pub subscriptions: usize,
     /// Bytes of log lines, spans, standard output and standard error.
     pub log_bytes: usize,
-    /// Queries, requests, spans and WASI resources open at once.
+    /// Queries, requests and WASI resources open at once.
     pub handles: usize,
 }
 

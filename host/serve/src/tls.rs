@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use rustls::{
     ServerConfig,
-    crypto::ring::default_provider,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
@@ -34,6 +34,11 @@ pub struct Certificate {
     loaded: Mutex<(Instant, Arc<CertifiedKey>)>,
 }
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube's client uses")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn load(directory: &Path) -> Result<Arc<CertifiedKey>, TlsError> {
     let (chain_path, key_path) = (directory.join("tls.crt"), directory.join("tls.key"));
     let refuse =
@@ -41,9 +46,7 @@ fn load(directory: &Path) -> Result<Arc<CertifiedKey>, TlsError> {
     let chain = CertificateDer::pem_file_iter(&chain_path).and_then(Iterator::collect);
     let chain = chain.map_err(|error| refuse(&chain_path, &error))?;
     let key = PrivateKeyDer::from_pem_file(&key_path).map_err(|error| refuse(&key_path, &error))?;
-    CertifiedKey::from_der(chain, key, &default_provider())
-        .map(Arc::new)
-        .map_err(|error| refuse(directory, &error))
+    CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(|error| refuse(directory, &error))
 }
 
 impl Certificate {
@@ -53,8 +56,8 @@ impl Certificate {
     }
 
     pub(crate) fn acceptor(self) -> Result<TlsAcceptor, rustls::Error> {
-        let config = ServerConfig::builder_with_provider(default_provider().into())
-            .with_safe_default_protocol_versions()?;
+        let config =
+            ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions()?;
         Ok(Arc::new(config.with_no_client_auth().with_cert_resolver(Arc::new(self))).into())
     }
 }
