@@ -30,6 +30,7 @@
 //! assert_eq!(test.get("ConfigMap", "default/web").unwrap()["data"]["ip"], "10.0.0.7");
 //! ```
 
+pub mod composite;
 pub mod conditions;
 pub mod http;
 mod kind;

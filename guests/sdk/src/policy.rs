@@ -62,13 +62,24 @@ pub struct Policy {
     settings: Option<fn() -> Value>,
     crds: Vec<&'static str>,
     handler: Option<Handler>,
+    refusals: Vec<String>,
 }
 
 impl Policy {
     /// A policy with no controllers yet. The name is a DNS label.
     pub fn new(name: &'static str, version: &'static str) -> Self {
-        let (controllers, kinds, crds) = Default::default();
-        Self { name, version, controllers, kinds, one_at_a_time: false, settings: None, crds, handler: None }
+        let (controllers, kinds, crds, refusals) = Default::default();
+        Self {
+            name,
+            version,
+            controllers,
+            kinds,
+            one_at_a_time: false,
+            settings: None,
+            crds,
+            handler: None,
+            refusals,
+        }
     }
 
     /// Adds a controller, and the right to read its kind.
@@ -112,7 +123,15 @@ impl Policy {
         Self { handler: Some(handler), ..self }
     }
 
+    /// Makes the module fail to load, for a mistake in its declaration that the manifest would not show.
+    pub fn refuse(mut self, reason: impl Into<String>) -> Self {
+        self.refusals.push(reason.into());
+        self
+    }
+
     pub(crate) fn describe(&self) -> String {
+        // `describe` has no error of its own; the host reports a panic's message.
+        assert!(self.refusals.is_empty(), "{}", self.refusals.join("; "));
         let controllers = self.controllers.iter().map(|Controller { name, kind, selector, finalizers, .. }| {
             json!({"name": name, "kind": kind.alias, "selector": selector, "finalizers": finalizers})
         });
