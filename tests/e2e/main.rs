@@ -7,6 +7,7 @@ mod outages;
 mod serving;
 mod support;
 mod swaps;
+mod webapp;
 mod widgets;
 mod workflow;
 mod writes;
