@@ -32,6 +32,7 @@
 
 pub mod composite;
 pub mod conditions;
+pub mod duration;
 pub mod http;
 mod kind;
 mod pass;

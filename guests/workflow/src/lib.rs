@@ -10,7 +10,6 @@
 
 mod api;
 mod conditions;
-mod duration;
 mod entry;
 mod events;
 mod kinds;

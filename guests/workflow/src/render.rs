@@ -1,10 +1,9 @@
 //! Turning a template into a node.
 
-use tenon_sdk::prelude::*;
+use tenon_sdk::{duration, prelude::*};
 
 use crate::{
     api::{Fields, Workflow, timestamp},
-    duration,
     kinds::CHAOS,
     names::{self, Namer},
     problem::Problem,

@@ -1,5 +1,5 @@
 use super::*;
-use crate::duration::parse;
+use tenon_sdk::duration::parse;
 
 const SECOND: i64 = 1_000_000_000;
 const INVALID: [&str; 17] = [

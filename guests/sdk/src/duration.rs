@@ -1,13 +1,13 @@
 //! Durations as Go writes them, such as `1h30m`.
 
-use tenon_sdk::jiff::SignedDuration;
+use jiff::SignedDuration;
 
 const TOO_LONG: &str = "it is longer than 292 years";
 /// Digits of a fraction after these are worth far less than a nanosecond, even of an hour.
 const FRACTION_DIGITS: usize = 20;
 
 /// Parses a duration, or says what is wrong with it.
-pub(crate) fn parse(text: &str) -> Result<SignedDuration, &'static str> {
+pub fn parse(text: &str) -> Result<SignedDuration, &'static str> {
     let sign = if text.starts_with('-') { -1 } else { 1 };
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     if rest == "0" {
