@@ -1,0 +1,154 @@
+//! Validates a step, and creates and deletes its pods. It surveys the namespace only while one is missing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tenon_sdk::prelude::*;
+
+use crate::{
+    api::{POD, SOURCE, StepObject, label},
+    config::Config,
+    layout::{Layout, Placement},
+    names::is_label_value,
+    nodes::Nodes,
+    outputs,
+    pods::Pod,
+    restarts::{self, Restarts},
+    scope::Scope,
+    step::{Step, Wishes},
+    template::Builder,
+    types::Wanted,
+    validate::Problems,
+};
+
+/// The most pods that one pass creates. Their arrival brings the next pass.
+const BATCH: usize = 500;
+/// The most causes that one Event lists.
+const CAUSES: usize = 3;
+
+pub(crate) fn reconcile(pass: &Pass, object: StepObject) -> Result<()> {
+    let scope = &Scope::of(pass)?;
+    let (mut restarts, is_terminating) = (restarts::of(&object.metadata), object.metadata.is_terminating());
+    let recorded = restarts.len();
+    let step = Step::new(object.metadata, object.spec);
+    step.as_ref().err().unwrap_or(&Problems::default()).report(pass, &object.status)?;
+    match step {
+        Ok(step) if !is_terminating => converge(scope, &step, &mut restarts)?,
+        _ => {
+            restarts.clear();
+            delete_everything(scope)?;
+        }
+    }
+    if restarts.len() != recorded {
+        restarts::store(pass, pass.name(), &restarts, None)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn deleted(pass: &Pass) -> Result<()> {
+    delete_everything(&Scope::of(pass)?)
+}
+
+fn delete_everything(scope: &Scope) -> Result<()> {
+    if is_label_value(scope.pass.name()) {
+        let own = format!("{}={}", label::STEP, scope.pass.name());
+        scope.delete_all(POD, &own)?;
+        scope.delete_all(SOURCE, &own)?;
+    }
+    Ok(())
+}
+
+/// Plans the step's pods, and drops the restarts that are over.
+fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<()> {
+    let Wishes { pods: wanted, skipped } = step.wishes(scope)?;
+    warn(scope.pass, "PodSkipped", skipped);
+    warn(scope.pass, "OutputSkipped", wanted.iter().flat_map(|pod| outputs::offers(step, &pod.name).skipped));
+    if !is_label_value(step.name()) || (wanted.is_empty() && step.kind.ends_without_inputs()) {
+        restarts.clear();
+        return delete_everything(scope);
+    }
+
+    let own = scope.managed(POD).label(label::STEP, step.name()).fields(Pod::IDENTITY).list()?;
+    let mut unwanted: BTreeMap<_, _> = own.iter().map(|pod| (&pod.metadata.name, &pod.metadata)).collect();
+    let (mut missing, mut restarting, mut pending) = (Vec::new(), Vec::new(), Restarts::new());
+    for pod in &wanted {
+        let restart = restarts.remove_entry(&pod.name);
+        match unwanted.get(&pod.name).copied().filter(|live| step.recognises(pod, live)) {
+            Some(live) => {
+                unwanted.remove(&pod.name);
+                let restart = restart.filter(|(_, restart)| restart.uid == live.uid);
+                restarting.extend((restart.is_some() && !live.is_terminating()).then_some(&pod.name));
+                pending.extend(restart);
+            }
+            None => {
+                missing.extend((!unwanted.contains_key(&pod.name)).then_some(pod));
+                pending.extend(restart);
+            }
+        }
+    }
+    *restarts = pending;
+    for name in unwanted.into_keys() {
+        scope.pass.delete(POD, name);
+    }
+    stop_for_restart(scope, &restarting)?;
+    create(scope, step, &missing)
+}
+
+fn stop_for_restart(scope: &Scope, pods: &[&String]) -> Result<()> {
+    if pods.is_empty() {
+        return Ok(());
+    }
+    let grace = Config::read(scope)?.grace_period;
+    for name in pods {
+        let delete = scope.pass.delete(POD, *name);
+        if let Some(seconds) = grace {
+            delete.grace_period(seconds);
+        }
+    }
+    Ok(())
+}
+
+fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
+    let (pass, mut free, mut taken) = (scope.pass, Vec::new(), Vec::new());
+    for pod in missing {
+        match scope.query(POD).fields(Pod::IDENTITY).get(&pod.name)? {
+            Some(holder) if scope.manages(&holder.metadata) => drop(pass.delete(POD, &pod.name)),
+            Some(_) => taken.push(format!("the pod {} exists and lacks the ID labels", pod.name)),
+            None => free.push(*pod),
+        }
+        if free.len() == BATCH {
+            break;
+        }
+    }
+    warn(pass, "NameTaken", taken);
+    if free.is_empty() {
+        return Ok(());
+    }
+
+    let config = Config::read(scope)?;
+    let nodes = Nodes::read(pass, &config)?;
+    let layout = Layout::survey(scope, &config, &nodes)?;
+    let (builder, mut waiting) = (Builder::new(step, &scope.settings, &layout.occupancy), Vec::new());
+    for pod in free {
+        match layout.placements.get(&pod.name) {
+            Some(Placement::On(node)) => drop(pass.create(POD, &builder.build(pod, nodes.get(node)))?),
+            Some(Placement::Unpinned) => drop(pass.create(POD, &builder.build(pod, None))?),
+            Some(Placement::Nowhere) => {
+                waiting.push(format!("{} waits for a usable node that fits .spec.nodeLabels", pod.name));
+            }
+            // The survey saw a newer version of something, which has queued another pass.
+            None => {}
+        }
+    }
+    warn(pass, "NoNode", waiting);
+    Ok(())
+}
+
+/// One Event for any number of causes.
+fn warn(pass: &Pass, reason: &str, causes: impl IntoIterator<Item = String>) {
+    let causes = BTreeSet::from_iter(causes);
+    let mut shown: Vec<_> = causes.iter().take(CAUSES).cloned().collect();
+    shown.extend((causes.len() > CAUSES).then(|| format!("and {} more", causes.len() - CAUSES)));
+    if !shown.is_empty() {
+        pass.warn(reason, &shown.join("; "));
+    }
+}

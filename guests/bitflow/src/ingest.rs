@@ -1,0 +1,106 @@
+//! A step's tests of a source's labels.
+
+use regex_lite::Regex;
+
+use crate::{
+    api::{IngestEntry, Labels},
+    names::{is_label_key, is_label_value},
+    validate::Problems,
+};
+
+/// One entry of `spec.ingest`, ready to use.
+pub(crate) enum Rule {
+    Present(String),
+    Absent(String),
+    /// Some one label fits both.
+    Pair {
+        key: Pattern,
+        value: Pattern,
+    },
+    Never,
+}
+
+pub(crate) enum Pattern {
+    Exact(String),
+    Wildcard(String),
+    Regex(Regex),
+}
+
+impl Rule {
+    pub(crate) fn new(index: usize, entry: &IngestEntry, problems: &mut Problems) -> Self {
+        let IngestEntry { key, value, check } = entry;
+        let mut report = |problem: &str| problems.add(format!(".spec.ingest[{index}].{problem}"));
+        if key.is_empty() {
+            report("key must not be empty");
+        }
+        match (check.as_str(), value.is_empty()) {
+            ("present" | "absent", true) => {}
+            ("present" | "absent", false) => report(&format!("value must be empty with the check {check}")),
+            (_, true) => report("value must not be empty"),
+            (_, false) => {}
+        }
+        match check.as_str() {
+            "present" => Self::Present(key.clone()),
+            "absent" => Self::Absent(key.clone()),
+            "exact" => Self::Pair { key: Pattern::Exact(key.clone()), value: Pattern::Exact(value.clone()) },
+            "wildcard" | "" => Self::Pair { key: Pattern::wildcard(key), value: Pattern::wildcard(value) },
+            "regex" => Self::regex(key, value).unwrap_or_else(|problem| {
+                report(&problem);
+                Self::Never
+            }),
+            _ => Self::Never,
+        }
+    }
+
+    fn regex(key: &str, value: &str) -> Result<Self, String> {
+        let compile = |field, text| {
+            Regex::new(text).map(Pattern::Regex).map_err(|error| format!("{field} is not a regex: {error}"))
+        };
+        Ok(Self::Pair { key: compile("key", key)?, value: compile("value", value)? })
+    }
+
+    pub(crate) fn holds(&self, labels: &Labels) -> bool {
+        match self {
+            Self::Present(key) => labels.contains_key(key),
+            Self::Absent(key) => !labels.contains_key(key),
+            Self::Pair { key, value } => labels.iter().any(|label| key.fits(label.0) && value.fits(label.1)),
+            Self::Never => false,
+        }
+    }
+
+    /// A label selector that every match satisfies, so that the host can leave out other sources.
+    pub(crate) fn selector(&self) -> Option<String> {
+        let (key, selector) = match self {
+            Self::Absent(key) => (key, format!("!{key}")),
+            Self::Pair { key: Pattern::Exact(key), value: Pattern::Exact(value) }
+                if is_label_value(value) =>
+            {
+                (key, format!("{key}={value}"))
+            }
+            Self::Present(key) | Self::Pair { key: Pattern::Exact(key), .. } => (key, key.clone()),
+            Self::Pair { .. } | Self::Never => return None,
+        };
+        is_label_key(key).then_some(selector)
+    }
+}
+
+impl Pattern {
+    fn wildcard(text: &str) -> Self {
+        if text.contains('*') { Self::Wildcard(text.into()) } else { Self::Exact(text.into()) }
+    }
+
+    fn fits(&self, text: &str) -> bool {
+        match self {
+            Self::Exact(expected) => text == expected,
+            Self::Regex(regex) => regex.is_match(text),
+            Self::Wildcard(pattern) => {
+                let mut parts = pattern.split('*');
+                let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
+                let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+                middle
+                    .and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+                    .is_some()
+            }
+        }
+    }
+}

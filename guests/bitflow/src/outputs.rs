@@ -1,0 +1,95 @@
+//! The sources that a pod offers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tenon_sdk::prelude::*;
+
+use crate::{
+    api::{Labels, Output, STEP, Source, annotation, label},
+    names::{clean, is_label_key, is_label_value, is_object_name},
+    scope::Settings,
+    step::Step,
+    types::Wanted,
+    url::Url,
+};
+
+/// A pod's outputs by their sources' names, and why it cannot have some others.
+#[derive(Default)]
+pub(crate) struct Offers<'a> {
+    pub(crate) sources: BTreeMap<String, &'a Output>,
+    pub(crate) skipped: Vec<String>,
+}
+
+pub(crate) fn offers<'a>(step: &'a Step, pod: &str) -> Offers<'a> {
+    let mut offers = Offers::default();
+    for (index, output) in step.spec.outputs.iter().enumerate() {
+        let name = clean(&format!("output.{pod}.{}", output.name));
+        let problem = if !is_label_value(pod) {
+            format!("{pod} is longer than the 63 characters of the label {}", label::POD)
+        } else if !is_label_value(&output.name) || !is_object_name(&name) {
+            format!(".spec.outputs[{index}].name does not fit in a label and a source's name")
+        } else if !output.labels.iter().all(|(key, value)| is_label_key(key) && is_label_value(value)) {
+            format!(".spec.outputs[{index}].labels has an entry that is not a valid label")
+        } else if offers.sources.contains_key(&name) {
+            format!(".spec.outputs[{index}].name gives the same source as an earlier output")
+        } else {
+            offers.sources.insert(name, output);
+            continue;
+        };
+        offers.skipped.push(problem);
+    }
+    offers
+}
+
+/// The source for one output of a pod at `ip`. An annotation that it must not have is null.
+pub(crate) fn source(
+    settings: &Settings,
+    step: &Step,
+    pod: &Wanted,
+    output: &Output,
+    ip: &str,
+) -> Result<Value> {
+    let depth = pod.inputs.iter().map(depth).max().unwrap_or(0).saturating_add(1);
+    let mut labels = shared_labels(&pod.inputs);
+    labels.insert(label::DEPTH.into(), depth.to_string());
+    labels.insert(format!("{}{depth}", label::PIPELINE), step.name().into());
+    labels.extend(output.labels.clone());
+    labels.extend(settings.id_labels.clone());
+    let origin = [
+        (label::STEP, step.name()),
+        (label::TYPE, step.kind.name()),
+        (label::POD, &pod.name),
+        (label::OUTPUT, &output.name),
+    ];
+    labels.extend(origin.map(|(key, value)| (key.into(), value.into())));
+
+    let ancestors: BTreeSet<_> = pod.inputs.iter().flat_map(Source::ancestors).chain([step.name()]).collect();
+    let annotations = json!({
+        annotation::ANCESTORS: Vec::from_iter(ancestors).join(","),
+        annotation::INPUT: step.kind.own_source(pod),
+    });
+    let url = Url::parse(&output.url).map_err(tenon_sdk::Error::msg)?.at(ip);
+    Ok(json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": {"url": url}}))
+}
+
+pub(crate) fn owner_reference(step: &Step) -> Value {
+    json!({
+        "apiVersion": STEP.api_version(),
+        "kind": STEP.name(),
+        "name": step.name(),
+        "uid": step.metadata.uid,
+        "controller": true,
+        "blockOwnerDeletion": true,
+    })
+}
+
+fn depth(source: &Source) -> u32 {
+    source.metadata.label(label::DEPTH).and_then(|depth| depth.parse().ok()).unwrap_or(0)
+}
+
+/// The labels that every input has, with one value.
+fn shared_labels(inputs: &[Source]) -> Labels {
+    let mut labels = inputs.first().map(|first| first.metadata.labels.clone()).unwrap_or_default();
+    labels.retain(|key, value| inputs.iter().all(|input| input.metadata.label(key) == Some(value.as_str())));
+    labels
+}

@@ -1,0 +1,125 @@
+//! Live pods, with only the fields that the policy reads.
+
+use serde::Deserialize;
+
+use crate::{
+    api::{Meta, annotation},
+    nodes::{HOSTNAME, Nodes},
+    sizing::{Limits, quantity},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pod {
+    pub(crate) metadata: Meta,
+    pub(crate) spec: Spec,
+    pub(crate) status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Spec {
+    pub(crate) node_name: Option<String>,
+    pub(crate) containers: Vec<Container>,
+    affinity: Affinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Status {
+    #[serde(rename = "podIP")]
+    pub(crate) ip: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Container {
+    resources: Resources,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resources {
+    limits: Cpu,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Cpu {
+    cpu: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Affinity {
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    required: Selector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Selector {
+    node_selector_terms: Vec<Term>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Term {
+    match_expressions: Vec<Requirement>,
+    match_fields: Vec<Requirement>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Requirement {
+    key: String,
+    operator: String,
+    values: Vec<String>,
+}
+
+impl Pod {
+    /// Whose a pod is, and whether it is going.
+    pub(crate) const IDENTITY: &[&str] = &["/metadata/labels", "/metadata/deletionTimestamp"];
+
+    /// That, and its place and size. Neither being bound nor starting changes any of these.
+    pub(crate) const FOOTPRINT: &[&str] = &[
+        "/metadata/labels",
+        "/metadata/deletionTimestamp",
+        "/metadata/annotations/bitflow.com~1template-hash",
+        "/metadata/annotations/bitflow.com~1cpu-limit",
+        "/spec/affinity/nodeAffinity",
+        "/spec/containers/*/resources/limits/cpu",
+    ];
+
+    fn terms(&self) -> &[Term] {
+        &self.spec.affinity.node_affinity.required.node_selector_terms
+    }
+
+    /// The first node that its affinity names, and whether it allows no other.
+    pub(crate) fn affinity<'a>(&self, nodes: &'a Nodes) -> Option<(&'a str, bool)> {
+        let term = self.terms().first()?;
+        let rule = term.match_expressions.first().or(term.match_fields.first())?;
+        let value = rule.values.first().filter(|_| rule.operator == "In")?;
+        let node = match rule.key.as_str() {
+            HOSTNAME => nodes.with_hostname(value),
+            "metadata.name" => nodes.get(value),
+            _ => None,
+        };
+        Some((node?.name(), self.terms().len() == 1 && rule.values.len() == 1))
+    }
+
+    /// Whether restarting it with these limits would gain nothing.
+    ///
+    /// A pod that was asked for with them counts, or a webhook that adds a container would restart it for ever.
+    pub(crate) fn has_limits(&self, limits: Limits) -> bool {
+        let fits = |cpu: &str| (quantity(cpu).unwrap_or(0.0) * 1000.0).round() as u64 == limits.millicores;
+        self.metadata.annotation(annotation::CPU_LIMIT).is_some_and(fits)
+            || self.spec.containers.iter().all(|container| fits(&container.resources.limits.cpu))
+    }
+}

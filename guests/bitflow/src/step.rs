@@ -1,0 +1,154 @@
+//! A valid step: which sources it reads, and which pods it wants.
+
+use std::collections::BTreeSet;
+
+use tenon_sdk::{Query, prelude::*};
+
+use crate::{
+    api::{Meta, SOURCE, STEP, Source, StepObject, StepSpec, label},
+    ingest::Rule,
+    names::{digest, is_label_value},
+    scope::Scope,
+    types::{self, StepType, Wanted},
+    validate::{self, Problems},
+};
+
+/// The host bounds a query's size. Rules after these are tested only here.
+const SELECTOR_RULES: usize = 16;
+/// How far down a pipeline the host filters out a step's own data, which then does not wake the step.
+const SELECTOR_DEPTH: usize = 4;
+
+pub(crate) struct Step {
+    pub(crate) metadata: Meta,
+    pub(crate) spec: StepSpec,
+    pub(crate) kind: &'static dyn StepType,
+    rules: Vec<Rule>,
+}
+
+/// A step's pods, and why it cannot have some others.
+#[derive(Default)]
+pub(crate) struct Wishes {
+    pub(crate) pods: Vec<Wanted>,
+    pub(crate) skipped: Vec<String>,
+}
+
+impl Step {
+    pub(crate) fn new(metadata: Meta, spec: StepSpec) -> Result<Self, Problems> {
+        let (mut problems, mut rules) = (Problems::default(), Vec::new());
+        let kind = types::named(&spec.r#type);
+        if kind.is_none() {
+            problems.add(".spec.type must be one-to-one, all-to-one or singleton");
+        }
+        match (kind.is_none_or(StepType::ingests), spec.ingest.is_empty()) {
+            (true, true) => problems.add(".spec.ingest must not be empty"),
+            (false, false) => problems.add("a singleton needs an empty .spec.ingest"),
+            (false, true) => {}
+            (true, false) => {
+                let entries = spec.ingest.iter().enumerate();
+                rules.extend(entries.map(|(index, entry)| Rule::new(index, entry, &mut problems)));
+            }
+        }
+        validate::outputs(&spec.outputs, &mut problems);
+        validate::template(&spec.template, &mut problems);
+        match kind {
+            Some(kind) if problems.is_empty() => Ok(Self { metadata, spec, kind, rules }),
+            _ => Err(problems),
+        }
+    }
+
+    /// `None` for a step that is invalid or being deleted, which counts as absent.
+    pub(crate) fn active(object: StepObject) -> Option<Self> {
+        Self::new(object.metadata, object.spec).ok().filter(|step| !step.metadata.is_terminating())
+    }
+
+    /// The active step that a pod or an output is labelled for.
+    pub(crate) fn of(scope: &Scope, child: &Meta) -> Result<Option<Self>> {
+        let Some(name) = child.label(label::STEP).filter(|name| !name.is_empty()) else { return Ok(None) };
+        let step = scope.query(STEP).fields(&["/metadata/deletionTimestamp", "/spec"]).get(name)?;
+        Ok(step.and_then(Self::active))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub(crate) fn template_hash(&self) -> String {
+        format!("{:016x}", digest(&self.spec.template.to_string()))
+    }
+
+    pub(crate) fn containers(&self) -> usize {
+        self.spec.template["spec"]["containers"].as_array().map_or(0, Vec::len)
+    }
+
+    /// The node that the template itself binds its pods to.
+    pub(crate) fn fixed_node(&self) -> Option<&str> {
+        self.spec.template["spec"]["nodeName"].as_str().filter(|name| !name.is_empty())
+    }
+
+    /// Every source that it matches, valid or not, sorted by name.
+    pub(crate) fn matching(&self, scope: &Scope) -> Result<Vec<Source>> {
+        let Some(query) = self.candidates(scope) else { return Ok(Vec::new()) };
+        // A source that does not even decode is reported by its own pass.
+        Ok(query.each()?.flatten().filter(|source| self.matches(source)).collect())
+    }
+
+    pub(crate) fn wishes(&self, scope: &Scope) -> Result<Wishes> {
+        Ok(self.wishes_for(self.matching(scope)?))
+    }
+
+    /// The wanted pod of this name. Given the source that the pod is for, it may need to read no other.
+    pub(crate) fn wanted(&self, scope: &Scope, pod: &str, source: Option<&str>) -> Result<Option<Wanted>> {
+        let find = |wishes: Wishes| wishes.pods.into_iter().find(|wanted| wanted.name == pod);
+        if let Some((name, query)) = source.filter(|name| !name.is_empty()).zip(self.candidates(scope)) {
+            let input = query.get(name)?.filter(|source| self.matches(source));
+            let wanted = find(self.wishes_for(input.into_iter().collect()));
+            if wanted.as_ref().is_none_or(|wanted| self.kind.own_source(wanted).is_some()) {
+                return Ok(wanted);
+            }
+        }
+        Ok(find(self.wishes(scope)?))
+    }
+
+    /// The labels that tie a pod to this step.
+    pub(crate) fn labels<'a>(&'a self, pod: &'a Wanted) -> impl Iterator<Item = (&'static str, &'a str)> {
+        let source = self.kind.own_source(pod).map(|source| (label::SOURCE, source));
+        [(label::STEP, self.name()), (label::TYPE, self.kind.name())].into_iter().chain(source)
+    }
+
+    /// Whether a live pod is the wanted one, and not just a namesake.
+    pub(crate) fn recognises(&self, wanted: &Wanted, live: &Meta) -> bool {
+        self.labels(wanted).all(|(key, value)| live.label(key) == Some(value))
+    }
+
+    fn wishes_for(&self, mut inputs: Vec<Source>) -> Wishes {
+        inputs.retain(|source| validate::source(source).is_empty());
+        let (mut wishes, mut names) = (Wishes::default(), BTreeSet::new());
+        for pod in self.kind.pods(self.name(), inputs) {
+            let too_long = self.labels(&pod).find(|(_, value)| !is_label_value(value));
+            if let Some((key, value)) = too_long.map(|(key, value)| (key, value.to_owned())) {
+                wishes.skipped.push(format!("{value} is longer than the 63 characters of the label {key}"));
+            } else if names.insert(pod.name.clone()) {
+                wishes.pods.push(pod);
+            } else {
+                let source = self.kind.own_source(&pod).unwrap_or_default();
+                wishes.skipped.push(format!("{source} and another source both give the name {}", pod.name));
+            }
+        }
+        wishes
+    }
+
+    fn matches(&self, source: &Source) -> bool {
+        self.rules.iter().all(|rule| rule.holds(&source.metadata.labels))
+            && source.ancestors().all(|step| step != self.name())
+    }
+
+    /// The narrowest read that finds every match.
+    fn candidates(&self, scope: &Scope) -> Option<Query<Source>> {
+        let path = (1..=SELECTOR_DEPTH).map(|depth| format!("{}{depth}", label::PIPELINE));
+        let own = path.chain([label::STEP.into()]).filter(|_| is_label_value(self.name()));
+        let not_own = own.map(|key| format!("{key}!={}", self.name()));
+        let selectors = self.rules.iter().filter_map(Rule::selector).take(SELECTOR_RULES).chain(not_own);
+        let all = || scope.query(SOURCE).fields(Source::FIELDS);
+        self.kind.ingests().then(|| selectors.fold(all(), |query, selector| query.selector(&selector)))
+    }
+}

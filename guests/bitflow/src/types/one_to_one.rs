@@ -1,0 +1,44 @@
+//! One pod for each input.
+
+use super::{StepType, Wanted};
+use crate::{
+    api::{Labels, Source},
+    names::{clean, digest},
+};
+
+pub(super) struct OneToOne;
+
+impl StepType for OneToOne {
+    fn name(&self) -> &'static str {
+        "one-to-one"
+    }
+
+    fn ingests(&self) -> bool {
+        true
+    }
+
+    fn pods(&self, step: &str, inputs: Vec<Source>) -> Vec<Wanted> {
+        let pod = |input: Source| {
+            let hash = digest(&format!("{step}--{}", input.metadata.name)) >> 32;
+            Wanted { name: clean(&format!("{step}-pod-{hash:08x}")), inputs: vec![input] }
+        };
+        inputs.into_iter().map(pod).collect()
+    }
+
+    fn own_source<'a>(&self, pod: &'a Wanted) -> Option<&'a str> {
+        pod.inputs.first().map(|input| input.metadata.name.as_str())
+    }
+
+    fn variables(&self, pod: &Wanted) -> Labels {
+        let describe = |Source { metadata, spec, .. }: &Source| {
+            let labels: Vec<_> =
+                metadata.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            [
+                ("BITFLOW_SINGLE_SOURCE_NAME".into(), metadata.name.clone()),
+                ("BITFLOW_SINGLE_SOURCE_URL".into(), spec.url.clone()),
+                ("BITFLOW_SINGLE_SOURCE_LABELS".into(), labels.join(", ")),
+            ]
+        };
+        pod.inputs.iter().flat_map(describe).collect()
+    }
+}
