@@ -141,11 +141,22 @@ impl Host {
         .await
     }
 
+    /// Its process ID.
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Fails if the host has ended.
+    pub fn ensure_running(&mut self) -> Result<()> {
+        match self.child.try_wait()? {
+            Some(status) => bail!("tenon had already ended ({status}):\n{}", self.tail()),
+            None => Ok(()),
+        }
+    }
+
     /// Sends SIGTERM and checks that the host ends well. Every write that it made has been answered by then.
     pub async fn stop(&mut self) -> Result<()> {
-        if let Some(status) = self.child.try_wait()? {
-            bail!("tenon had already ended ({status}):\n{}", self.tail());
-        }
+        self.ensure_running()?;
         kill_process(Pid::from_child(&self.child), Signal::TERM).context("cannot signal tenon")?;
         let status = self.until_ended().await?;
         ensure!(status.success(), "tenon ended with {status} after SIGTERM:\n{}", self.tail());

@@ -1,5 +1,6 @@
 //! Repository tasks, run as `cargo xtask TASK`.
 
+mod bench;
 mod build;
 mod cargo;
 mod demo;
@@ -22,6 +23,8 @@ usage: cargo xtask TASK
   guests [NAME...]   build only policies and test fixtures: all, or the named packages
   test [-- ARGS]     install tools, build, and run `cargo test --workspace ARGS`
   demo [-- ARGS]     build, and run the demo on a local control plane
+  bench [--debug] [-- ARGS]
+                     build an optimised host, and measure it; `-- --help` lists the options
   lint               check formatting and run Clippy";
 
 fn main() -> ExitCode {
@@ -50,6 +53,7 @@ fn run() -> Result<()> {
         ["guests", names @ ..] => guests::run(&Workspace::load()?, names),
         ["test", "--", args @ ..] | ["test", args @ ..] => test::run(&Workspace::load()?, args),
         ["demo", "--", args @ ..] | ["demo", args @ ..] => demo::run(&Workspace::load()?, args),
+        ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
         ["lint"] => lint::run(),
         _ => bail!("`{}` is not a task\n\n{USAGE}", args.join(" ")),
     }
