@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod describe;
+mod outside;
 mod run;
 mod supervise;
 
@@ -13,7 +14,7 @@ use clap::Parser;
 pub(crate) enum Command {
     /// Run modules against a cluster, and swap each when its file changes
     #[command(after_help = run::EXAMPLES)]
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Print the CustomResourceDefinitions that a module ships
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
     Crds(describe::Args),
@@ -27,7 +28,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
-            Self::Run(args) => block_on(run::run(args)),
+            Self::Run(args) => block_on(run::run(*args)),
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Compile => {

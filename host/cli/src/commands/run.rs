@@ -16,13 +16,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use super::supervise::{Host, Supervisor};
+use super::{
+    outside::Outside,
+    supervise::{Host, Supervisor},
+};
 use crate::{input, logging};
 
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon run widget.wasm
   tenon run workflow.wasm --settings limits.yaml -n chaos --dry-run
   tenon run bitflow.wasm --serve 0.0.0.0:8888
+  tenon run caddy-lb.wasm --settings lb.yaml --allow http://127.0.0.1:2019/
   tenon run widget.wasm workflow.wasm --settings workflow=limits.yaml";
 
 /// How long passes in flight get to finish. Kubernetes allows a Pod 30 seconds by default.
@@ -57,6 +61,8 @@ pub(crate) struct Args {
     /// How to write the log. RUST_LOG chooses what goes in it
     #[arg(long, value_enum, default_value_t)]
     log_format: logging::Format,
+    #[command(flatten)]
+    outside: Outside,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -116,7 +122,16 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
 
     let connection = Connection::new(&Target { kubeconfig: args.kubeconfig, context: args.context }).await?;
     let (cache, cluster) = (Arc::new(Cache::default()), Arc::new(connection.clone()));
-    let host = Arc::new(Host { sandbox, cache, cluster, namespaces: args.namespaces, dry_run: args.dry_run });
+    let (egress, members) = (args.outside.egress(cluster.clone()), args.outside.members().await?);
+    let host = Arc::new(Host {
+        sandbox,
+        cache,
+        cluster,
+        egress,
+        members,
+        namespaces: args.namespaces,
+        dry_run: args.dry_run,
+    });
     let supervisors = loaded.into_iter().zip(extras).map(|((path, stamp, module), (settings, server))| {
         Ok((Supervisor::new(host.clone(), path.clone(), stamp, module, settings)?, server))
     });

@@ -1,11 +1,11 @@
 //! Keeping one policy in step with its module's file.
 
-use std::{path::PathBuf, pin::Pin, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use futures::future::OptionFuture;
 use serde_json::Value;
-use tenon_engine::{Cache, Cluster, Policy, Revision, Spec};
+use tenon_engine::{Cache, Cluster, Egress, Policy, Revision, Spec};
 use tenon_model::Grant;
 use tenon_sandbox::{Module, Sandbox};
 use tenon_serve::Server;
@@ -23,6 +23,8 @@ pub(crate) struct Host {
     pub(crate) sandbox: Sandbox,
     pub(crate) cache: Arc<Cache>,
     pub(crate) cluster: Arc<dyn Cluster>,
+    pub(crate) egress: Arc<dyn Egress>,
+    pub(crate) members: HashMap<String, Arc<dyn Cluster>>,
     pub(crate) namespaces: Vec<String>,
     pub(crate) dry_run: bool,
 }
@@ -41,9 +43,12 @@ type Attempt<'a> = Pin<Box<dyn Future<Output = Result<Option<Revision>>> + 'a>>;
 impl Host {
     fn spec(&self, module: Module, settings: &Value) -> Result<Spec> {
         let manifest = module.manifest().clone();
-        let grant =
+        let mut grant =
             Grant::new(&manifest.name.clone(), manifest, settings)?.in_namespaces(&self.namespaces)?;
-        Ok(Spec { dry_run: self.dry_run, ..Spec::new(module, grant, self.cluster.clone()) })
+        grant.clusters = self.members.keys().cloned().collect();
+        grant.clusters.sort();
+        let (members, egress) = (self.members.clone(), Some(self.egress.clone()));
+        Ok(Spec { dry_run: self.dry_run, members, egress, ..Spec::new(module, grant, self.cluster.clone()) })
     }
 }
 

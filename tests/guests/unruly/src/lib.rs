@@ -1,5 +1,7 @@
 //! A policy that does what each Stunt's `spec.act` asks, however unwise.
 
+mod call;
+
 use std::hint::black_box;
 
 use serde::Deserialize;
@@ -43,6 +45,8 @@ enum Act {
     Stamp,
     /// Applies a quantity that the API server stores in another form.
     Quota,
+    /// Makes the HTTP call in `spec.call`.
+    Call,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -73,12 +77,13 @@ fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
     let config_map = |name: &str, text: &str| {
         pass.apply(CONFIG_MAP, &json!({"metadata": {"name": name}, "data": {"greeting": text}}))
     };
-    if !matches!(stunt.spec.act, Act::Rest) {
+    if !matches!(stunt.spec.act, Act::Rest | Act::Call) {
         // Planned before any misdeed, so that a test can see whether a failed pass's plan was discarded.
         config_map(pass.name(), pass.settings::<Settings>()?.greeting.as_deref().unwrap_or("hello"))?;
     }
     match stunt.spec.act {
         Act::Rest | Act::Behave => {}
+        Act::Call => call::perform(pass)?,
         Act::Loop => loop {
             black_box(());
         },

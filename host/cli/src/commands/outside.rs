@@ -1,0 +1,56 @@
+//! The flags that let policies reach beyond their own cluster.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use tenon_cluster::{Connection, Target};
+use tenon_egress::{Gateway, Override, Rule, Rules};
+use tenon_engine::{Cluster, Egress};
+use tenon_model::is_dns_label;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Beyond the cluster")]
+pub(crate) struct Outside {
+    /// Let policies call URLs that start like this; the host may hold *. Repeatable
+    #[arg(long, value_name = "[METHOD,… ]URL")]
+    allow: Vec<Rule>,
+    /// Let those calls use the Secrets of this name, which may hold *. Repeatable
+    #[arg(long, value_name = "NAME", requires = "allow")]
+    allow_secret: Vec<String>,
+    /// Send calls for a host, which may hold *, to this address. Repeatable
+    #[arg(long, value_name = "HOST=IP")]
+    resolve: Vec<Override>,
+    /// The cluster's DNS domain, by which a namespace's own Services are known
+    #[arg(long, value_name = "DOMAIN", default_value = "cluster.local")]
+    cluster_domain: String,
+    /// Add a member cluster. Repeatable
+    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG", value_parser = member)]
+    members: Vec<(String, PathBuf)>,
+}
+
+fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(name, path)| is_dns_label(name) && !path.is_empty());
+    parts
+        .map(|(name, path)| (name.into(), path.into()))
+        .ok_or("expected NAME=KUBECONFIG, with a DNS label as the name")
+}
+
+impl Outside {
+    pub(crate) fn egress(&self, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {
+        let allow = self.allow.iter().map(|rule| rule.clone().with_secrets(&self.allow_secret)).collect();
+        let cluster_domain = self.cluster_domain.trim_matches('.').to_ascii_lowercase();
+        Arc::new(Gateway::new(Rules { allow, overrides: self.resolve.clone(), cluster_domain }, cluster))
+    }
+
+    /// A member that is down does not stop the host: reads of it are unavailable until it answers.
+    pub(crate) async fn members(&self) -> Result<HashMap<String, Arc<dyn Cluster>>> {
+        let mut members = HashMap::new();
+        for (name, path) in &self.members {
+            let connection = Connection::new(&Target { kubeconfig: Some(path.clone()), context: None }).await;
+            let connection: Arc<dyn Cluster> =
+                Arc::new(connection.with_context(|| format!("--cluster {name}"))?);
+            ensure!(members.insert(name.clone(), connection).is_none(), "--cluster {name} is given twice");
+        }
+        Ok(members)
+    }
+}

@@ -1,0 +1,253 @@
+//! Making one call: check it, attach its credentials, and bound and clean its reply.
+
+use std::{error::Error, sync::Arc, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::future::{BoxFuture, OptionFuture};
+use reqwest::{
+    Client, Method, RequestBuilder,
+    header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue},
+};
+use tenon_engine::{Cluster, Egress};
+use tenon_model::{
+    http::{Auth, Request, Response, SendError, is_connection_header},
+    printable,
+};
+use url::Url;
+
+use crate::{
+    Rules,
+    address::LocalAddress,
+    clients::{Clients, Tls},
+    login::{Login, Tokens},
+    rules::Call,
+    secrets::Secret,
+    target,
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Half of a pass's wall time, so that the policy lives to report a timeout.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// Small beside a pass's memory, which holds the reply and what is parsed from it.
+const MAX_REPLY_BYTES: usize = 8 << 20;
+/// Headers that change where a request goes or what it does, behind the rules' back.
+const OVERRIDING: [&str; 7] = [
+    "host",
+    "x-forwarded-host",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+    "x-original-url",
+    "x-rewrite-url",
+];
+/// Masking anything shorter would damage innocent replies, and by doing so give the text away.
+const MIN_MASKED_BYTES: usize = 8;
+
+/// Sends policies' calls under one set of [`Rules`].
+pub struct Gateway {
+    rules: Arc<Rules>,
+    cluster: Arc<dyn Cluster>,
+    clients: Clients,
+    tokens: Tokens,
+}
+
+/// A call that the rules allow.
+struct Checked {
+    method: Method,
+    url: Url,
+    headers: HeaderMap,
+    login: Option<Url>,
+}
+
+impl Egress for Gateway {
+    fn send<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        rehearsal: bool,
+        request: Request,
+    ) -> BoxFuture<'a, Result<Response, SendError>> {
+        Box::pin(async move {
+            // The query is left out: people put tokens there.
+            let call = printable(
+                &format!("{} {}", request.method, request.url.split('?').next().unwrap_or_default()),
+                300,
+            );
+            let checked = self.check(namespace, &request);
+            let checked =
+                checked.map_err(|cause| SendError::Denied(format!("{call}: {}", printable(&cause, 600))))?;
+            if rehearsal && !matches!(checked.method, Method::GET | Method::HEAD) {
+                tracing::info!(call, "would call");
+                return Err(SendError::Withheld);
+            }
+            let timeout = request.timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT);
+            let reply =
+                tokio::time::timeout(timeout, self.perform(namespace.unwrap_or_default(), checked, request))
+                    .await;
+            reply.unwrap_or(Err(SendError::Timeout)).map_err(|error| match error {
+                SendError::Denied(cause) => SendError::Denied(format!("{call}: {cause}")),
+                SendError::Transport(cause) => SendError::Transport(format!("{call}: {cause}")),
+                SendError::Other(cause) => SendError::Other(format!("{call}: {cause}")),
+                other => other,
+            })
+        })
+    }
+}
+
+fn auth_secret(auth: &Auth) -> &str {
+    let (Auth::Bearer(secret) | Auth::Basic(secret) | Auth::FormLogin { secret, .. }) = auth;
+    secret
+}
+
+impl Gateway {
+    /// A gateway that gets Secrets through `cluster`.
+    pub fn new(rules: Rules, cluster: Arc<dyn Cluster>) -> Self {
+        let rules = Arc::new(rules);
+        Self { clients: Clients::new(rules.clone()), rules, cluster, tokens: Tokens::default() }
+    }
+
+    fn check(&self, namespace: Option<&str>, request: &Request) -> Result<Checked, String> {
+        let secrets =
+            request.client_certificate.as_deref().into_iter().chain(request.auth.as_ref().map(auth_secret));
+        let secrets = &secrets.collect::<Vec<_>>();
+        let url = target::parse(&request.url)?;
+        self.rules.check(&Call { method: Some(&request.method), url: &url, namespace, secrets })?;
+        if request.client_certificate.is_some() && url.scheme() != "https" {
+            return Err("a client certificate needs https".into());
+        }
+        let login = match &request.auth {
+            Some(Auth::FormLogin { url: text, .. }) => {
+                let check = |login: Url| {
+                    self.rules.check(&Call { method: None, url: &login, namespace, secrets }).map(|()| login)
+                };
+                let login = target::parse(text).map_err(String::from).and_then(check);
+                Some(login.map_err(|cause| format!("its login URL: {cause}"))?)
+            }
+            _ => None,
+        };
+        if login.as_ref().is_some_and(|login| login.scheme() != url.scheme()) {
+            return Err("its login URL must have the same scheme".into());
+        }
+        let mut headers = HeaderMap::new();
+        for (name, value) in &request.headers {
+            let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                return Err(format!("the header {name:?} is malformed"));
+            };
+            let is_hosts =
+                is_connection_header(name.as_str()) || (name == AUTHORIZATION && request.auth.is_some());
+            if is_hosts || OVERRIDING.contains(&name.as_str()) {
+                return Err(format!("a policy may not set the header {name}"));
+            }
+            headers.try_append(name, value).map_err(|_| "too many headers")?;
+        }
+        let method = Method::from_bytes(request.method.as_bytes()).map_err(|error| error.to_string())?;
+        Ok(Checked { method, url, headers, login })
+    }
+
+    async fn perform(&self, namespace: &str, call: Checked, request: Request) -> Result<Response, SendError> {
+        let get = |name| Secret::get(&*self.cluster, namespace, name);
+        let certificate =
+            OptionFuture::from(request.client_certificate.as_deref().map(get)).await.transpose()?;
+        let secret = OptionFuture::from(request.auth.as_ref().map(auth_secret).map(get)).await.transpose()?;
+        let tls = if call.url.scheme() == "https" {
+            Tls::new(certificate.as_ref(), secret.as_ref())?
+        } else {
+            Tls::NONE
+        };
+        let client = self.clients.get(tls)?;
+        let Some(secret) = secret else { return exchange(call.build(&client, &request)).await };
+
+        let send = async |scheme: &str, credential: &str, password: &str| {
+            let mut value = HeaderValue::try_from(format!("{scheme} {credential}"))
+                .map_err(|_| secret.unusable("has a token that cannot go in a header"))?;
+            value.set_sensitive(true);
+            let response = exchange(call.build(&client, &request).header(AUTHORIZATION, value)).await?;
+            Ok::<_, SendError>(mask(mask(response, credential), password))
+        };
+        if let Some(url) = call.login.clone() {
+            let login = Login::new(url, &secret)?;
+            let (token, is_new) = self.tokens.get(&client, &login, None).await?;
+            let response = send("Bearer", &token, &login.password).await?;
+            if response.status != 401 || is_new {
+                return Ok(response);
+            }
+            // A 401 means that nothing was done, so this is the one request that is safe to send again.
+            send("Bearer", &self.tokens.get(&client, &login, Some(&token)).await?.0, &login.password).await
+        } else if let Some(Auth::Basic(_)) = request.auth {
+            let password = secret.line("password")?;
+            send(
+                "Basic",
+                &BASE64_STANDARD.encode(format!("{}:{password}", secret.line("username")?)),
+                &password,
+            )
+            .await
+        } else {
+            send("Bearer", &secret.line("token")?, "").await
+        }
+    }
+}
+
+impl Checked {
+    fn build(&self, client: &Client, request: &Request) -> RequestBuilder {
+        let builder = client.request(self.method.clone(), self.url.clone()).headers(self.headers.clone());
+        if request.body.is_empty() && self.method.is_safe() {
+            builder
+        } else {
+            builder.body(request.body.clone())
+        }
+    }
+}
+
+/// Sends a request and reads its whole reply, without its cookies.
+pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendError> {
+    let mut response = request.send().await.map_err(transport)?;
+    let status = response.status().as_u16();
+    if matches!(status, 301..=303 | 307 | 308) {
+        return Err(SendError::Denied(format!(
+            "the reply is a redirect ({status}), and redirects are not followed"
+        )));
+    }
+    let headers = response.headers().iter().filter(|(name, _)| *name != "set-cookie");
+    let headers = headers
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+        .collect();
+    let (mut body, announced) = (Vec::new(), response.content_length().unwrap_or_default());
+    let too_large = || SendError::Other(format!("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20));
+    if announced > MAX_REPLY_BYTES as u64 {
+        return Err(too_large());
+    }
+    while let Some(chunk) = response.chunk().await.map_err(transport)? {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Response { status, headers, body })
+}
+
+pub(crate) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error)
+}
+
+fn transport(error: reqwest::Error) -> SendError {
+    let error = error.without_url();
+    let cause = root_cause(&error);
+    if cause.is::<LocalAddress>() {
+        SendError::Denied(cause.to_string())
+    } else {
+        SendError::Transport(cause.to_string())
+    }
+}
+
+/// Overwrites a credential that a server repeats, as error pages and debugging routes do.
+fn mask(mut response: Response, credential: &str) -> Response {
+    if credential.len() < MIN_MASKED_BYTES {
+        return response;
+    }
+    let stars = "*".repeat(credential.len());
+    response.headers.iter_mut().for_each(|(_, value)| *value = value.replace(credential, &stars));
+    let text = response.body.utf8_chunks();
+    response.body = text
+        .flat_map(|chunk| [chunk.valid().replace(credential, &stars).as_bytes(), chunk.invalid()].concat())
+        .collect();
+    response
+}

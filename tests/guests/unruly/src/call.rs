@@ -1,0 +1,54 @@
+//! Makes the HTTP call that a Stunt describes, once for each generation, and reports what came of it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+use tenon_sdk::prelude::*;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call {
+    method: Option<String>,
+    url: String,
+    headers: BTreeMap<String, String>,
+    timeout: Option<u64>,
+    certificate: Option<String>,
+    bearer: Option<String>,
+    basic: Option<String>,
+    login: Option<(String, String)>,
+}
+
+#[derive(Deserialize)]
+struct Spec {
+    call: Call,
+}
+
+pub(crate) fn perform(pass: &Pass) -> Result<()> {
+    let stunt = pass.object(super::STUNT.cast::<Object<Spec>>())?.context("the Stunt is gone")?;
+    let (call, generation) = (stunt.spec.call, stunt.metadata.generation);
+    if stunt.status.is_some_and(|status| status["generation"].as_i64() == generation) {
+        return Ok(());
+    }
+    let mut request = pass.http(call.method.as_deref().unwrap_or("GET"), &call.url);
+    for (name, value) in &call.headers {
+        request = request.header(name, value);
+    }
+    if let Some(milliseconds) = call.timeout {
+        request = request.timeout(Duration::from_millis(milliseconds));
+    }
+    if let Some(secret) = &call.certificate {
+        request = request.client_certificate(secret);
+    }
+    request = match (&call.bearer, &call.basic, &call.login) {
+        (Some(secret), _, _) => request.bearer_token(secret),
+        (_, Some(secret), _) => request.basic_auth(secret),
+        (_, _, Some((secret, url))) => request.form_login(secret, url),
+        _ => request,
+    };
+    let result = match request.send() {
+        Ok(reply) => format!("{} {} {:?}", reply.status, String::from_utf8_lossy(&reply.body), reply.headers),
+        Err(error) => error.to_string(),
+    };
+    tenon_sdk::telemetry::info(&result);
+    pass.set_status(&json!({"generation": generation, "result": result})).map(drop)
+}
