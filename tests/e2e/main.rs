@@ -1,6 +1,7 @@
 //! The `tenon` binary and real modules against a real API server. Run `cargo xtask test`, which builds both.
 
 mod bad_input;
+mod bitflow;
 mod egress;
 mod finalizers;
 mod isolation;

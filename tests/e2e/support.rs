@@ -9,6 +9,7 @@ pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
 pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
     files::repository_documents(&[
         WIDGET_CRDS,
+        "guests/bitflow/crds.yaml",
         "guests/webapp/crds.yaml",
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",

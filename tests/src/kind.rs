@@ -20,6 +20,10 @@ impl Kind {
     }
 }
 
+/// Bitflow's source.
+pub const BITFLOW_SOURCE: Kind = Kind::new("bitflow.com/v1", "BitflowSource", "bitflow-sources");
+/// Bitflow's step.
+pub const BITFLOW_STEP: Kind = Kind::new("bitflow.com/v1", "BitflowStep", "bitflow-steps");
 /// `ConfigMap`.
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 /// The core `Event`.

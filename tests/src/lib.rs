@@ -18,7 +18,10 @@ pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
 pub use host::{Host, Launch, Refusal};
 pub use http::http_client;
-pub use kind::{CONFIG_MAP, EVENT, Kind, POD, WIDGET, WORKFLOW, WORKFLOW_NODE, condition, name, text};
+pub use kind::{
+    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, EVENT, Kind, POD, WIDGET, WORKFLOW, WORKFLOW_NODE, condition,
+    name, text,
+};
 pub use log::Log;
 pub use namespace::Namespace;
 pub use wait::eventually;

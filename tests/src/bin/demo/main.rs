@@ -2,6 +2,7 @@
 //!
 //! Ctrl-C needs no handler: the hosts and the servers end with this process, however it ends.
 
+mod bitflow;
 mod narrator;
 mod swap;
 mod workflow;
@@ -28,11 +29,12 @@ async fn main() -> ExitCode {
 async fn tour() -> Result<()> {
     let narrator = Narrator::chapter("A local control plane");
     narrator.say("starting etcd, kube-apiserver and kube-controller-manager on loopback");
-    let crds = files::repository_documents(&[workflow::CRDS, swap::CRDS].concat())?;
+    let crds = files::repository_documents(&[workflow::CRDS, swap::CRDS, bitflow::CRDS].concat())?;
     let cluster = Cluster::start(ControlPlane::builder().crds(crds).nodes(2)).await?;
     narrator.say(format!("ready; to look around: export KUBECONFIG={}", cluster.kubeconfig().display()));
 
     workflow::show(&cluster).await?;
+    bitflow::show(&cluster).await?;
 
     drop(cluster);
     println!("\nThat is all. The control plane has been stopped and its files removed.");
