@@ -1,6 +1,6 @@
 //! The sources that a pod offers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use tenon_sdk::prelude::*;
 
@@ -30,11 +30,11 @@ pub(crate) fn offers<'a>(step: &'a Step, pod: &str) -> Offers<'a> {
             format!(".spec.outputs[{index}].name does not fit in a label and a source's name")
         } else if !output.labels.iter().all(|(key, value)| is_label_key(key) && is_label_value(value)) {
             format!(".spec.outputs[{index}].labels has an entry that is not a valid label")
-        } else if offers.sources.contains_key(&name) {
-            format!(".spec.outputs[{index}].name gives the same source as an earlier output")
-        } else {
-            offers.sources.insert(name, output);
+        } else if let Entry::Vacant(entry) = offers.sources.entry(name) {
+            entry.insert(output);
             continue;
+        } else {
+            format!(".spec.outputs[{index}].name gives the same source as an earlier output")
         };
         offers.skipped.push(problem);
     }

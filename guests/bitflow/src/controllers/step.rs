@@ -111,7 +111,7 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
     let (pass, mut free, mut taken) = (scope.pass, Vec::new(), Vec::new());
     for pod in missing {
         match scope.query(POD).fields(Pod::IDENTITY).get(&pod.name)? {
-            Some(holder) if scope.manages(&holder.metadata) => drop(pass.delete(POD, &pod.name)),
+            Some(holder) if scope.manages(&holder.metadata) => _ = pass.delete(POD, &pod.name),
             Some(_) => taken.push(format!("the pod {} exists and lacks the ID labels", pod.name)),
             None => free.push(*pod),
         }
@@ -130,8 +130,8 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
     let (builder, mut waiting) = (Builder::new(step, &scope.settings, &layout.occupancy), Vec::new());
     for pod in free {
         match layout.placements.get(&pod.name) {
-            Some(Placement::On(node)) => drop(pass.create(POD, &builder.build(pod, nodes.get(node)))?),
-            Some(Placement::Unpinned) => drop(pass.create(POD, &builder.build(pod, None))?),
+            Some(Placement::On(node)) => _ = pass.create(POD, &builder.build(pod, nodes.get(node)))?,
+            Some(Placement::Unpinned) => _ = pass.create(POD, &builder.build(pod, None))?,
             Some(Placement::Nowhere) => {
                 waiting.push(format!("{} waits for a usable node that fits .spec.nodeLabels", pod.name));
             }

@@ -158,3 +158,14 @@ fn the_examples_make_a_pipeline() {
         (200, json!(["tcp://10.0.0.2:9000", "tcp://10.0.0.3:9000"]))
     );
 }
+
+#[test]
+fn outputs_that_cannot_be_sources_are_reported_and_skipped() {
+    let mut test = Test::running(1);
+    let entry = |name, value| json!({"name": name, "url": "tcp://:1", "labels": {"k": value}});
+    let outputs = [entry("out", "v"), entry("OUT", "v"), entry("a b", "v"), entry("other", "a b")];
+    test.edit(STEP, "clean", json!({"spec": {"outputs": outputs}}));
+    assert_eq!(test.names(SOURCE), [OUTPUT, "s1"]);
+    let message = &test.events("OutputSkipped")[0].message;
+    assert!(["[1].name", "[2].name", "[3].labels"].iter().all(|part| message.contains(part)), "{message}");
+}
