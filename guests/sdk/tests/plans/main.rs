@@ -16,6 +16,7 @@ use tenon_sdk::{
 const APP: Kind = Kind::new("example.com/v1", "App");
 const MAP: Kind = Kind::new("v1", "ConfigMap");
 const POD: Kind = Kind::new("v1", "Pod");
+const POD_WITHOUT_LOG: Kind = POD.alias("PodWithoutLog");
 const SECRET: Kind = Kind::new("v1", "Secret");
 /// Watched with a selector.
 const SERVICE: Kind = Kind::new("v1", "Service");
@@ -36,7 +37,8 @@ fn policy() -> Policy {
         .controller(Controller::new("app", APP, |pass, _| BODY.get()(pass)).finalizer(FINALIZER))
         .uses(APP.can([Can::Status]))
         .uses(MAP.can([Can::Apply, Can::Create, Can::Patch, Can::Delete]))
-        .uses(POD.can([Can::Read, Can::Evict]))
+        .uses(POD.can([Can::Read, Can::Evict, Can::Log]))
+        .uses(POD_WITHOUT_LOG.can([Can::Read]).selector("tier=web"))
         .uses(SECRET.can([Can::Read]))
         .uses(SERVICE.can([Can::Apply]).selector("tier=web"))
         .uses(JOB.can([Can::Create]))

@@ -51,3 +51,31 @@ fn only_the_next_pass_is_told_of_a_failed_write() {
     let told: Vec<_> = test.events("Told").into_iter().map(|event| event.message).collect();
     assert_eq!(told, ["apply ConfigMap a 403"]);
 }
+
+#[test]
+fn a_log_is_read_only_from_a_controlled_pod_of_a_kind_that_allows_it() {
+    let mut test = start(|pass| {
+        let denied = |cause: &str| Err(ReadError::Denied(cause.into()));
+        assert_eq!(pass.pod_log(POD, "ours", "main", 4), Ok(b"some".to_vec()));
+        for pod in ["theirs", "nobodys", "absent"] {
+            let cause = format!("the reconciled object controls no Pod named {pod}");
+            assert_eq!(pass.pod_log(POD, pod, "main", 4), denied(&cause));
+        }
+        let cause = "the manifest does not give PodWithoutLog the subresource log";
+        assert_eq!(pass.pod_log(POD_WITHOUT_LOG, "ours", "main", 4), denied(cause));
+        planned(pass.emit("Checked", "every read was tried"))
+    });
+    test.put(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}}));
+    let owner = |kind: Kind, name: &str| {
+        let uid = test.get(kind.name(), &format!("default/{name}")).unwrap()["metadata"]["uid"].take();
+        json!([{"apiVersion": kind.api_version(), "kind": kind.name(), "name": name, "uid": uid, "controller": true}])
+    };
+    for (pod, owners) in
+        [("ours", owner(APP, "app")), ("theirs", owner(MAP, "other")), ("nobodys", json!([]))]
+    {
+        put(&test, POD, json!({"name": pod, "labels": {"tier": "web"}, "ownerReferences": owners}));
+        test.set_pod_log(&format!("default/{pod}"), "some text");
+    }
+    once(&mut test);
+    assert_eq!(test.events("Checked").len(), 1);
+}
