@@ -59,3 +59,19 @@ spec:
       storage: true
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: statuschecks.chaos-mesh.org
+spec:
+  group: chaos-mesh.org
+  scope: Namespaced
+  names: {kind: StatusCheck, plural: statuschecks, singular: statuscheck}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use tenon_sdk::{k8s::apimachinery::pkg::apis::meta::v1::OwnerReference, prelude::*};
 
-use crate::conditions::Conditions;
+use crate::conditions::{self, Conditions};
 
 pub(crate) type Fields = Map<String, Value>;
 
@@ -55,6 +55,8 @@ pub(crate) struct NodeSpec {
     pub(crate) type_: String,
     pub(crate) deadline: Option<Timestamp>,
     pub(crate) children: Vec<String>,
+    pub(crate) conditional_branches: Vec<Branch>,
+    pub(crate) abort_with_status_check: bool,
     /// The embedded specs, among others.
     #[serde(flatten)]
     pub(crate) rest: Fields,
@@ -70,8 +72,53 @@ pub(crate) struct NodeStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) finished_children: Vec<Reference>,
     pub(crate) chaos_resource: Option<Value>,
+    pub(crate) conditional_branches_status: Option<BranchesStatus>,
     #[serde(flatten)]
     rest: Fields,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Branch {
+    pub(crate) target: String,
+    pub(crate) expression: String,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct BranchesStatus {
+    pub(crate) branches: Vec<BranchResult>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) context: Vec<String>,
+}
+
+impl BranchesStatus {
+    pub(crate) fn pending(branches: &[Branch]) -> Self {
+        let branches = branches.iter().map(|branch| BranchResult::new(&branch.target, None)).collect();
+        Self { branches, context: Vec::new() }
+    }
+
+    /// The targets to run, if there are branches and each has a result.
+    pub(crate) fn selected(&self) -> Option<Vec<String>> {
+        let with = |result| {
+            self.branches.iter().filter(move |branch| branch.evaluation_result == conditions::word(result))
+        };
+        let is_decided = !self.branches.is_empty() && with(None).next().is_none();
+        is_decided.then(|| with(Some(true)).map(|branch| branch.target.clone()).collect())
+    }
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct BranchResult {
+    target: String,
+    evaluation_result: String,
+}
+
+impl BranchResult {
+    pub(crate) fn new(target: &str, result: Option<bool>) -> Self {
+        Self { target: target.into(), evaluation_result: conditions::word(result).into() }
+    }
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]

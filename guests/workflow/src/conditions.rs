@@ -13,6 +13,11 @@ pub(crate) const SCHEDULED: &str = "Scheduled";
 /// Any of these finishes a node.
 const FINISHING: [&str; 3] = [ACCOMPLISHED, DEADLINE_EXCEED, ABORTED];
 
+/// How Kubernetes spells true, false and unknown.
+pub(crate) fn word(status: Option<bool>) -> &'static str {
+    status.map_or("Unknown", |status| if status { "True" } else { "False" })
+}
+
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(crate) struct Conditions(Vec<Condition>);
 
@@ -32,6 +37,10 @@ impl Conditions {
         self.0.is_empty()
     }
 
+    pub(crate) fn has(&self, type_: &str) -> bool {
+        self.0.iter().any(|condition| condition.type_ == type_)
+    }
+
     pub(crate) fn is_true(&self, type_: &str) -> bool {
         self.0.iter().any(|condition| condition.type_ == type_ && condition.status == "True")
     }
@@ -43,7 +52,7 @@ impl Conditions {
 
     /// Sets a condition, with `None` for `Unknown`, and says whether that changed it. A changed one goes last.
     pub(crate) fn set(&mut self, type_: &str, status: impl Into<Option<bool>>, reason: &str) -> bool {
-        let status = status.into().map_or("Unknown", |status| if status { "True" } else { "False" });
+        let status = word(status.into());
         if self.0.iter().any(|old| old.type_ == type_ && old.status == status && old.reason == reason) {
             return false;
         }

@@ -43,9 +43,7 @@ fn start(pass: &Pass, workflow: &Workflow) -> Result<(), Problem> {
     let node = render::node(workflow, &spec.entry, 0, &mut namer, pass.now())?;
     let created = pass.create(NODE, &node.object)?;
     events::entry_created(&node.name).plan(pass).if_changed(&created);
-    // The Event is worded before the request is sent, so only a retry can quote the API server.
-    let refusal = pass.last_failures().into_iter().find(|failure| failure.verb == "create");
-    let detail = refusal.map(|failure| format!(": {}", failure.message)).unwrap_or_default();
+    let detail = events::refusal(pass).map(|message| format!(": {message}")).unwrap_or_default();
     let cause = format!("could not create node {}{detail}", node.name);
     events::invalid_entry(&spec.entry, &cause).plan(pass).if_failed(&created);
     Ok(())

@@ -25,6 +25,10 @@ impl Notice {
         self
     }
 
+    fn because(self, cause: Option<String>) -> Self {
+        cause.into_iter().fold(self, |notice, cause| notice.with("cause", cause))
+    }
+
     fn warning(self) -> Self {
         Self { warning: true, ..self }
     }
@@ -119,4 +123,57 @@ pub(crate) fn parent_aborted(parent: &str) -> Notice {
 
 pub(crate) fn node_invalid(cause: &str) -> Notice {
     Notice::new("node", "NodeInvalid", "node-invalid", cause).warning()
+}
+
+/// Why the API server refused the last pass's create. An Event is worded before its request is sent, so only
+/// that of a retry can say.
+pub(crate) fn refusal(pass: &Pass) -> Option<String> {
+    pass.last_failures().into_iter().find(|failure| failure.verb == "create").map(|failure| failure.message)
+}
+
+pub(crate) fn pod_spawned(pod: &str) -> Notice {
+    let message = format!("pod {pod} spawned for task");
+    Notice::new("task", "TaskPodSpawned", "task-pod-spawned", message).with("pod-name", pod)
+}
+
+pub(crate) fn pod_spawn_failed(cause: Option<String>) -> Notice {
+    let message = "failed to create pod for task";
+    Notice::new("task", "TaskPodSpawnFailed", "task-pod-spawn-failed", message).because(cause).warning()
+}
+
+pub(crate) fn pod_completed(pod: &str) -> Notice {
+    let message = format!("pod {pod} for task node completed");
+    Notice::new("task", "TaskPodPodCompleted", "task-pod-pod-completed", message).with("pod-name", pod)
+}
+
+pub(crate) fn log_truncated(pod: &str, bytes: u32) -> Notice {
+    let message = format!("branches see only the first {bytes} bytes of the log of pod {pod}");
+    Notice::new("task", "TaskLogTruncated", "task-log-truncated", message).with("pod-name", pod).warning()
+}
+
+pub(crate) fn branches_selected(targets: &[String]) -> Notice {
+    let message = format!("selected branches: [{}]", targets.join(" "));
+    Notice::new("task", "ConditionalBranchesSelected", "conditional-branches-selected", message)
+        .with("selected-branches", json!(targets))
+}
+
+fn about_check(reason: &'static str, type_: &str, name: &str, what: &str) -> Notice {
+    Notice::new("statuscheck", reason, type_, format!("status check {name} {what}")).with("name", name)
+}
+
+pub(crate) fn check_created(name: &str) -> Notice {
+    about_check("StatusCheckCreated", "status-check-created", name, "created")
+}
+
+pub(crate) fn check_create_failed(name: &str, cause: Option<String>) -> Notice {
+    let type_ = "status-check-created-failed";
+    about_check("StatusCheckCreatedFailed", type_, name, "create failed").because(cause).warning()
+}
+
+pub(crate) fn check_deleted(name: &str) -> Notice {
+    about_check("StatusCheckDeleted", "status-check-deleted", name, "deleted")
+}
+
+pub(crate) fn check_delete_failed(name: &str) -> Notice {
+    about_check("StatusCheckDeletedFailed", "status-check-deleted-failed", name, "delete failed").warning()
 }

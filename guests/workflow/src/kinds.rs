@@ -1,4 +1,4 @@
-//! The kinds of Chaos Mesh.
+//! The kinds that the policy works with.
 
 use tenon_sdk::prelude::*;
 
@@ -9,6 +9,8 @@ const API_VERSION: &str = "chaos-mesh.org/v1alpha1";
 
 pub(crate) const WORKFLOW: Kind<Workflow> = Kind::new(API_VERSION, "Workflow");
 pub(crate) const NODE: Kind<Node> = Kind::new(API_VERSION, "WorkflowNode");
+pub(crate) const STATUS_CHECK: Kind = Kind::new(API_VERSION, "StatusCheck");
+pub(crate) const POD: Kind = Kind::new("v1", "Pod");
 
 /// A kind whose objects cause a fault for as long as they exist.
 pub(crate) struct Injectable {

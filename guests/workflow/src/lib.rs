@@ -1,7 +1,7 @@
 //! Chaos Mesh workflows: a tree of timed steps, whose leaves inject faults.
 //!
 //! ```text
-//! Workflow ─▶ entry node ─▶ child nodes ─▶ … ─▶ chaos object or Schedule
+//! Workflow ─▶ entry node ─▶ child nodes ─▶ … ─▶ chaos object, Schedule, Pod or StatusCheck
 //! ```
 //!
 //! Each arrow is a controller owner reference. The `entry` controller makes the first and `node` the rest. A
@@ -12,6 +12,7 @@ mod api;
 mod conditions;
 mod entry;
 mod events;
+mod expression;
 mod kinds;
 mod names;
 mod node;
@@ -22,7 +23,10 @@ use std::num::NonZeroUsize;
 
 use tenon_sdk::prelude::*;
 
-use crate::kinds::{NODE, WORKFLOW};
+use crate::{
+    kinds::{NODE, POD, STATUS_CHECK, WORKFLOW},
+    names::WORKFLOW_LABEL,
+};
 
 /// Settings of the workflow policy.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -41,8 +45,10 @@ fn policy() -> Policy {
     let policy = Policy::new("workflow", env!("CARGO_PKG_VERSION"))
         .controller(Controller::new("entry", WORKFLOW, entry::reconcile))
         .controller(Controller::new("node", NODE, node::reconcile))
-        .uses(WORKFLOW.can([Can::Status]))
+        .uses(WORKFLOW.can([Can::Patch, Can::Status]))
         .uses(NODE.can([Can::Create, Can::Delete, Can::Status]))
+        .uses(POD.can([Can::Read, Can::Create, Can::Delete, Can::Log]).selector(WORKFLOW_LABEL))
+        .uses(STATUS_CHECK.can([Can::Read, Can::Create, Can::Delete]).selector(WORKFLOW_LABEL).optional())
         .settings::<Settings>()
         .crds(include_str!("../crds.yaml"));
     kinds::injectables().fold(policy, |policy, injectable| {

@@ -1,11 +1,14 @@
-//! The `workflow` policy. Nothing injects faults here: chaos objects are only stored.
+//! The `workflow` policy. Nothing injects faults here: chaos objects and StatusChecks are only stored.
 
 mod scenarios;
+mod tasks_and_checks;
 mod upstream;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{Host, Kind, Namespace, WORKFLOW, WORKFLOW_NODE, condition, eventually, files, name, text};
+use tenon_tests::{
+    Host, Kind, Namespace, POD, WORKFLOW, WORKFLOW_NODE, condition, eventually, files, name, text,
+};
 
 const fn chaos(name: &'static str, plural: &'static str) -> Kind {
     Kind::new(WORKFLOW.api_version, name, plural)
@@ -14,6 +17,7 @@ const fn chaos(name: &'static str, plural: &'static str) -> Kind {
 const NETWORK_CHAOS: Kind = chaos("NetworkChaos", "networkchaos");
 const POD_CHAOS: Kind = chaos("PodChaos", "podchaos");
 const SCHEDULE: Kind = chaos("Schedule", "schedules");
+const STATUS_CHECK: Kind = chaos("StatusCheck", "statuschecks");
 const STRESS_CHAOS: Kind = chaos("StressChaos", "stresschaos");
 const FAULTS: [Kind; 4] = [NETWORK_CHAOS, POD_CHAOS, SCHEDULE, STRESS_CHAOS];
 
@@ -37,6 +41,23 @@ async fn until_node(ns: &Namespace, template: &str, of_type: &str, expected: &st
         Ok(node)
     })
     .await
+}
+
+/// Has the simulated kubelet end the only Pod with this exit code and log.
+async fn end_pod(ns: &Namespace, exit_code: i32, log: &str) -> Result<()> {
+    let pods = ns.until_count(POD, 1).await?;
+    let annotations = json!({"dev.tenon.dev/exit-code": exit_code.to_string(), "dev.tenon.dev/log": log});
+    ns.patch(POD, name(&pods[0]), json!({"metadata": {"annotations": annotations}})).await.map(drop)
+}
+
+/// Completes the only StatusCheck as Chaos Mesh would one that failed.
+async fn fail_check(ns: &Namespace) -> Result<()> {
+    let checks = ns.until_count(STATUS_CHECK, 1).await?;
+    let time = &checks[0]["metadata"]["creationTimestamp"];
+    let conditions = [("Completed", "True"), ("SuccessThresholdExceed", "False")].map(|(of_type, status)| {
+        json!({"type": of_type, "status": status, "reason": "", "lastProbeTime": time, "lastTransitionTime": time})
+    });
+    ns.patch_status(STATUS_CHECK, name(&checks[0]), json!({"conditions": conditions})).await.map(drop)
 }
 
 /// Waits until `wf` is accomplished and has left no fault behind.

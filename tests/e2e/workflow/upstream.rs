@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use tenon_tests::{Namespace, SharedCluster, WORKFLOW, files, text};
 
 use super::{
-    NETWORK_CHAOS, SCHEDULE, STRESS_CHAOS, assert_ran_in_turn, creations, settle_and_stop, start, until_node,
-    until_over,
+    NETWORK_CHAOS, SCHEDULE, STATUS_CHECK, STRESS_CHAOS, assert_ran_in_turn, creations, end_pod, fail_check,
+    settle_and_stop, start, until_node, until_over,
 };
 
 static CLUSTER: SharedCluster = SharedCluster::new(|| files::documents(&files::upstream("workflow/crds")?));
@@ -83,5 +83,34 @@ fn the_parallel_example_can_be_aborted() -> Result<()> {
             until_node(&ns, child, "Aborted", "True/ParentNodeAborted").await?;
         }
         Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs TENON_UPSTREAM"]
+fn the_task_example_takes_the_branch_that_its_log_names() -> Result<()> {
+    CLUSTER.test("task", async |ns| {
+        let mut host = start(&ns).await?;
+        submit(&ns, "custom-task", "4s").await?;
+        end_pod(&ns, 0, "branch-b\n").await?;
+        until_over(&ns).await?;
+        settle_and_stop(&ns, &mut host).await?;
+        assert_eq!(faults(&ns)?, ["pods", "networkchaos"]);
+        assert_eq!(host.log()?.lines("pass failed").next(), None);
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs TENON_UPSTREAM"]
+fn the_status_check_example_keeps_its_fault_when_the_check_fails() -> Result<()> {
+    CLUSTER.test("check", async |ns| {
+        let _host = start(&ns).await?;
+        submit(&ns, "status-check", "1h").await?;
+        fail_check(&ns).await?;
+        until_node(&ns, "workflow-status-check", "Accomplished", "True/StatusCheckCompleted").await?;
+        until_node(&ns, "workflow-status-check", "Aborted", "False").await?;
+        ns.until_count(STATUS_CHECK, 0).await?;
+        ns.until_count(NETWORK_CHAOS, 1).await.map(drop)
     })
 }

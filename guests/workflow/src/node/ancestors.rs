@@ -10,7 +10,7 @@ use crate::{
     kinds::{NODE, WORKFLOW},
 };
 
-const ABORT: &str = "workflow.chaos-mesh.org/abort";
+pub(super) const ABORT: &str = "workflow.chaos-mesh.org/abort";
 const WORKFLOW_FIELDS: [&str; 2] =
     ["/metadata/annotations/workflow.chaos-mesh.org~1abort", "/metadata/deletionTimestamp"];
 const NODE_FIELDS: [&str; 4] =
@@ -47,6 +47,19 @@ pub(super) fn owner(pass: &Pass, node: &Meta) -> Result<Owner, ReadError> {
         _ => Some(Owner::Nobody),
     };
     Ok(found.unwrap_or(Owner::Gone))
+}
+
+/// The Workflow at the top of the node's owners, which a later one of the same name is not.
+pub(super) fn workflow(run: &Run<'_>) -> Result<Option<Meta>, ReadError> {
+    let mut seen = BTreeSet::new();
+    let mut above = owner(run.pass, &run.node.metadata)?;
+    loop {
+        above = match above {
+            Owner::Workflow(workflow) => return Ok(Some(workflow)),
+            Owner::Node(node) if seen.insert(node.metadata.uid.clone()) => owner(run.pass, &node.metadata)?,
+            _ => return Ok(None),
+        };
+    }
 }
 
 /// Whether the node may start something: nothing above it is finished, overdue, aborted or being deleted.

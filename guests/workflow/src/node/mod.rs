@@ -1,10 +1,13 @@
 //! The `node` controller: first decides whether a node has been ended, then does the work of its type.
 
 mod ancestors;
+mod branches;
 mod chaos;
 mod children;
 mod ending;
 mod slots;
+mod status_check;
+mod task;
 
 use tenon_sdk::{Step, prelude::*};
 
@@ -48,6 +51,8 @@ fn work(run: &mut Run<'_>) -> Result<(), Problem> {
     match spec.type_.as_str() {
         "Serial" => children::run(run, "serial-node", Order::OneByOne, &spec.children),
         "Parallel" => children::run(run, "parallel-node", Order::AllAtOnce, &spec.children),
+        "Task" => task::run(run),
+        "StatusCheck" => status_check::run(run),
         "Suspend" => Ok(()),
         type_ => match kinds::injectables().find(|injectable| injectable.kind.name() == type_) {
             Some(injectable) => chaos::run(run, injectable),
@@ -68,6 +73,13 @@ impl Run<'_> {
             self.notices.push(events::node_accomplished(reconciler));
         }
         self.status.conditions.latch(ACCOMPLISHED, is_done, "");
+    }
+
+    /// Shows why an unfinished node is stuck, with one Warning for as long as the reason is the same.
+    fn stall(&mut self, reason: &str, cause: &str) {
+        if !self.is_finished() && self.status.conditions.latch(ACCOMPLISHED, false, reason) {
+            self.notices.push(events::node_invalid(&self.blame(cause)));
+        }
     }
 
     /// Words a problem with this node's own template.

@@ -95,6 +95,48 @@ fn a_workflow_that_chaos_mesh_started_carries_on() {
     assert_eq!([&test.status()["startTime"], &test.status()["endTime"]], [&at(0), &at(95)]);
 }
 
+/// Ends the entry Task's Pod with this log, and expects only `target` to follow.
+fn check_task(yaml: &str, log: &str, target: &str) {
+    let mut test = start(both(), example(yaml));
+    tasks::end_pod(&mut test, 0, log);
+    test.until(60);
+    assert_eq!((test.list(NODE).len(), &test.node(target)["spec"]["startTime"]), (2, &json!(at(0))));
+    assert_eq!(test.status()["endTime"], at(20));
+}
+
+#[test]
+fn the_task_example_takes_the_branch_that_its_log_names() {
+    let yaml = include_str!("../../examples/task.yaml");
+    check_task(yaml, "quiet\n", "burn-cpu");
+    check_task(yaml, "busy\n", "wait");
+}
+
+#[test]
+fn the_status_check_example_stops_its_fault_when_the_check_fails() {
+    let mut test = start(both(), example(include_str!("../../examples/status-check.yaml")));
+    test.until(5);
+    status_checks::complete(&mut test, "False");
+    assert_eq!((test.times("delete", "NetworkChaos"), &test.status()["endTime"]), (vec![5], &json!(at(5))));
+}
+
+#[test]
+#[ignore = "needs TENON_UPSTREAM"]
+fn upstream_task_example_takes_the_branch_that_its_log_names() {
+    check_task(&upstream("custom-task.yaml"), "branch-a\n", "workflow-stress-chaos");
+    check_task(&upstream("custom-task.yaml"), "branch-b\n", "workflow-network-chaos");
+}
+
+#[test]
+#[ignore = "needs TENON_UPSTREAM"]
+fn upstream_status_check_example_checks_for_as_long_as_its_fault_lasts() {
+    let mut test = start(both(), example(&upstream("status-check.yaml")));
+    test.until(60);
+    for kind in ["StatusCheck", "NetworkChaos"] {
+        assert_eq!([test.times("create", kind), test.times("delete", kind)], [[0], [20]]);
+    }
+    assert_eq!(test.status()["endTime"], at(20));
+}
+
 fn upstream(file: &str) -> String {
     let folder = std::env::var("TENON_UPSTREAM").expect("TENON_UPSTREAM should name the upstream folder");
     std::fs::read_to_string(format!("{folder}/workflow/examples/{file}")).unwrap()

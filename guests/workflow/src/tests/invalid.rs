@@ -29,9 +29,12 @@ fn correcting_a_template_lets_its_parent_go_on() {
 
 #[test]
 fn a_node_that_cannot_run_says_why_and_still_expires() {
-    for (type_, cause) in
-        [("Teleport", "the type \"Teleport\" is not supported"), ("PodChaos", "podChaos is missing")]
-    {
+    for (type_, cause) in [
+        ("Teleport", "the type \"Teleport\" is not supported"),
+        ("PodChaos", "podChaos is missing"),
+        ("Task", "task.container.name is missing"),
+        ("StatusCheck", "statusCheck is missing"),
+    ] {
         let mut test = run(&[json!({"name": "main", "templateType": type_, "deadline": "30s"})]);
         test.until(60);
         let events = test.events("NodeInvalid");

@@ -6,10 +6,13 @@ mod deadlines;
 mod durations;
 mod entry;
 mod examples;
+mod expressions;
 mod invalid;
 mod ordering;
 mod ownership;
 mod rendering;
+mod status_checks;
+mod tasks;
 mod waking;
 
 use std::time::Duration;
