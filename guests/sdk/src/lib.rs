@@ -32,6 +32,7 @@
 
 pub mod composite;
 pub mod conditions;
+pub mod consist;
 pub mod duration;
 pub mod http;
 mod kind;
