@@ -1,0 +1,118 @@
+//! Where a cluster's nodes are, and which credential opens them. Every part of a URL is checked here.
+
+use tenon_sdk::prelude::*;
+
+use crate::api::{Spec, parse_id};
+
+pub(crate) enum Credential {
+    None,
+    /// The Secret with a client certificate.
+    Certificate(String),
+    /// The Secret with a user name and password.
+    Login(String),
+}
+
+pub(crate) struct Endpoint {
+    pub(crate) credential: Credential,
+    name: String,
+    /// What follows a node's name in the address that it reports.
+    identity_domain: String,
+    /// What follows a node's name in the address that reaches it.
+    request_domain: String,
+    port: u16,
+}
+
+impl Endpoint {
+    pub(crate) fn new(name: &str, namespace: &str, spec: &Spec) -> Result<Self> {
+        let (listeners, headless) = (&spec.listeners_config, spec.service.headless_enabled);
+        let template =
+            or(&spec.service.service_template, if headless { "%s-headless" } else { "%s-all-node" });
+        let service = fill("spec.service.serviceTemplate", template, name)?;
+        ensure!(
+            is_label(&service),
+            "spec.service.serviceTemplate gives {service:?}, which is not a DNS label"
+        );
+        let domain = or(&listeners.cluster_domain, "cluster.local");
+        ensure!(is_host(domain), "spec.listenersConfig.clusterDomain {domain:?} is not a DNS name");
+        ensure!(is_host(name), "metadata.name {name:?} is not a DNS name");
+
+        let tail =
+            if listeners.use_external_dns { domain.into() } else { format!("{namespace}.svc.{domain}") };
+        let identity_domain = format!("{service}.{tail}");
+        Ok(Self {
+            credential: credential(name, namespace, spec)?,
+            name: name.into(),
+            request_domain: if headless { identity_domain.clone() } else { tail },
+            identity_domain,
+            port: port(spec)?,
+        })
+    }
+
+    /// The URL of `path` in a node's API.
+    pub(crate) fn url(&self, id: i32, path: &str) -> String {
+        let Self { name, request_domain, port, .. } = self;
+        let scheme = if matches!(self.credential, Credential::None) { "http" } else { "https" };
+        format!("{scheme}://{name}-{id}-node.{request_domain}:{port}/nifi-api/{path}")
+    }
+
+    /// The id of the node that reports this address, if it is one of this cluster's.
+    pub(crate) fn identify(&self, address: &str, port: u16) -> Option<i32> {
+        let node = address.strip_suffix(&self.identity_domain)?.strip_suffix("-node.")?;
+        parse_id(node.strip_prefix(&self.name)?.strip_prefix('-')?).filter(|_| port == self.port)
+    }
+}
+
+fn port(spec: &Spec) -> Result<u16> {
+    const FIELD: &str = "spec.listenersConfig.internalListeners";
+    let all = &spec.listeners_config.internal_listeners;
+    let https = all.iter().find(|listener| listener.r#type == "https");
+    let chosen = https.or_else(|| all.iter().rfind(|listener| listener.r#type == "http")).or(all.first());
+    let port = chosen.with_context(|| format!("{FIELD} is empty"))?.container_port;
+    u16::try_from(port)
+        .ok()
+        .filter(|port| *port > 0)
+        .with_context(|| format!("{FIELD}: {port} is not a port"))
+}
+
+fn credential(name: &str, namespace: &str, spec: &Spec) -> Result<Credential> {
+    Ok(match or(&spec.client_type, "tls") {
+        "tls" if spec.listeners_config.ssl_secrets.is_none() => Credential::None,
+        "tls" => Credential::Certificate(match spec.controller_user_identity.as_str() {
+            "" => fill(
+                "spec.nifiControllerTemplate",
+                or(&spec.nifi_controller_template, "%s-controller"),
+                name,
+            )?,
+            identity => identity.into(),
+        }),
+        "basic" => {
+            let (secret, home) = (&spec.secret_ref.name, or(&spec.secret_ref.namespace, namespace));
+            ensure!(!secret.is_empty(), "spec.secretRef.name is needed when spec.clientType is basic");
+            ensure!(
+                home == namespace,
+                "spec.secretRef.namespace is {home:?}, but the Secret must be in the cluster's own, {namespace:?}"
+            );
+            Credential::Login(secret.clone())
+        }
+        other => bail!("spec.clientType {other:?} is neither tls nor basic"),
+    })
+}
+
+fn or<'a>(text: &'a str, default: &'a str) -> &'a str {
+    if text.is_empty() { default } else { text }
+}
+
+fn fill(field: &str, template: &str, name: &str) -> Result<String> {
+    ensure!(template.matches("%s").count() == 1, "{field} {template:?} must have exactly one %s");
+    Ok(template.replace("%s", name))
+}
+
+fn is_label(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && text.trim_matches('-') == text
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
+fn is_host(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_label)
+}

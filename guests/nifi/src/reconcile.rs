@@ -1,0 +1,95 @@
+//! One pass: read the cluster, play a round, and plan the deletes, the status and the Events.
+
+use tenon_sdk::{Event, prelude::*};
+
+use crate::{
+    api::NifiCluster,
+    client::Client,
+    decision::{Decision, Next, Node, Pace, Rules, Warning},
+    endpoint::Endpoint,
+    round::{self, Nodes},
+    settings::{Mode, Settings},
+    status::Status,
+    task::Task,
+    workload::Workload,
+};
+
+pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
+    let NifiCluster { metadata, spec, status } = cluster;
+    if spec.r#type == "external" || metadata.deletion_timestamp.is_some() {
+        return Ok(());
+    }
+    let Settings { mode, allow_scale_to_zero, intervals } = pass.settings()?;
+    let now = Timestamp::from_second(pass.now().as_second())?;
+    let rules = Rules { mode, allow_scale_to_zero, now, timeout: spec.timeout() };
+
+    let wanted = Node { wanted: true, ..Node::default() };
+    let mut nodes: Nodes = spec.nodes.iter().map(|node| (node.id, wanted.clone())).collect();
+    let before = Status(status.unwrap_or_default());
+    for fault in before.describe(&mut nodes) {
+        pass.warn("InvalidEntry", &fault);
+    }
+    let workload = Workload::read(pass, !spec.service.headless_enabled)?;
+    workload.describe(&mut nodes);
+
+    let endpoint = Endpoint::new(pass.name(), &metadata.namespace.unwrap_or_default(), &spec);
+    let round = round::play(&rules, &nodes, &mut Client { pass, endpoint: &endpoint });
+    match (&round.unreachable, &endpoint) {
+        (Some(_), Err(fault)) => drop(pass.warn("ScaleBlocked", &fault.to_string())),
+        (Some(cause), Ok(_)) => drop(pass.warn("NifiUnreachable", cause)),
+        (None, _) => {}
+    }
+    for (id, refusal) in &round.unswept {
+        pass.warn("NifiRefused", &format!("node {id}: {refusal}"));
+    }
+
+    let (mut status, mut deletes) = (before.clone(), Vec::new());
+    for (&id, decision) in &round.decisions {
+        status.update(id, &decision.next, now);
+        deletes.extend(decision.cleanup.into_iter().flat_map(|cleanup| workload.clean(pass, id, cleanup)));
+    }
+    if mode == Mode::Standalone {
+        status.summarize(&nodes);
+    }
+    if status != before {
+        let write = pass.set_status(&status.0)?.after_all(&deletes);
+        for (id, decision) in &round.decisions {
+            for event in announce(pass, *id, nodes.get(id).and_then(|node| node.task.as_ref()), decision) {
+                event.if_changed(&write);
+            }
+        }
+    }
+
+    let is_troubled = round.unreachable.is_some() || !round.unswept.is_empty();
+    let paces = round.decisions.values().filter_map(|decision| decision.pace);
+    let random = pass.random();
+    let delays = paces.chain(is_troubled.then_some(Pace::NotReady)).map(|pace| intervals.delay(pace, random));
+    if let Some(delay) = delays.min() {
+        pass.wake_after(delay);
+    }
+    Ok(())
+}
+
+/// The Events for a change to a node's entry.
+fn announce(pass: &Pass, id: i32, before: Option<&Task>, decision: &Decision) -> Vec<Event> {
+    let task = match &decision.next {
+        Next::Set(task) if before != Some(task) => task,
+        _ => return Vec::new(),
+    };
+    let mut events = Vec::new();
+    if before.map(Task::position) != Some(task.position()) && decision.warning != Some(Warning::TaskTimedOut)
+    {
+        events.push(pass.emit("NodeStepChanged", &format!("node {id}: {task}")));
+    }
+    events.extend(decision.warning.map(|warning| {
+        let (reason, text) = match warning {
+            Warning::ScaleBlocked => ("ScaleBlocked", task.message.as_str()),
+            Warning::NifiRefused => ("NifiRefused", task.message.as_str()),
+            Warning::TaskTimedOut => ("TaskTimedOut", task.message.as_str()),
+            Warning::OffloadSkipped(why) => ("OffloadSkipped", why),
+            Warning::DisksKept => ("DisksKept", "NiFi does not list it as offloaded, so they may hold data"),
+        };
+        pass.warn(reason, &format!("node {id}: {text}"))
+    }));
+    events
+}
