@@ -5,6 +5,8 @@
 mod adapter;
 mod admin;
 mod config;
+#[cfg(test)]
+mod tests;
 
 use std::net::{IpAddr, Ipv4Addr};
 
