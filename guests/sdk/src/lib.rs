@@ -37,6 +37,7 @@ pub mod duration;
 pub mod http;
 mod kind;
 mod pass;
+mod path;
 mod plan;
 mod policy;
 mod query;

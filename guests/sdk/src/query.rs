@@ -47,16 +47,15 @@ pub(crate) struct Named {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(kind: Kind<T>, text: &str) -> Result<T, ReadError> {
-    let result = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text));
-    result.map_err(|error| explain(kind.name(), text, &error))
+    serde_json::from_str(text).map_err(|error| explain(kind.name(), text, &error))
 }
 
-fn explain(kind: &str, text: &str, error: &serde_path_to_error::Error<serde_json::Error>) -> ReadError {
+fn explain(kind: &str, text: &str, error: &serde_json::Error) -> ReadError {
     let key = serde_json::from_str::<Named>(text).map(|named| named.metadata.to_string()).unwrap_or_default();
     // The parser's message quotes the value, and ends with a position in text that nobody sees.
-    let cause = if kind == "Secret" { "unexpected value".into() } else { error.inner().to_string() };
+    let cause = if kind == "Secret" { "unexpected value".into() } else { error.to_string() };
     let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-    ReadError::Decode(format!("{kind} {key}: {}: {cause}", error.path()))
+    ReadError::Decode(format!("{kind} {key}: {}: {cause}", crate::path::of_error(text, error)))
 }
 
 /// A read that is being narrowed. It starts in the reconciled object's namespace.
