@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::json::{self, Members, push_name};
+use crate::{
+    json::{self, Members, push_name},
+    projection::Projected,
+};
 
 /// An `apiVersion` and a `kind`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -96,6 +99,7 @@ pub struct Object {
     finalizers: Box<[String]>,
     deleting: bool,
     grace_period: Option<i64>,
+    pub(crate) projected: Projected,
 }
 
 #[derive(Deserialize)]
@@ -160,6 +164,7 @@ impl Object {
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             grace_period: metadata.deletion_grace_period_seconds,
+            projected: Projected::default(),
         })
     }
 

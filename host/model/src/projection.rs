@@ -1,6 +1,9 @@
 //! Cutting an object down to the fields that a query asked for.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use serde_json::value::RawValue;
 
@@ -43,7 +46,7 @@ impl Projection {
     }
 
     /// The kept fields of a JSON document.
-    pub(crate) fn of(&self, text: &str) -> String {
+    fn of(&self, text: &str) -> String {
         let mut out = String::new();
         self.write(text, &mut out);
         out
@@ -79,6 +82,38 @@ impl Projection {
     }
 }
 
+/// The small projections last made of one object. A long list is read again whenever one member changes, and
+/// without this the host would scan the whole text of all the others each time.
+#[derive(Debug, Default)]
+pub(crate) struct Projected(Mutex<Vec<(Arc<Projection>, Box<str>)>>);
+
+impl Projected {
+    const KEPT: usize = 4;
+
+    /// `fields` of `text`, which must be the same on every call.
+    pub(crate) fn get(&self, fields: &Arc<Projection>, text: &str) -> String {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, shown)) = kept.iter().find(|(known, _)| known == fields) {
+            return shown.to_string();
+        }
+        let shown = fields.of(text);
+        if shown.len() <= text.len() / 2 {
+            kept.truncate(Self::KEPT - 1);
+            kept.insert(0, (fields.clone(), shown.as_str().into()));
+        }
+        shown
+    }
+}
+
+/// It says nothing about an object that the object's text does not.
+impl PartialEq for Projected {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Projected {}
+
 pub(crate) fn check_pointer(pointer: &str) -> Result<(), ReadError> {
     if json::is_pointer(pointer) {
         return Ok(());
@@ -92,6 +127,17 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+
+    #[test]
+    fn remembered_projections_are_told_apart_and_bounded() {
+        let text = json!({"a0": 0, "a1": 1, "a2": 2, "a3": 3, "a4": 4, "a5": 5}).to_string();
+        let projected = Projected::default();
+        for n in [0, 1, 0, 2, 3, 4, 5, 0, 5] {
+            let fields = Arc::new(Projection::new([format!("/a{n}").as_str()]).unwrap());
+            assert_eq!(projected.get(&fields, &text), format!(r#"{{"a{n}":{n}}}"#));
+        }
+        assert_eq!(projected.0.lock().unwrap().len(), Projected::KEPT);
+    }
 
     #[test]
     fn only_identity_and_the_named_fields_are_kept() {

@@ -51,7 +51,7 @@ pub struct Filter {
     /// Only objects whose facets have these values.
     pub equals: Vec<(Facet, String)>,
     /// `None` for whole objects.
-    pub fields: Option<Projection>,
+    pub fields: Option<Arc<Projection>>,
 }
 
 /// A property of objects that queries compare for equality, and that can therefore be indexed.
@@ -89,7 +89,7 @@ impl Filter {
     /// `object` as the guest sees it.
     pub fn show<'a>(&self, object: &'a Object) -> Cow<'a, str> {
         match &self.fields {
-            Some(fields) => Cow::Owned(fields.of(object.text())),
+            Some(fields) => Cow::Owned(object.projected.get(fields, object.text())),
             None => Cow::Borrowed(object.text()),
         }
     }

@@ -164,7 +164,7 @@ impl World {
         for facet in [Facet::Controller, Facet::Field("/spec/node".into())] {
             filter.equals.extend((self.rng.usize(..3) == 0).then(|| (facet, "p".into())));
         }
-        filter.fields = self.rng.bool().then(|| Projection::new(["/spec/other"]).unwrap());
+        filter.fields = self.rng.bool().then(|| Arc::new(Projection::new(["/spec/other"]).unwrap()));
         Arc::new(filter)
     }
 

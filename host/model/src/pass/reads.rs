@@ -182,7 +182,12 @@ impl Pass {
         fields: Option<Projection>,
     ) -> Result<Result<Option<Arc<Object>>, ReadError>, Overrun> {
         let Key { namespace, name } = target.key.clone();
-        let filter = Arc::new(Filter { namespace, name: Some(name), fields, ..Filter::default() });
+        let filter = Arc::new(Filter {
+            namespace,
+            name: Some(name),
+            fields: fields.map(Arc::new),
+            ..Filter::default()
+        });
         let answer = self.read(&Query { source: target.source.clone(), filter })?;
         Ok(answer.map(|objects| objects.first().cloned()))
     }
@@ -254,7 +259,7 @@ impl QueryDraft {
                 .and(text.parse::<Selector>().map_err(|error| ReadError::Invalid(error.to_string()))?);
         }
         if let Some(pointers) = &self.fields {
-            filter.fields = Some(Projection::new(pointers.iter().map(String::as_str))?);
+            filter.fields = Some(Arc::new(Projection::new(pointers.iter().map(String::as_str))?));
         }
         Ok(filter)
     }
