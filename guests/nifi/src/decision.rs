@@ -48,6 +48,8 @@ pub(crate) struct Node {
     pub(crate) pod: Pod,
     /// It has a disk that would go with it.
     pub(crate) has_disk: bool,
+    /// Such a disk is older than the Pod, so an earlier Pod may have left data on it.
+    pub(crate) has_used_disk: bool,
     /// Such a disk has been deleted, and lasts only as long as the Pod.
     pub(crate) has_doomed_disk: bool,
 }

@@ -141,6 +141,8 @@ pub(crate) fn leaving(rules: &Rules, node: &Node, task: &Task, seen: Seen) -> De
         // Draining it. Success comes before the timeout.
         (_, Some(N::Offloaded))                         => reach(DownRunning, Offloaded),
         (Pod::Ready, None)                              => block(task, "Node is not listed by NiFi"),
+        // NiFiKop would take the step as leave to delete the disks.
+        (_, None) if !standalone && node.has_used_disk  => block(task, "Node is not listed by NiFi, and its disks may hold data"),
         (_, None)                                       => skip(Offloaded, "it has not joined the cluster"),
         (_, Some(N::Connected | N::Connecting)) if late => time_out(DownRequired, now),
         _ if late                                       => time_out(DownRequired, now).call(CONNECT),

@@ -23,10 +23,14 @@ pub(crate) const DISK_SELECTOR: &str = "nifi_cr,nodeId,nifi.konpyutaika.com/nifi
 
 const FIELDS: &[&str] = &[
     "/metadata/labels/nodeId",
+    "/metadata/creationTimestamp",
     "/metadata/deletionTimestamp",
     "/status/conditions/*/type",
     "/status/conditions/*/status",
 ];
+
+/// Seconds by which a disk may be older than the Pod that it was made for.
+const MADE_TOGETHER: i64 = 60;
 
 /// A Pod or a disk.
 #[derive(Deserialize)]
@@ -41,6 +45,7 @@ pub(crate) struct Part {
 struct Metadata {
     name: String,
     labels: BTreeMap<String, String>,
+    creation_timestamp: Timestamp,
     deletion_timestamp: Option<String>,
 }
 
@@ -51,6 +56,11 @@ impl Part {
 
     fn is_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    fn predates(&self, pod: &Self) -> bool {
+        let created = |part: &Self| part.metadata.creation_timestamp.as_second();
+        self.id() == pod.id() && created(pod) - created(self) > MADE_TOGETHER
     }
 
     fn as_pod(&self) -> Pod {
@@ -84,6 +94,7 @@ impl Workload {
         for disk in &self.disks {
             if let Some(node) = disk.id().and_then(|id| nodes.get_mut(&id)) {
                 node.has_disk |= !disk.is_deleted();
+                node.has_used_disk |= self.pods.iter().any(|pod| disk.predates(pod));
                 node.has_doomed_disk |= disk.is_deleted();
             }
         }

@@ -175,3 +175,16 @@ fn nothing_is_drained_when_the_listing_has_no_node_that_stays() {
     assert_eq!(warnings(&scene.pass()), ["ScaleBlocked"]);
     assert_eq!(scene.action(3)["errorMessage"], "No remaining node is connected");
 }
+
+#[test]
+fn nifikop_is_not_told_to_delete_the_older_disk_of_an_unlisted_node() {
+    for (age, position) in [(5, "DownscaleRunning/OFFLOADED"), (3600, "DownscaleRequired")] {
+        let mut scene = leaving("DownscaleRequired", None);
+        scene.disk(3, "a", "Delete");
+        scene.remove_pod(3);
+        scene.test.set_time(scene.test.now() + std::time::Duration::from_secs(age));
+        scene.pod(3, false);
+        scene.pass();
+        assert_eq!(scene.position(3), position);
+    }
+}

@@ -5,6 +5,7 @@ mod draining;
 mod entries;
 mod joining;
 mod removal;
+mod simulation;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
