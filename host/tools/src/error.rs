@@ -34,7 +34,7 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NoInstaller(Tool { program, packages }) => write!(
+            Self::NoInstaller(Tool { program, packages, .. }) => write!(
                 f,
                 "{program} is not in KUBEBUILDER_ASSETS or on PATH: put it in one of them, or install \
                  micromamba, mamba or conda so that {} can be installed from conda-forge",
@@ -55,7 +55,7 @@ impl fmt::Display for Error {
                 installer.display(),
                 tool.packages.join(" ")
             ),
-            Self::NotInPackage(Tool { program, packages }) => {
+            Self::NotInPackage(Tool { program, packages, .. }) => {
                 write!(f, "{} was installed but has no bin/{program}", packages.join(" "))
             }
             Self::Io { path, .. } => write!(f, "cannot use {} to install a tool", path.display()),

@@ -42,8 +42,9 @@ impl Finder {
     pub(crate) fn find(&self, tool: Tool) -> Result<PathBuf, Error> {
         self.assets
             .iter()
-            .find_map(|dir| executable(dir, tool.program))
-            .or_else(|| self.on_path(tool.program))
+            .chain(&self.path)
+            .filter_map(|dir| executable(dir, tool.program))
+            .find(|program| is_new_enough(program, tool))
             .or_else(|| self.cached(tool))
             .map_or_else(|| self.install(tool), Ok)
     }
@@ -96,6 +97,24 @@ impl Finder {
 /// Writes to standard error directly, which a test harness does not capture.
 pub(crate) fn progress(message: &str) {
     let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Says why, if it is not.
+fn is_new_enough(program: &Path, tool: Tool) -> bool {
+    let Some(oldest @ [major, minor, patch]) = tool.oldest else { return true };
+    let is_new_enough = version(program).is_some_and(|version| version >= oldest);
+    if !is_new_enough {
+        progress(&format!("not using {}: it is not {major}.{minor}.{patch} or newer", program.display()));
+    }
+    is_new_enough
+}
+
+/// Reads the likes of `2.6.2` and `v2.11.2 h1:…`.
+fn version(program: &Path) -> Option<[u32; 3]> {
+    let output = String::from_utf8(Command::new(program).arg("version").output().ok()?.stdout).ok()?;
+    let mut numbers = output.trim_start_matches('v').split(|c: char| !c.is_ascii_digit());
+    let mut next = || numbers.next()?.parse().ok();
+    Some([next()?, next()?, next()?])
 }
 
 fn prefix(cache: &Path, tool: Tool) -> PathBuf {

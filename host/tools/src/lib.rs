@@ -1,7 +1,8 @@
 //! Finds the programs that Tenon is built and tested with, and installs those that are missing.
 //!
-//! A program in `KUBEBUILDER_ASSETS` or on `PATH` is used as it is. Otherwise a pinned version is installed
-//! from conda-forge under `tenon/tools` in the user's cache directory, by micromamba, mamba or conda.
+//! A program in `KUBEBUILDER_ASSETS` or on `PATH` is used unless it is too old. Otherwise a pinned version is
+//! installed from conda-forge under `tenon/tools` in the user's cache directory, by micromamba, mamba or
+//! conda.
 //!
 //! Everything here blocks, for minutes when it installs. Progress goes to standard error.
 

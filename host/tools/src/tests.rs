@@ -9,7 +9,7 @@ use crate::{Error, Tool, finder::Finder, wasm};
 const INSTALLER: &str = r#"
 echo "$*" >> "$root/calls"
 mkdir "$7" "$7/bin" || exit 9
-for program in etcd rustc; do touch "$7/bin/$program"; chmod +x "$7/bin/$program"; done
+for program in caddy etcd rustc; do touch "$7/bin/$program"; chmod +x "$7/bin/$program"; done
 test ! -e "$root/fail"
 "#;
 
@@ -49,6 +49,17 @@ fn assets_come_before_path_and_path_before_installing() {
     let asset = machine.script("assets/etcd", "");
     assert_eq!(machine.finder.find(Tool::ETCD).unwrap(), asset);
     assert!(machine.calls().is_empty());
+}
+
+#[test]
+fn a_program_that_is_too_old_or_tells_no_version_is_passed_over() {
+    let machine = Machine::new();
+    machine.script("bin/micromamba", INSTALLER);
+    for (version, is_used) in [("2.6.2", false), ("unknown", false), ("v2.11.2 h1:x", true), ("v3.0.0", true)]
+    {
+        let on_path = machine.script("bin/caddy", &format!("echo {version}"));
+        assert_eq!(machine.finder.find(Tool::CADDY).unwrap() == on_path, is_used, "{version}");
+    }
 }
 
 #[test]

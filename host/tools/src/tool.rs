@@ -3,6 +3,8 @@
 pub struct Tool {
     pub(crate) program: &'static str,
     pub(crate) packages: &'static [&'static str],
+    /// The oldest release that will do, as `PROGRAM version` prints it.
+    pub(crate) oldest: Option<[u32; 3]>,
 }
 
 const KUBERNETES_SERVER: &[&str] = &["kubernetes-server=1.34.3"];
@@ -16,12 +18,14 @@ impl Tool {
     pub const KUBE_CONTROLLER_MANAGER: Self = Self::new("kube-controller-manager", KUBERNETES_SERVER);
     /// The Kubernetes command-line client.
     pub const KUBECTL: Self = Self::new("kubectl", &["kubernetes-client=1.34.3"]);
+    /// The load balancer behind the `caddy-lb` policy. Older releases forget a removed upstream's requests.
+    pub const CADDY: Self = Self { oldest: Some([2, 11, 2]), ..Self::new("caddy", &["caddy=2.11.2"]) };
 
     /// What a local control plane runs.
     pub const CONTROL_PLANE: [Self; 3] = [Self::ETCD, Self::KUBE_APISERVER, Self::KUBE_CONTROLLER_MANAGER];
 
     pub(crate) const fn new(program: &'static str, packages: &'static [&'static str]) -> Self {
-        Self { program, packages }
+        Self { program, packages, oldest: None }
     }
 
     /// The program's file name.
