@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bitflow;
+mod caddy_lb;
 mod egress;
 mod finalizers;
 mod isolation;

@@ -1,0 +1,11 @@
+//! The `caddy-lb` policy with a real Caddy, and real traffic to servers on the simulated Pods' addresses.
+
+mod backend;
+mod caddy;
+mod draining;
+mod faults;
+mod lifecycle;
+mod members;
+mod scene;
+mod tap;
+mod webhook;
