@@ -21,6 +21,7 @@ fn a_dry_run_says_what_it_would_write_and_stores_nothing() -> Result<()> {
         let log = host.log()?;
         let planned = log.about("would write", "w").map(|line| (text(&line["verb"]), text(&line["kind"])));
         assert_eq!(planned.collect::<Vec<_>>(), [("apply", "ConfigMap"), ("status", "Widget")]);
+        assert!(log.lines("would write").all(|line| line["to"] == format!("{}/w", ns.name)));
         assert_eq!(log.lines("wrote").count(), 0);
         assert_eq!(ns.writes()?.iter().find(|write| !write.dry_run), None);
         assert_eq!(ns.find(CONFIG_MAP, "w").await?, None);

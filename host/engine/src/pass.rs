@@ -205,7 +205,7 @@ impl Run<'_> {
             let (verb, kind, cluster) =
                 (written.request.verb(), &spec.grant.kind(source).kind, source.cluster.as_deref());
             let message = if spec.dry_run { "would write" } else { "wrote" };
-            info!(policy, controller, object = %key, verb, kind, %target, cluster, "{message}");
+            info!(policy, controller, object = %key, verb, kind, to = %target, cluster, "{message}");
         }
         outcomes
     }
