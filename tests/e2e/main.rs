@@ -6,6 +6,7 @@ mod caddy_lb;
 mod egress;
 mod finalizers;
 mod isolation;
+mod nifi;
 mod outages;
 mod serving;
 mod support;

@@ -10,6 +10,7 @@ pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
     files::repository_documents(&[
         WIDGET_CRDS,
         "guests/bitflow/crds.yaml",
+        "guests/nifi/crds.yaml",
         "guests/webapp/crds.yaml",
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",

@@ -12,6 +12,7 @@ mod http;
 mod kind;
 mod log;
 mod namespace;
+pub mod nifi;
 mod wait;
 
 pub use audit::Write;

@@ -10,3 +10,6 @@ mod rest;
 pub use cluster::{Nifi, Quirks};
 pub use node::{Node, Status};
 pub use rest::{Reply, Request};
+
+#[cfg(test)]
+mod tests;

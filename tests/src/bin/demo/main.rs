@@ -4,6 +4,7 @@
 
 mod bitflow;
 mod narrator;
+mod nifi;
 mod swap;
 mod workflow;
 
@@ -29,12 +30,14 @@ async fn main() -> ExitCode {
 async fn tour() -> Result<()> {
     let narrator = Narrator::chapter("A local control plane");
     narrator.say("starting etcd, kube-apiserver and kube-controller-manager on loopback");
-    let crds = files::repository_documents(&[workflow::CRDS, swap::CRDS, bitflow::CRDS].concat())?;
+    let crds =
+        files::repository_documents(&[workflow::CRDS, swap::CRDS, bitflow::CRDS, nifi::CRDS].concat())?;
     let cluster = Cluster::start(ControlPlane::builder().crds(crds).nodes(2)).await?;
     narrator.say(format!("ready; to look around: export KUBECONFIG={}", cluster.kubeconfig().display()));
 
     workflow::show(&cluster).await?;
     bitflow::show(&cluster).await?;
+    nifi::show(&cluster).await?;
 
     drop(cluster);
     println!("\nThat is all. The control plane has been stopped and its files removed.");

@@ -1,0 +1,87 @@
+//! Serving the double over HTTP or HTTPS. One port stands for all nodes, and the `Host` header picks one.
+
+use std::{io, net::SocketAddr, sync::Arc};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderMap, Method, StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+    serve::Listener,
+};
+use nifi_double::{Nifi, Reply, Request};
+use parking_lot::Mutex;
+use rustls::ServerConfig;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinHandle,
+};
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
+
+/// Stops accepting connections when it is dropped.
+pub(super) struct Front(JoinHandle<io::Result<()>>);
+
+impl Front {
+    pub(super) fn serve(listener: TcpListener, tls: Option<ServerConfig>, nifi: Arc<Mutex<Nifi>>) -> Self {
+        let router = Router::new().fallback(answer).with_state((nifi, tls.is_some()));
+        Self(match tls {
+            Some(config) => {
+                tokio::spawn(axum::serve(Tls(listener, Arc::new(config).into()), router).into_future())
+            }
+            None => tokio::spawn(axum::serve(listener, router).into_future()),
+        })
+    }
+}
+
+impl Drop for Front {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+struct Tls(TcpListener, TlsAcceptor);
+
+impl Listener for Tls {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
+        loop {
+            let (stream, peer) = Listener::accept(&mut self.0).await;
+            if let Ok(stream) = self.1.accept(stream).await {
+                return (stream, peer);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<Self::Addr> {
+        self.0.local_addr()
+    }
+}
+
+async fn answer(
+    State((nifi, secure)): State<(Arc<Mutex<Nifi>>, bool)>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
+    let request = Request {
+        secure,
+        method: method.to_string(),
+        host: text(header::HOST).unwrap_or_default(),
+        path: uri.path().into(),
+        authorization: text(header::AUTHORIZATION),
+        has_cookie: headers.contains_key(header::COOKIE),
+        body,
+    };
+    let reply = nifi.lock().handle(&request).unwrap_or_else(|| Reply::new(502, "no node runs at this host"));
+    let status = StatusCode::from_u16(reply.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let header = match status {
+        StatusCode::OK => (header::CONTENT_TYPE, "application/json".into()),
+        StatusCode::CREATED => (header::SET_COOKIE, format!("__Secure-Authorization-Bearer={}", reply.body)),
+        _ => (header::CONTENT_TYPE, "text/plain".into()),
+    };
+    (status, [header], reply.body).into_response()
+}
