@@ -1,7 +1,7 @@
 //! Which addresses a name may lead to.
 
 use std::{
-    net::{IpAddr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     str::FromStr,
     sync::Arc,
 };
@@ -31,17 +31,27 @@ impl FromStr for Override {
     }
 }
 
+/// Clouds' metadata and credential services that are not link-local.
+const METADATA: [IpAddr; 7] = [
+    IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)), // Alibaba
+    IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16)),   // Azure
+    IpAddr::V4(Ipv4Addr::new(192, 0, 0, 192)),     // Oracle
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe)), // Oracle
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)), // EC2
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x23)), // EKS Pod Identity
+    IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)), // Google
+];
+
 /// Whether an address is the host's own or its machine's metadata service, which no wildcard may reach.
 pub(crate) fn is_local(address: IpAddr) -> bool {
-    const METADATA: Ipv6Addr = Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254);
     match address.to_canonical() {
+        address if METADATA.contains(&address) => true,
         IpAddr::V4(address) => address.is_loopback() || address.is_link_local() || address.octets()[0] == 0,
-        IpAddr::V6(address) => {
-            address.is_loopback()
-                || address.is_unspecified()
-                || address.is_unicast_link_local()
-                || address == METADATA
-        }
+        IpAddr::V6(address) => match (address.segments(), address.octets()) {
+            // NAT64 forwards these to the IPv4 address at their end.
+            ([0x64, 0xff9b, 0, 0, 0, 0, ..], [.., a, b, c, d]) => is_local([a, b, c, d].into()),
+            _ => address.is_loopback() || address.is_unspecified() || address.is_unicast_link_local(),
+        },
     }
 }
 
@@ -104,10 +114,16 @@ mod tests {
             "::ffff:127.0.0.1",
             "fe80::1",
             "fd00:ec2::254",
+            "fd00:ec2::23",
+            "fd20:ce::254",
+            "100.100.100.200",
+            "::ffff:168.63.129.16",
+            "64:ff9b::169.254.169.254",
         ] {
             assert!(!allows("http://db.test", "db.test", address), "{address}");
         }
         assert!(allows("http://db.test", "db.test", "192.0.2.1"));
+        assert!(allows("http://db.test", "db.test", "64:ff9b::192.0.2.1"));
         assert!(allows("http://localhost", "localhost", "127.0.0.1"));
         assert!(!allows("http://*", "localhost", "127.0.0.1"));
     }
