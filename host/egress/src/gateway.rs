@@ -6,11 +6,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::{BoxFuture, OptionFuture};
 use reqwest::{
     Client, Method, RequestBuilder,
-    header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue},
+    header::{AUTHORIZATION, HeaderMap, HeaderValue},
 };
 use tenon_engine::{Cluster, Egress};
 use tenon_model::{
-    http::{Auth, Request, Response, SendError, is_connection_header},
+    http::{Auth, Request, Response, SendError},
     printable,
 };
 use url::Url;
@@ -19,7 +19,8 @@ use crate::{
     Rules,
     address::LocalAddress,
     clients::{Clients, Tls},
-    login::{Login, Tokens},
+    headers,
+    login::{self, Login, Tokens},
     rules::Call,
     secrets::Secret,
     target,
@@ -30,16 +31,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// Small beside a pass's memory, which holds the reply and what is parsed from it.
 const MAX_REPLY_BYTES: usize = 8 << 20;
-/// Headers that change where a request goes or what it does, behind the rules' back.
-const OVERRIDING: [&str; 7] = [
-    "host",
-    "x-forwarded-host",
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
-    "x-original-url",
-    "x-rewrite-url",
-];
 /// Masking anything shorter would damage innocent replies, and by doing so give the text away.
 const MIN_MASKED_BYTES: usize = 8;
 
@@ -67,11 +58,7 @@ impl Egress for Gateway {
         request: Request,
     ) -> BoxFuture<'a, Result<Response, SendError>> {
         Box::pin(async move {
-            // The query is left out: people put tokens there.
-            let call = printable(
-                &format!("{} {}", request.method, request.url.split('?').next().unwrap_or_default()),
-                300,
-            );
+            let call = printable(&format!("{} {}", request.method, target::shown(&request.url)), 300);
             let checked = self.check(namespace, &request);
             let checked =
                 checked.map_err(|cause| SendError::Denied(format!("{call}: {}", printable(&cause, 600))))?;
@@ -119,7 +106,7 @@ impl Gateway {
                 let check = |login: Url| {
                     self.rules.check(&Call { method: None, url: &login, namespace, secrets }).map(|()| login)
                 };
-                let login = target::parse(text).map_err(String::from).and_then(check);
+                let login = login::parse_url(text).map_err(String::from).and_then(check);
                 Some(login.map_err(|cause| format!("its login URL: {cause}"))?)
             }
             _ => None,
@@ -127,18 +114,7 @@ impl Gateway {
         if login.as_ref().is_some_and(|login| login.scheme() != url.scheme()) {
             return Err("its login URL must have the same scheme".into());
         }
-        let mut headers = HeaderMap::new();
-        for (name, value) in &request.headers {
-            let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                return Err(format!("the header {name:?} is malformed"));
-            };
-            let is_hosts =
-                is_connection_header(name.as_str()) || (name == AUTHORIZATION && request.auth.is_some());
-            if is_hosts || OVERRIDING.contains(&name.as_str()) {
-                return Err(format!("a policy may not set the header {name}"));
-            }
-            headers.try_append(name, value).map_err(|_| "too many headers")?;
-        }
+        let headers = headers::check(&request.headers, request.auth.is_some())?;
         let method = Method::from_bytes(request.method.as_bytes()).map_err(|error| error.to_string())?;
         Ok(Checked { method, url, headers, login })
     }

@@ -6,6 +6,7 @@
 mod address;
 mod clients;
 mod gateway;
+mod headers;
 mod login;
 mod rules;
 mod secrets;

@@ -12,10 +12,12 @@ use reqwest::Client;
 use tenon_model::{Key, http::SendError};
 use url::Url;
 
-use crate::{gateway::exchange, secrets::Secret};
+use crate::{gateway::exchange, secrets::Secret, target};
 
 /// Changed passwords leave old tokens behind. At this many, all are dropped, which costs a login each.
 const MAX_TOKENS: usize = 4096;
+/// Servers take no longer header. It also bounds the memory that kept tokens hold.
+const MAX_TOKEN_BYTES: usize = 64 << 10;
 /// A token is renewed this long before it expires, so that it does not expire on the way.
 const MARGIN: Duration = Duration::from_secs(10);
 
@@ -54,9 +56,7 @@ impl Login {
             return Err(refuse(format!("was answered with {}", response.status)));
         }
         let token = response.body.trim_ascii();
-        if token.is_empty()
-            || !token.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(byte))
-        {
+        if !is_token(token) {
             return Err(refuse("gave no token".into()));
         }
         let text = String::from_utf8_lossy(token).into_owned();
@@ -90,9 +90,35 @@ impl Tokens {
     }
 }
 
+/// A login is a POST that any rule for its URL allows, even in a dry run, so the policy adds no parameters.
+pub(crate) fn parse_url(text: &str) -> Result<Url, &'static str> {
+    Some(target::parse(text)?).filter(|url| url.query().is_none()).ok_or("it may not have a query")
+}
+
+fn is_token(text: &[u8]) -> bool {
+    (1..=MAX_TOKEN_BYTES).contains(&text.len())
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(byte))
+}
+
 /// The `exp` claim, if the token is a JWT.
 fn expiry(token: &str) -> Option<SystemTime> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
     let seconds = serde_json::from_slice::<serde_json::Value>(&claims).ok()?["exp"].as_f64()?;
     SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_carries_no_parameters_of_the_policys() {
+        assert!(parse_url("https://db.test/login").is_ok());
+        assert_eq!(parse_url("https://db.test/jobs?action=drop"), Err("it may not have a query"));
+    }
+
+    #[test]
+    fn an_empty_or_oversized_reply_is_no_token() {
+        assert!(is_token(b"a.b.c") && !is_token(b"") && !is_token(&vec![b'a'; MAX_TOKEN_BYTES + 1]));
+    }
 }

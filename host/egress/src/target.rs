@@ -37,6 +37,14 @@ pub(crate) fn parse(text: &str) -> Result<Url, &'static str> {
     Ok(url)
 }
 
+/// A URL, valid or not, without the parts where people put passwords and tokens.
+pub(crate) fn shown(text: &str) -> String {
+    let text = text.split(['?', '#']).next().unwrap_or_default();
+    let (scheme, rest) = text.split_at(text.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split('/').next().unwrap_or_default();
+    format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
 fn check_segment(segment: &str) -> Result<(), &'static str> {
     let decoded =
         percent_decode_str(segment).decode_utf8().map_err(|_| "the URL's path encodes invalid UTF-8")?;
@@ -53,6 +61,12 @@ fn check_segment(segment: &str) -> Result<(), &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_url_is_shown_without_its_password_or_query() {
+        assert_eq!(shown("https://me:p@ss@db.test/a@b?token=x"), "https://db.test/a@b");
+        assert_eq!(shown("me:pass@db.test#token"), "db.test");
+    }
 
     #[test]
     fn urls_that_servers_could_read_differently_are_refused() {
