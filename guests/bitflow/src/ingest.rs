@@ -1,12 +1,15 @@
 //! A step's tests of a source's labels.
 
-use regex_lite::Regex;
+use regex_lite::{Regex, RegexBuilder};
 
 use crate::{
     api::{IngestEntry, Labels},
     names::{is_label_key, is_label_value},
     validate::Problems,
 };
+
+/// The compiled size of one regex. A survey holds those of every step, so a huge one would fail them all.
+const MAX_REGEX_BYTES: usize = 64 << 10;
 
 /// One entry of `spec.ingest`, ready to use.
 pub(crate) enum Rule {
@@ -54,7 +57,8 @@ impl Rule {
 
     fn regex(key: &str, value: &str) -> Result<Self, String> {
         let compile = |field, text| {
-            Regex::new(text).map(Pattern::Regex).map_err(|error| format!("{field} is not a regex: {error}"))
+            let regex = RegexBuilder::new(text).size_limit(MAX_REGEX_BYTES).build();
+            regex.map(Pattern::Regex).map_err(|error| format!("{field} is not a regex: {error}"))
         };
         Ok(Self::Pair { key: compile("key", key)?, value: compile("value", value)? })
     }

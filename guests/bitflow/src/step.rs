@@ -99,12 +99,10 @@ impl Step {
     /// The wanted pod of this name. Given the source that the pod is for, it may need to read no other.
     pub(crate) fn wanted(&self, scope: &Scope, pod: &str, source: Option<&str>) -> Result<Option<Wanted>> {
         let find = |wishes: Wishes| wishes.pods.into_iter().find(|wanted| wanted.name == pod);
-        if let Some((name, query)) = source.filter(|name| !name.is_empty()).zip(self.candidates(scope)) {
+        let source = source.filter(|name| !name.is_empty() && self.kind.has_pod_per_source());
+        if let Some((name, query)) = source.zip(self.candidates(scope)) {
             let input = query.get(name)?.filter(|source| self.matches(source));
-            let wanted = find(self.wishes_for(input.into_iter().collect()));
-            if wanted.as_ref().is_none_or(|wanted| self.kind.own_source(wanted).is_some()) {
-                return Ok(wanted);
-            }
+            return Ok(find(self.wishes_for(input.into_iter().collect())));
         }
         Ok(find(self.wishes(scope)?))
     }

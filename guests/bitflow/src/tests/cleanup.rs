@@ -82,3 +82,13 @@ fn a_source_that_names_no_pod_stays_as_long_as_its_step_has_work() {
     test.remove(SOURCE, "s1");
     assert!(test.list(SOURCE).is_empty());
 }
+
+#[test]
+fn labels_that_can_name_no_object_hold_up_nothing() {
+    let mut test = Test::new();
+    test.source("s1", json!({"x": "y", "bitflow-pod": "No_Pod"}));
+    test.put_pod("odd", json!({"controller": "bitflow", "bitflow-step-name": "No_Step"}), json!({}));
+    test.clean(json!({}));
+    test.settle();
+    assert_eq!(test.names("Pod"), [PODS[0]]);
+}

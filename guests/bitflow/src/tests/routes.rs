@@ -65,3 +65,14 @@ fn namesakes_in_two_namespaces_are_told_apart() {
     test.patch("Pod", &format!("other/{}", PODS[0]), json!({"status": {"podIP": "10.1.1.1"}}));
     assert_eq!(test.fetch(path).1, json!(["tcp://192.0.2.2:1"]));
 }
+
+#[test]
+fn a_source_label_means_nothing_on_an_all_to_one_pod() {
+    let mut test = Test::new();
+    test.sources([1]);
+    test.clean(json!({"type": "all-to-one"}));
+    test.start("clean-pod", "10.0.0.5");
+    test.edit("Pod", "clean-pod", json!({"metadata": {"labels": {"bitflow-source-name": "gone"}}}));
+    assert_eq!(test.names(SOURCE), ["output.clean-pod.out", "s1"]);
+    assert_eq!(test.fetch("/dataSources/clean-pod"), (200, json!(["http://192.0.2.1/s1"])));
+}

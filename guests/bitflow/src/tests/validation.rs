@@ -15,7 +15,7 @@ fn a_step_runs_once_its_fault_is_mended() {
 #[test]
 fn an_invalid_step_lists_its_faults_and_loses_its_objects() {
     let entry = |key, value, check| json!({"ingest": [{"key": key, "value": value, "check": check}]});
-    let cases: [(Value, &[&str]); 12] = [
+    let cases: [(Value, &[&str]); 13] = [
         (json!({"outputs": output("out", "++fail://", json!({}))}), &["URL", "label"]),
         (json!({"outputs": output("", "-", json!({"a": "b"}))}), &["name"]),
         (json!({"type": "many", "ingest": []}), &[".spec.type", ".spec.ingest must not be empty"]),
@@ -23,6 +23,7 @@ fn an_invalid_step_lists_its_faults_and_loses_its_objects() {
         (entry("a", "b", "absent"), &[".spec.ingest[0].value"]),
         (entry("(", "(", "regex"), &[".spec.ingest[0].key is not a regex"]),
         (entry("a", "(", "regex"), &[".spec.ingest[0].value is not a regex"]),
+        (entry("a", "(a{1000}){100}", "regex"), &["size limit"]),
         (json!({"template": {"spec": 3}}), &[".spec.template.spec.containers"]),
         (json!({"template": {"spec": {"containers": [3, {"env": [4]}]}}}), &["[0] must", "[1].env"]),
         (json!({"template": {"metadata": []}}), &[".spec.template.metadata"]),

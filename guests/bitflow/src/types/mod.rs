@@ -23,6 +23,11 @@ pub(crate) trait StepType {
     /// The pods of a step with these inputs.
     fn pods(&self, step: &str, inputs: Vec<Source>) -> Vec<Wanted>;
 
+    /// Whether each pod depends on one source alone.
+    fn has_pod_per_source(&self) -> bool {
+        false
+    }
+
     /// The source that a pod exists for, if there is one such.
     fn own_source<'a>(&self, _pod: &'a Wanted) -> Option<&'a str> {
         None

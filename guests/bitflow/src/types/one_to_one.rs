@@ -25,6 +25,10 @@ impl StepType for OneToOne {
         inputs.into_iter().map(pod).collect()
     }
 
+    fn has_pod_per_source(&self) -> bool {
+        true
+    }
+
     fn own_source<'a>(&self, pod: &'a Wanted) -> Option<&'a str> {
         pod.inputs.first().map(|input| input.metadata.name.as_str())
     }
