@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use futures::future::OptionFuture;
 use serde_json::Value;
 use tenon_engine::{Cache, Cluster, Egress, Policy, Revision, Spec};
@@ -92,7 +92,10 @@ impl Supervisor {
                     result
                 }
             };
-            match result {
+            let stranded = |next: &Revision| running.as_ref()?.revision().stranded_by(next);
+            match result
+                .and_then(|next| next.as_ref().and_then(stranded).map_or(Ok(next), |why| Err(anyhow!(why))))
+            {
                 Ok(Some(revision)) => {
                     first = None;
                     let module = revision.spec().module.clone();
@@ -134,14 +137,10 @@ impl Supervisor {
             module.serves() || !self.must_serve,
             "the new module has no server export, which --serve needs"
         );
-        if current.as_ref().is_some_and(|current| current.spec().module.digest() == module.digest()) {
+        if current.is_some_and(|current| current.spec().module.digest() == module.digest()) {
             return Ok(None);
         }
-        let revision = self.prepare(self.host.spec(module, &self.settings)?).await;
-        if let Some(problem) = current.and_then(|current| current.stranded_by(&revision)) {
-            anyhow::bail!(problem);
-        }
-        Ok(Some(revision))
+        Ok(Some(self.prepare(self.host.spec(module, &self.settings)?).await))
     }
 
     async fn prepare(&self, spec: Spec) -> Revision {
