@@ -51,8 +51,12 @@ pub enum ConnectError {
 pub struct Connection {
     pub(crate) client: Client,
     pub(crate) discovery: Arc<Discovery>,
+    /// The user to impersonate.
+    pub(crate) user: Option<HeaderValue>,
     url: String,
     id: String,
+    namespace: String,
+    impersonates: bool,
 }
 
 impl Connection {
@@ -64,13 +68,30 @@ impl Connection {
         let is_named = target.kubeconfig.is_some()
             || target.context.is_some()
             || std::env::var_os("KUBECONFIG").is_some();
-        let mut config = match (kubeconfig, Config::incluster()) {
+        let config = match (kubeconfig, Config::incluster()) {
             (Ok(file), _) => {
                 Config::from_custom_kubeconfig(file, &options).await.map_err(|error| refuse(&error))?
             }
             (Err(_), Ok(config)) if !is_named => config,
             (Err(error), _) => return Err(refuse(&error)),
         };
+        Self::with_config(config, &format!("{target:?}"))
+    }
+
+    /// A connection from a kubeconfig that may use nothing outside itself: no file and no program.
+    pub async fn self_contained(kubeconfig: &str) -> Result<Self, ConnectError> {
+        // A parser's message could quote a credential.
+        let file = Kubeconfig::from_yaml(kubeconfig)
+            .map_err(|_| ConnectError::Config("it does not parse".into()))?;
+        if let Some(field) = outside_reference(&file) {
+            return Err(ConnectError::Config(format!("{field} is not allowed: it must be self-contained")));
+        }
+        let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+        let config = config.map_err(|error| ConnectError::Config(causes(&error)))?;
+        Self::with_config(config, &tenon_model::json::digest(kubeconfig.into()))
+    }
+
+    fn with_config(mut config: Config, identity: &str) -> Result<Self, ConnectError> {
         // kube would resend a POST after a 503, and so replay a plan that may be outdated by then.
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
@@ -78,9 +99,30 @@ impl Connection {
             .headers
             .push((USER_AGENT, HeaderValue::from_static(concat!("tenon/", env!("CARGO_PKG_VERSION")))));
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let id = format!("{url} {target:?}");
-        let client = Client::try_from(config).map_err(|error| refuse(&error))?;
-        Ok(Self { client, discovery: Arc::default(), url, id })
+        let (id, namespace) = (format!("{url} {identity}"), config.default_namespace.clone());
+        let impersonates = config.auth_info.impersonate.is_some();
+        let client = Client::try_from(config).map_err(|error| ConnectError::Config(causes(&error)))?;
+        Ok(Self { client, discovery: Arc::default(), user: None, url, id, namespace, impersonates })
+    }
+
+    /// The same server and sockets, acting as a ServiceAccount. It has the same [`Cluster::id`].
+    pub fn as_service_account(&self, namespace: &str, name: &str) -> Result<Self, ConnectError> {
+        if self.impersonates {
+            return Err(ConnectError::Config("it impersonates a user, so it cannot act as another".into()));
+        }
+        let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{name}"));
+        let user = user.map_err(|_| ConnectError::Config(format!("{name:?} is not a valid account name")))?;
+        Ok(Self { user: Some(user), ..self.clone() })
+    }
+
+    /// The namespace of the kubeconfig's context, or of the Pod.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// kube's client, with the kubeconfig's own identity.
+    pub fn client(&self) -> Client {
+        self.client.clone()
     }
 
     /// Confirms that the API server answers and accepts the credentials.
@@ -93,6 +135,22 @@ impl Connection {
         };
         Err(ConnectError::Unreachable { url: self.url.clone(), cause })
     }
+}
+
+/// The first field that would have the host read a file or run a program.
+fn outside_reference(file: &Kubeconfig) -> Option<&'static str> {
+    let users = file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()).flat_map(|user| {
+        [
+            ("exec", user.exec.is_some()),
+            ("auth-provider", user.auth_provider.is_some()),
+            ("tokenFile", user.token_file.is_some()),
+            ("client-certificate", user.client_certificate.is_some()),
+            ("client-key", user.client_key.is_some()),
+        ]
+    });
+    let clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    let clusters = clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
+    users.chain(clusters).find_map(|(field, is_set)| is_set.then_some(field))
 }
 
 impl Cluster for Connection {
@@ -139,5 +197,27 @@ impl Cluster for Connection {
             let query = query([("container", container), ("limitBytes", &limit.max(1).to_string())]);
             self.download(&format!("{path}/log?{query}"), limit as usize).await
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_member_kubeconfig_may_name_no_file_and_no_program() {
+        let with = |cluster: &str, user: &str| {
+            let text = format!(
+                "clusters: [{{name: c, cluster: {{{cluster}}}}}]\nusers: [{{name: u, user: {{{user}}}}}]"
+            );
+            outside_reference(&Kubeconfig::from_yaml(&text).unwrap())
+        };
+        assert_eq!(with("certificate-authority-data: eA==", "token: x"), None);
+        assert_eq!(with("certificate-authority: ca.crt", ""), Some("certificate-authority"));
+        assert_eq!(with("", "exec: {command: x}"), Some("exec"));
+        assert_eq!(with("", "auth-provider: {name: gcp}"), Some("auth-provider"));
+        for field in ["tokenFile", "client-certificate", "client-key"] {
+            assert_eq!(with("", &format!("{field}: x")), Some(field));
+        }
     }
 }

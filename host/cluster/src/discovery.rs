@@ -6,7 +6,7 @@ use http::Method;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tenon_model::{Key, Type, write::ApiError};
+use tenon_model::{Key, Served, Type, write::ApiError};
 
 use crate::{Connection, transport::lost};
 
@@ -75,6 +75,14 @@ impl Connection {
             None => known.remove(of),
         };
         Ok(found)
+    }
+
+    /// How a kind is served now. `None` if it is not installed.
+    pub async fn served(&self, of: &Type) -> Result<Option<Served>, ApiError> {
+        Ok(self.discover(of).await?.map(|resource| {
+            let Resource { plural, namespaced, has_status, .. } = &*resource;
+            Served { plural: plural.clone(), namespaced: *namespaced, has_status: *has_status }
+        }))
     }
 
     /// A kind as last discovered. Its watch looks again whenever it reconnects.

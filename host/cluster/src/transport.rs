@@ -107,7 +107,10 @@ impl Connection {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<Body, ApiError> {
-        let request = http::Request::builder().method(method).uri(path);
+        let mut request = http::Request::builder().method(method).uri(path);
+        if let Some(user) = &self.user {
+            request = request.header("Impersonate-User", user);
+        }
         let request = match body {
             Some((content_type, body)) => {
                 request.header(CONTENT_TYPE, content_type).body(body.to_string().into_bytes().into())

@@ -1,14 +1,14 @@
 //! Keeping one store in step: list in pages, watch from there, resume when cut off, relist when too late.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, ops::ControlFlow, time::Duration};
 
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use http::Method;
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tenon_engine::Store;
-use tenon_model::write::ApiError;
+use tenon_engine::{Scope, Store};
+use tenon_model::{Object, write::ApiError};
 use tokio::{
     io::AsyncBufReadExt,
     time::{Instant, sleep},
@@ -100,29 +100,63 @@ impl Connection {
     async fn round(&self, store: &Store, must_list: &mut bool) -> Result<(), ApiError> {
         let of = &store.scope().of;
         let resource = self.discover(of).await?.ok_or_else(|| not_installed(of))?;
-        if *must_list {
-            self.list(store, &resource).await?;
-            *must_list = false;
+        loop {
+            while *must_list || store.list_wanted().now_or_never().is_some() {
+                // A list that fails half-way leaves the position behind.
+                *must_list = true;
+                self.list(store, &resource).await?;
+                *must_list = false;
+            }
+            let stream =
+                within(Duration::from_secs(WATCH_SECONDS) + STALL_MARGIN, self.stream(store, &resource));
+            tokio::select! {
+                biased;
+                () = store.list_wanted() => {}
+                ended = stream => return ended,
+            }
         }
-        within(Duration::from_secs(WATCH_SECONDS) + STALL_MARGIN, self.stream(store, &resource)).await
     }
 
     async fn list(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {
-        let (scope, mark) = (store.scope(), store.mark());
+        let (mark, mut seen) = (store.mark(), HashSet::new());
+        let each = |page, version| {
+            store.listed(page, version, &mut seen);
+            ControlFlow::Continue(())
+        };
+        let version = self.pages(store.scope(), resource, each).await?;
+        store.list_ended(version, &seen);
+        store.list_done(mark);
+        Ok(())
+    }
+
+    /// Shows `each` the objects in `scope` as they are now, until it breaks. A kind that is not installed has none.
+    pub async fn visit(
+        &self,
+        scope: &Scope,
+        mut each: impl FnMut(Object) -> ControlFlow<()> + Send,
+    ) -> Result<(), ApiError> {
+        let Some(resource) = self.discover(&scope.of).await? else { return Ok(()) };
+        self.pages(scope, &resource, |page, _| page.into_iter().try_for_each(&mut each)).await.map(drop)
+    }
+
+    /// Lists in pages, and returns the version that they all have.
+    async fn pages(
+        &self,
+        scope: &Scope,
+        resource: &Resource,
+        mut each: impl FnMut(Vec<Object>, u64) -> ControlFlow<()>,
+    ) -> Result<u64, ApiError> {
         let (path, selector) = (resource.collection(scope.namespace.as_deref()), scope.selector.to_string());
-        let (mut seen, mut next) = (HashSet::new(), String::new());
+        let mut next = String::new();
         loop {
             let query = query([("limit", PAGE), ("labelSelector", &selector), ("continue", &next)]);
             let text = self.call(Method::GET, &format!("{path}?{query}"), None).await?;
             let page: Page<'_> = decode(&text)?;
             let objects = page.items.into_iter().flatten().map(|item| object(item.get(), &scope.of));
             let version = page.metadata.version()?;
-            store.listed(objects.collect::<Result<_, _>>()?, version, &mut seen);
             next = page.metadata.next;
-            if next.is_empty() {
-                store.list_ended(version, &seen);
-                store.caught_up(mark);
-                return Ok(());
+            if each(objects.collect::<Result<_, _>>()?, version).is_break() || next.is_empty() {
+                return Ok(version);
             }
         }
     }

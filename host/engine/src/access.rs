@@ -13,6 +13,7 @@ use tenon_model::{
 
 use crate::{
     Cache, Cluster, Revision,
+    allowance::Allowance,
     cache::{Holders, Subscription, Wake},
 };
 
@@ -99,6 +100,7 @@ impl Doubt {
 pub(crate) struct Writer<'a> {
     pub(crate) revision: &'a Revision,
     pub(crate) cache: &'a Cache,
+    pub(crate) allowance: &'a Allowance,
     pub(crate) manager: String,
     pub(crate) doubts: Mutex<Vec<Doubt>>,
 }
@@ -117,6 +119,11 @@ impl Api for Writer<'_> {
         known: Option<&Arc<Object>>,
         request: &Request,
     ) -> Result<Reply, ApiError> {
+        if let (Request::Delete { .. } | Request::Evict { .. }, Some(limit)) =
+            (request, self.revision.spec.deletes_per_minute)
+        {
+            self.allowance.spend(limit)?;
+        }
         let it = self.doubt(target);
         let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
         let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;

@@ -10,17 +10,22 @@
 //! whichever revision it was last given. The API server is behind the [`Cluster`] trait.
 
 mod access;
+mod allowance;
 mod cache;
 mod cluster;
 mod damper;
 mod events;
 mod handler;
+mod observer;
 mod pass;
 mod policy;
+mod probe;
 mod queue;
 mod revision;
 
-pub use cache::{Cache, Scope, Store};
+pub use cache::{Cache, Feed, Scope, Store, Usage};
 pub use cluster::{Cluster, Egress};
+pub use observer::{Observer, Report};
 pub use policy::Policy;
+pub use probe::{Failing, Probe};
 pub use revision::{Revision, Spec};

@@ -1,11 +1,14 @@
 //! One pass from start to end: read, decide, check, write, report.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use tenon_model::{
     Object, Retries, Verdict,
-    pass::{Input, Level, Pass, Subject},
+    pass::{Input, Level, Pass, Subject, Telemetry},
     plan::{Event, Plan},
     printable,
     write::{Failure, Outcomes, execute},
@@ -13,8 +16,9 @@ use tenon_model::{
 use tracing::{debug, info, warn};
 
 use crate::{
-    Cache, Revision,
+    Cache, Report, Revision,
     access::{Doubt, Reader, Rehearsal, Writer},
+    allowance::{Allowance, HELD_BACK},
     cache::{Subscription, Wake},
     damper::Damper,
     events::{self, Recent},
@@ -38,10 +42,13 @@ pub(crate) struct Memory {
     doubts: Vec<Doubt>,
     damper: Damper,
     events: Recent,
+    /// The kind and text of the failure of the pass that just ended.
+    pub(crate) failure: Option<(&'static str, String)>,
 }
 
 pub(crate) struct Run<'a> {
     pub(crate) cache: &'a Cache,
+    pub(crate) allowance: &'a Allowance,
     pub(crate) revision: &'a Arc<Revision>,
     pub(crate) job: &'a Job,
     pub(crate) waker: Arc<dyn Wake>,
@@ -53,6 +60,10 @@ struct Aftermath {
     /// Whether a failure needs an Event of the host's. One that the policy asked for or reports does not.
     announce: bool,
     hold: Option<Duration>,
+    cause: Option<&'static str>,
+    decided: Option<Instant>,
+    telemetry: Telemetry,
+    written: Option<(Plan, Outcomes)>,
 }
 
 /// A pass's input with the present time and fresh randomness.
@@ -100,7 +111,7 @@ impl Run<'_> {
         }
 
         debug!(policy, controller, object = %key, "pass");
-        let mut after = Aftermath::default();
+        let (started, mut after) = (Instant::now(), Aftermath::default());
         let subject = Subject { controller: index, key: key.clone(), object: object.clone() };
         let verdict = match settled.and_then(|()| input(Some(subject))) {
             Ok(input) => self.reconcile(input, memory, &mut after).await,
@@ -110,7 +121,22 @@ impl Run<'_> {
             let cause = printable(cause, SHOWN_BYTES);
             warn!(policy, controller, object = %key, cause, "pass failed");
             after.events.extend(after.announce.then(|| self.warning("ReconcileFailed", "failed", &cause)));
+            memory.failure = Some((after.cause.unwrap_or("host"), cause));
         }
+        let report = Report {
+            grant: &spec.grant,
+            controller,
+            key,
+            started,
+            decided: after.decided.unwrap_or(started),
+            ended: Instant::now(),
+            telemetry: &after.telemetry,
+            written: after.written.as_ref().map(|(plan, outcomes)| (plan, outcomes)),
+            dry_run: spec.dry_run,
+            verdict: &verdict,
+            cause: memory.failure.as_ref().map(|(cause, _)| *cause),
+        };
+        spec.observers.iter().for_each(|observer| observer.passed(&report));
         if let (Some(object), false) = (&object, spec.dry_run || after.events.is_empty()) {
             let about: (_, &Object) = (&spec.grant.kind(&source).of(), object);
             memory.events.send(&*spec.cluster, policy, about, after.events).await;
@@ -120,7 +146,10 @@ impl Run<'_> {
             return None;
         }
         let wake_in = memory.wake_at.map(|time| Duration::from_nanos(time.saturating_sub(events::now())));
-        let retry = memory.retries.next(&verdict, wake_in);
+        let mut retry = memory.retries.next(&verdict, wake_in);
+        if after.cause == Some("held") {
+            retry = wake_in.into_iter().chain([self.allowance.next_in()]).min();
+        }
         Some(match after.hold {
             // A wake-up that the policy timed is kept; one that it wants at once is part of the loop.
             Some(hold) => Next {
@@ -159,14 +188,15 @@ impl Run<'_> {
         let (mut pass, result) = spec.module.reconcile(pass, controller, key).await;
         forward_logs(&mut pass, policy, key);
         let plan = result
-            .map_err(|fault| fault.to_string())
-            .and_then(|()| pass.finish().map_err(|it| it.to_string()));
+            .map_err(|fault| (fault.cause(), fault.to_string()))
+            .and_then(|()| pass.finish().map_err(|refusal| ("refused", refusal.to_string())));
+        (after.decided, after.telemetry) = (Some(Instant::now()), std::mem::take(pass.telemetry()));
         memory.attempted = std::mem::take(&mut reader.subscriptions.lock());
         let plan = match plan {
             Ok(plan) => plan,
-            Err(cause) => {
-                after.announce = true;
-                return Verdict::Failed(cause);
+            Err((cause, message)) => {
+                (after.announce, after.cause) = (true, Some(cause));
+                return Verdict::Failed(message);
             }
         };
         memory.subscriptions = std::mem::take(&mut memory.attempted);
@@ -184,7 +214,14 @@ impl Run<'_> {
             after.events.push(self.warning("SlowedDown", "is slowed down", &cause));
             after.hold = Some(hold);
         }
-        outcomes.verdict(&spec.grant, &plan)
+        after.cause = Some(match &memory.failures[..] {
+            [] => "retry",
+            failures if failures.iter().any(|failure| failure.reason == HELD_BACK) => "held",
+            _ => "write",
+        });
+        let verdict = outcomes.verdict(&spec.grant, &plan);
+        after.written = Some((plan, outcomes));
+        verdict
     }
 
     async fn write(&self, plan: &Plan, memory: &mut Memory) -> Outcomes {
@@ -194,8 +231,8 @@ impl Run<'_> {
             execute(&spec.grant, plan, &Rehearsal(self.revision)).await
         } else {
             let manager = format!("tenon/{policy}/{controller}");
-            let writer =
-                Writer { revision: self.revision, cache: self.cache, manager, doubts: Mutex::default() };
+            let Self { revision, cache, allowance, .. } = *self;
+            let writer = Writer { revision, cache, allowance, manager, doubts: Mutex::default() };
             let outcomes = execute(&spec.grant, plan, &writer).await;
             memory.doubts = writer.doubts.into_inner();
             outcomes

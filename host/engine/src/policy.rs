@@ -10,7 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{debug, error, warn};
 
 use crate::{
-    Cache, Revision,
+    Cache, Probe, Revision,
+    allowance::Allowance,
     cache::{Subscription, Wake},
     pass::{Memory, Run},
     queue::{Job, Lane, Next, Queue},
@@ -29,6 +30,8 @@ pub struct Policy {
 struct Shared {
     cache: Arc<Cache>,
     queue: Arc<Queue>,
+    probe: Probe,
+    allowance: Allowance,
     revision: watch::Sender<Arc<Revision>>,
     load: watch::Sender<Load>,
     memories: Mutex<HashMap<Job, Memory>>,
@@ -55,10 +58,10 @@ impl Wake for Waker {
 
 impl Policy {
     /// Queues every object of the revision's controllers and starts on them.
-    pub fn start(cache: Arc<Cache>, revision: Revision) -> Self {
-        let (queue, load, memories) = Default::default();
-        let revision = watch::Sender::new(Arc::new(revision));
-        let shared = Arc::new(Shared { cache, queue, revision, load, memories });
+    pub fn start(cache: Arc<Cache>, revision: Arc<Revision>) -> Self {
+        let (probe, allowance, load, memories): (Probe, _, _, _) = Default::default();
+        let (queue, revision) = (probe.queue.clone(), watch::Sender::new(revision));
+        let shared = Arc::new(Shared { cache, queue, probe, allowance, revision, load, memories });
         let listeners = shared.listen();
         if shared.queue.is_idle() {
             debug!(policy = shared.current().spec.grant.policy, "idle");
@@ -75,9 +78,14 @@ impl Policy {
         self.shared.current()
     }
 
+    /// A view of its queue and failures.
+    pub fn probe(&self) -> Probe {
+        self.shared.probe.clone()
+    }
+
     /// Runs `revision` from now on, and requeues every object behind any fresh changes.
-    pub fn swap(&mut self, revision: Revision) {
-        self.shared.revision.send_replace(Arc::new(revision));
+    pub fn swap(&mut self, revision: Arc<Revision>) {
+        self.shared.revision.send_replace(revision);
         self.listeners = self.shared.listen();
         // Objects that the new revision does not claim get a turn too, in which they are forgotten.
         let remembered: Vec<_> = self.shared.memories.lock().keys().cloned().collect();
@@ -157,12 +165,14 @@ impl Shared {
         let policy = &revision.spec.grant.policy;
         let mut memory = self.memories.lock().remove(&job).unwrap_or_default();
         let waker = Arc::new(Waker { queue: self.queue.clone(), job: job.clone() });
-        let run = Run { cache: &self.cache, revision: &revision, job: &job, waker };
+        let run =
+            Run { cache: &self.cache, allowance: &self.allowance, revision: &revision, job: &job, waker };
         let next =
             std::panic::AssertUnwindSafe(run.run(&mut memory)).catch_unwind().await.unwrap_or_else(|_| {
                 error!(policy, object = %job.key, "the host panicked in a pass; this is a bug in Tenon");
                 Some(Next { after: Some(std::time::Duration::from_secs(30)), held: true })
             });
+        self.probe.note(&job, memory.failure.take().filter(|_| next.is_some()));
         match next {
             Some(_) => drop(self.memories.lock().insert(job.clone(), memory)),
             None => drop(memory),

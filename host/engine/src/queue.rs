@@ -96,6 +96,11 @@ impl Queue {
         state.running + state.waiting == 0
     }
 
+    /// The jobs that want a pass.
+    pub(crate) fn waiting(&self) -> usize {
+        self.state.lock().waiting
+    }
+
     /// Gives a job back. Returns whether that leaves nothing to do but wait.
     pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
         let mut state = self.state.lock();

@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use tenon_model::{Grant, Key, Limits, Object, Source};
+use tenon_model::{Grant, Key, Limits, Object, Source, Type};
 use tenon_sandbox::Module;
 
 use crate::{
-    Cache, Cluster, Egress, Scope, Store,
+    Cache, Cluster, Egress, Observer, Scope, Store,
     cache::{Health, Watch},
 };
 
@@ -24,6 +24,8 @@ pub struct Spec {
     pub limits: Limits,
     /// Passes at once. At most half of the sandbox's slots are used, whatever this says.
     pub concurrency: usize,
+    /// Deletions and evictions beyond this many wait. `None` for no limit.
+    pub deletes_per_minute: Option<u32>,
     /// Plan, but write nothing.
     pub dry_run: bool,
     /// The policy's own cluster.
@@ -32,13 +34,29 @@ pub struct Spec {
     pub members: HashMap<String, Arc<dyn Cluster>>,
     /// Where its HTTP calls go. `None` denies them all.
     pub egress: Option<Arc<dyn Egress>>,
+    /// Kinds that `cluster` is not known to be allowed to read. Each gets a watch of its own, so that the
+    /// API server decides.
+    pub unvouched: Vec<Type>,
+    /// Who is told of each pass.
+    pub observers: Vec<Arc<dyn Observer>>,
 }
 
 impl Spec {
     /// A revision that writes, with default limits and nothing outside its own cluster.
     pub fn new(module: Module, grant: Grant, cluster: Arc<dyn Cluster>) -> Self {
-        let (grant, limits, members) = (Arc::new(grant), Limits::default(), HashMap::new());
-        Self { module, grant, limits, concurrency: 16, dry_run: false, cluster, members, egress: None }
+        Self {
+            module,
+            grant: Arc::new(grant),
+            limits: Limits::default(),
+            concurrency: 16,
+            deletes_per_minute: None,
+            dry_run: false,
+            cluster,
+            members: HashMap::new(),
+            egress: None,
+            unvouched: Vec::new(),
+            observers: Vec::new(),
+        }
     }
 }
 
@@ -87,8 +105,10 @@ impl Revision {
             let members = members.map(|(name, cluster)| (Some(name.as_str().into()), cluster));
             for (name, cluster) in members.chain([(None, &spec.cluster)]) {
                 let scope = |namespace| Scope { of: of.clone(), namespace, selector: kind.selector.clone() };
-                let opened =
-                    namespaces.iter().map(|namespace| cache.watch(cluster, scope(namespace.clone())));
+                let is_shared = name.is_some() || !spec.unvouched.contains(&of);
+                let opened = namespaces
+                    .iter()
+                    .map(|namespace| cache.watch(cluster, scope(namespace.clone()), is_shared));
                 watches.insert(Source { cluster: name, kind: index }, opened.collect::<Vec<_>>());
             }
         }
@@ -100,6 +120,17 @@ impl Revision {
         }
         revision.until_synced(tell).await;
         revision
+    }
+
+    /// Waits until the cache holds everything that happened before this call, such as the writes of another
+    /// host. Kinds that are unavailable meanwhile catch up before they are read again.
+    pub async fn catch_up(&self) {
+        futures::future::join_all(self.watches.values().flatten().map(|watch| watch.store.catch_up())).await;
+    }
+
+    /// Why a required kind is not in sync, if one is not.
+    pub fn obstacle(&self) -> Option<String> {
+        self.required().find_map(|store| store.obstacle())
     }
 
     /// What it was made from.

@@ -34,6 +34,14 @@ pub enum GrantError {
     /// A namespace is misspelt.
     #[error("{0:?} is not a valid namespace name")]
     Namespace(String),
+    /// A controller is misspelt.
+    #[error("the module has no controller {name:?}; it has {known}")]
+    Controller {
+        /// As given.
+        name: String,
+        /// Those that it has.
+        known: String,
+    },
 }
 
 impl Grant {
@@ -52,6 +60,18 @@ impl Grant {
         self.namespaces = namespaces.to_vec();
         self.namespaces.sort();
         self.namespaces.dedup();
+        Ok(self)
+    }
+
+    /// Runs only these of the module's controllers. None means all.
+    pub fn with_controllers(mut self, names: &[String]) -> Result<Self, GrantError> {
+        let known: Vec<_> = self.manifest.controllers.iter().map(|it| it.name.as_str()).collect();
+        if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(GrantError::Controller { name: name.clone(), known: known.join(", ") });
+        }
+        if !names.is_empty() {
+            Arc::make_mut(&mut self.manifest).controllers.retain(|it| names.contains(&it.name));
+        }
         Ok(self)
     }
 

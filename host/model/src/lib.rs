@@ -22,6 +22,7 @@ pub mod plan;
 mod projection;
 mod query;
 mod retry;
+mod rights;
 mod selector;
 pub mod write;
 
@@ -33,4 +34,5 @@ pub use object::{Key, Object, ObjectError, Type};
 pub use projection::Projection;
 pub use query::{Facet, Filter, Query, ReadError, Source};
 pub use retry::{Retries, Verdict};
+pub use rights::{Right, Served};
 pub use selector::{Selector, SelectorError};

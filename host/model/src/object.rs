@@ -26,6 +26,11 @@ impl Type {
         Self { api_version: api_version.into(), kind: kind.into() }
     }
 
+    /// Its API group, empty for the core one.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
     /// Whether this is the given kind of the core API group.
     pub fn is_core(&self, kind: &str) -> bool {
         self.api_version == "v1" && self.kind == kind

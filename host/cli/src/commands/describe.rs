@@ -19,10 +19,20 @@ pub(crate) struct Args {
     output: Format,
 }
 
-pub(crate) async fn crds(args: Args) -> Result<()> {
-    let module = input::module(&input::sandbox()?, &args.module).await?;
+#[derive(clap::Args)]
+pub(crate) struct CrdArgs {
+    /// A .wasm file [default: print Tenon's own CRDs]
+    module: Option<PathBuf>,
+    /// The format to print in
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+pub(crate) async fn crds(args: CrdArgs) -> Result<()> {
+    let Some(path) = args.module else { return output::objects(args.output, tenon_operator::api::crds()) };
+    let module = input::module(&input::sandbox()?, &path).await?;
     let crds = module.manifest().crd_objects()?;
-    ensure!(!crds.is_empty(), "{}: the module ships no CRDs", args.module.display());
+    ensure!(!crds.is_empty(), "{}: the module ships no CRDs", path.display());
     output::objects(args.output, crds)
 }
 

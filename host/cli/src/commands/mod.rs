@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod connect;
 mod describe;
 mod outside;
 mod run;
@@ -15,9 +16,9 @@ pub(crate) enum Command {
     /// Run modules against a cluster, and swap each when its file changes
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Args>),
-    /// Print the CustomResourceDefinitions that a module ships
+    /// Print the CustomResourceDefinitions that a module ships, or Tenon's own
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
-    Crds(describe::Args),
+    Crds(describe::CrdArgs),
     /// Print a module's manifest: what it reconciles and everything it may touch
     Inspect(describe::Args),
     /// Compile the module on standard input. The host runs this in a child process.

@@ -9,7 +9,6 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tenon_cluster::{Connection, Target};
 use tenon_engine::Cache;
 use tenon_serve::{Certificate, Server};
 use tokio::signal::unix::{SignalKind, signal};
@@ -17,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use super::{
+    connect::Kubeconfig,
     outside::Outside,
     supervise::{Host, Supervisor},
 };
@@ -52,12 +52,8 @@ pub(crate) struct Args {
     /// Work only in this namespace; repeatable [default: all]
     #[arg(short, long = "namespace", value_name = "NAMESPACE")]
     namespaces: Vec<String>,
-    /// The kubeconfig to use, in place of KUBECONFIG
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    kubeconfig: Kubeconfig,
     /// How to write the log. RUST_LOG chooses what goes in it
     #[arg(long, value_enum, default_value_t)]
     log_format: logging::Format,
@@ -120,7 +116,7 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
         extras.push((settings, server(name, addresses.get(name), certificates.get(name)).await?));
     }
 
-    let connection = Connection::new(&Target { kubeconfig: args.kubeconfig, context: args.context }).await?;
+    let connection = args.kubeconfig.connection().await?;
     let (cache, cluster) = (Arc::new(Cache::default()), Arc::new(connection.clone()));
     let (egress, members) = (args.outside.egress(cluster.clone()), args.outside.members().await?);
     let host = Arc::new(Host {

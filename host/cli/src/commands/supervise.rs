@@ -102,8 +102,8 @@ impl Supervisor {
                     let message = if running.is_some() { "policy swapped" } else { "policy running" };
                     info!(policy, version = module.manifest().version, digest = module.digest(), "{message}");
                     match &mut running {
-                        Some(running) => running.swap(revision),
-                        None => running = Some(Policy::start(self.host.cache.clone(), revision)),
+                        Some(running) => running.swap(revision.into()),
+                        None => running = Some(Policy::start(self.host.cache.clone(), revision.into())),
                     }
                     current.send_replace(running.as_ref().map(Policy::revision));
                 }

@@ -1,5 +1,6 @@
 //! The objects that policies read, shared between them and kept current by watches and by replies.
 
+mod feed;
 mod objects;
 mod store;
 mod subscriptions;
@@ -8,6 +9,7 @@ mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub use feed::Feed;
 use parking_lot::Mutex;
 pub(crate) use store::{Health, Subscription, Wake};
 pub use store::{Scope, Store};
@@ -27,6 +29,21 @@ struct Shared {
     /// The watch runs as the first of these.
     users: Vec<Arc<dyn Cluster>>,
     task: AbortOnDropHandle<()>,
+    /// Whether others may join it.
+    is_open: bool,
+}
+
+/// What the watches of one type hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Usage {
+    /// The type.
+    pub of: Type,
+    /// Its open watches.
+    pub watches: usize,
+    /// Their objects.
+    pub objects: usize,
+    /// The size of those as JSON.
+    pub bytes: usize,
 }
 
 /// Keeps a watch open.
@@ -41,15 +58,29 @@ fn spawn(user: &Arc<dyn Cluster>, store: &Arc<Store>) -> AbortOnDropHandle<()> {
 }
 
 impl Cache {
-    /// Opens a watch, or joins the one with this scope. The caller vouches that `user` may list and watch it.
-    pub(crate) fn watch(self: &Arc<Self>, user: &Arc<dyn Cluster>, scope: Scope) -> Watch {
+    /// What is cached, by type.
+    pub fn usage(&self) -> Vec<Usage> {
+        let watches = self.watches.lock();
+        let usage = |(of, same_type): (&Type, &Vec<Shared>)| {
+            let sizes = same_type.iter().map(|shared| shared.store.size());
+            let (objects, bytes) = sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
+            Usage { of: of.clone(), watches: same_type.len(), objects, bytes }
+        };
+        watches.iter().filter(|(_, same_type)| !same_type.is_empty()).map(usage).collect()
+    }
+
+    /// Opens a watch. With `share`, the caller vouches that `user` may list and watch this scope, and joins
+    /// the watch of others for whom the same was vouched.
+    pub(crate) fn watch(self: &Arc<Self>, user: &Arc<dyn Cluster>, scope: Scope, share: bool) -> Watch {
         let mut watches = self.watches.lock();
         let same_type = watches.entry(scope.of.clone()).or_default();
-        let is_same = |shared: &Shared| *shared.store.scope() == scope && shared.users[0].id() == user.id();
+        let is_same = |shared: &Shared| {
+            share && shared.is_open && *shared.store.scope() == scope && shared.users[0].id() == user.id()
+        };
         let index = same_type.iter().position(is_same).unwrap_or(same_type.len());
         if index == same_type.len() {
             let store = Arc::new(Store::new(scope));
-            same_type.push(Shared { task: spawn(user, &store), store, users: Vec::new() });
+            same_type.push(Shared { task: spawn(user, &store), store, users: Vec::new(), is_open: share });
         }
         same_type[index].users.push(user.clone());
         Watch { cache: self.clone(), user: user.clone(), store: same_type[index].store.clone() }

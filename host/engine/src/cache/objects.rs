@@ -16,6 +16,7 @@ type Index = HashMap<Box<str>, BTreeSet<Key>>;
 pub(super) struct Objects {
     by_key: BTreeMap<Key, Arc<Object>>,
     indexes: HashMap<Facet, Index>,
+    bytes: usize,
 }
 
 impl Objects {
@@ -27,12 +28,18 @@ impl Objects {
         self.by_key.values()
     }
 
+    pub(super) fn size(&self) -> (usize, usize) {
+        (self.by_key.len(), self.bytes)
+    }
+
     /// Stores or removes an object, and returns the one before.
     pub(super) fn set(&mut self, key: &Key, new: Option<&Arc<Object>>) -> Option<Arc<Object>> {
         let old = match new {
             Some(new) => self.by_key.insert(key.clone(), new.clone()),
             None => self.by_key.remove(key),
         };
+        let [freed, taken] = [old.as_ref(), new].map(|object| object.map_or(0, |object| object.text().len()));
+        self.bytes = self.bytes + taken - freed;
         for (facet, index) in &mut self.indexes {
             let [was, is] = [old.as_ref(), new].map(|object| facet.of(object?));
             if was == is {

@@ -55,7 +55,17 @@ pub(crate) enum Health {
 pub struct Store {
     scope: Scope,
     health: watch::Sender<Health>,
+    lists: watch::Sender<Lists>,
     inner: Mutex<Inner>,
+}
+
+/// Rounds, as [`Store::mark`] counts them.
+#[derive(Clone, Copy, Default)]
+struct Lists {
+    /// A list must start in this round or later.
+    wanted: u64,
+    /// The last complete list started in this one.
+    done: u64,
 }
 
 #[derive(Default)]
@@ -89,7 +99,8 @@ pub(crate) struct Subscription {
 
 impl Store {
     pub(crate) fn new(scope: Scope) -> Self {
-        Self { scope, health: watch::Sender::new(Health::Starting), inner: Mutex::default() }
+        let (lists, inner) = Default::default();
+        Self { scope, health: watch::Sender::new(Health::Starting), lists, inner }
     }
 
     /// What it holds.
@@ -116,6 +127,29 @@ impl Store {
         inner
             .tombstones
             .retain(|_, stone| stone.version > position || (stone.uid.is_some() && stone.round >= mark));
+    }
+
+    /// Ends when someone needs a list that started later than the last one.
+    pub async fn list_wanted(&self) {
+        let _sender_is_held =
+            self.lists.subscribe().wait_for(|lists| lists.wanted > lists.done).await.map(drop);
+    }
+
+    /// The list that started at `mark` is complete.
+    pub fn list_done(&self, mark: u64) {
+        self.caught_up(mark);
+        self.lists.send_modify(|lists| lists.done = mark);
+    }
+
+    /// Asks for a new list, and waits for it or for the watch to fail, which also forces one.
+    pub(crate) async fn catch_up(&self) {
+        let wanted = self.inner.lock().round + 1;
+        self.lists.send_modify(|lists| lists.wanted = lists.wanted.max(wanted));
+        let (mut lists, mut health) = (self.lists.subscribe(), self.health());
+        tokio::select! {
+            _ = lists.wait_for(|lists| lists.done >= wanted) => {}
+            _ = health.wait_for(|health| matches!(health, Health::Unavailable(_))) => {}
+        }
     }
 
     /// One page of a list. Unchanged objects keep their memory, so a relist does not double the cache.
@@ -189,6 +223,23 @@ impl Store {
         self.health.subscribe()
     }
 
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        match &*self.health.borrow() {
+            Health::Synced => None,
+            Health::Starting => Some(format!("{} is not in sync yet", self.scope.of)),
+            Health::Unavailable(reason) => Some(reason.clone()),
+        }
+    }
+
+    /// Its objects, and their bytes.
+    pub(crate) fn size(&self) -> (usize, usize) {
+        self.inner.lock().objects.size()
+    }
+
+    pub(crate) fn all(&self) -> Vec<Arc<Object>> {
+        self.inner.lock().objects.iter().cloned().collect()
+    }
+
     pub(crate) fn is_namespaced(&self) -> Option<bool> {
         self.inner.lock().namespaced
     }
@@ -237,10 +288,9 @@ impl Store {
             inner.subscriptions.add(filter, token, reader.clone());
             Subscription { store: self.clone(), filter: Some(filter.clone()), token }
         });
-        let answer = match &*self.health.borrow() {
-            Health::Synced => Ok(inner.objects.matching(filter)),
-            Health::Starting => Err(ReadError::Unavailable(format!("{} is not in sync yet", self.scope.of))),
-            Health::Unavailable(reason) => Err(ReadError::Unavailable(reason.clone())),
+        let answer = match self.obstacle() {
+            None => Ok(inner.objects.matching(filter)),
+            Some(reason) => Err(ReadError::Unavailable(reason)),
         };
         (answer, subscription)
     }

@@ -153,10 +153,13 @@ impl Manifest {
 
     /// Whether the module may add this finalizer to objects of `kind`, and remove it.
     pub fn declares_finalizer(&self, kind: &Kind, name: &str) -> bool {
-        let covers =
-            |own: &String| own.strip_suffix('*').map_or(own == name, |start| name.starts_with(start));
+        self.finalizers(kind).any(|own| finalizer_covers(own, name))
+    }
+
+    /// The finalizers that the module declares for objects of `kind`. A final `*` matches any ending.
+    pub fn finalizers<'a>(&'a self, kind: &'a Kind) -> impl Iterator<Item = &'a String> {
         let controllers = self.controllers.iter().filter(|controller| controller.kind == kind.alias);
-        controllers.flat_map(|controller| &controller.finalizers).chain(&kind.finalizers).any(covers)
+        controllers.flat_map(|controller| &controller.finalizers).chain(&kind.finalizers)
     }
 
     /// The CRDs that the module ships.
@@ -173,6 +176,11 @@ impl Manifest {
         }
         Ok(crds)
     }
+}
+
+/// Whether a declared finalizer, which may end in `*`, includes `name`.
+pub fn finalizer_covers(declared: &str, name: &str) -> bool {
+    declared.strip_suffix('*').map_or(declared == name, |start| name.starts_with(start))
 }
 
 impl Controller {

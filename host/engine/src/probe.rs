@@ -1,0 +1,56 @@
+//! Looking at a running policy from outside.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::Mutex;
+use tenon_model::Key;
+
+use crate::queue::{Job, Queue};
+
+/// A view of one policy's queue and failures, which stays valid across swaps.
+#[derive(Clone, Default)]
+pub struct Probe {
+    pub(crate) queue: Arc<Queue>,
+    failing: Arc<Mutex<BTreeMap<Job, Failing>>>,
+}
+
+/// An object whose last pass failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failing {
+    /// The controller's name.
+    pub controller: Arc<str>,
+    /// The object.
+    pub key: Key,
+    /// The kind of failure, as in [`Report::cause`](crate::Report::cause).
+    pub cause: &'static str,
+    /// For people.
+    pub message: String,
+}
+
+impl Probe {
+    /// Objects that are waiting for a pass.
+    pub fn waiting(&self) -> usize {
+        self.queue.waiting()
+    }
+
+    /// How many objects are failing, and the first `limit` of them.
+    pub fn failing(&self, limit: usize) -> (usize, Vec<Failing>) {
+        let failing = self.failing.lock();
+        (failing.len(), failing.values().take(limit).cloned().collect())
+    }
+
+    /// Whether deletions are waiting because of the policy's limit on them.
+    pub fn holds_back_deletes(&self) -> bool {
+        self.failing.lock().values().any(|failing| failing.cause == "held")
+    }
+
+    pub(crate) fn note(&self, job: &Job, failure: Option<(&'static str, String)>) {
+        let Job { controller, key } = job.clone();
+        match failure {
+            Some((cause, message)) => {
+                self.failing.lock().insert(job.clone(), Failing { controller, key, cause, message })
+            }
+            None => self.failing.lock().remove(job),
+        };
+    }
+}

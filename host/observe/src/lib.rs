@@ -1,0 +1,1 @@
+//! Health routes, Prometheus metrics and OTLP traces.

@@ -1,0 +1,37 @@
+//! The `ReconcilePolicy` API. The doc comments here are the CRD's field descriptions.
+
+mod spec;
+mod status;
+
+use kube::CustomResourceExt;
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde_json::{Value, json};
+pub use spec::*;
+pub use status::*;
+
+/// The label that gives a policy to the hosts started with that `--shard`.
+pub const SHARD_LABEL: &str = "tenon.dev/shard";
+/// Holds a deleted policy until its `deletionPolicy` has been carried out.
+pub const FINALIZER: &str = "tenon.dev/deletion-policy";
+
+/// Tenon's own CustomResourceDefinitions.
+pub fn crds() -> Vec<Value> {
+    let mut policy = json!(ReconcilePolicy::crd());
+    let schema = &mut policy["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    // The name goes into field managers, annotations, labels and metrics.
+    let name = json!({"type": "string", "maxLength": 63, "pattern": DNS_LABEL});
+    schema["properties"]["metadata"] = json!({"type": "object", "properties": {"name": name}});
+    vec![policy]
+}
+
+const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+const DNS_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
+const DURATION: &str = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
+
+fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

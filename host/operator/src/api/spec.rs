@@ -1,0 +1,245 @@
+//! What the user asks for.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{DNS_LABEL, DNS_NAME, DURATION, Status, any_object, is_default};
+
+/// A module, and the terms on which it runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[kube(
+    group = "tenon.dev",
+    version = "v1alpha1",
+    kind = "ReconcilePolicy",
+    doc = "A controller that Tenon runs as a sandboxed WebAssembly module. Editing it swaps it live.",
+    shortname = "rp",
+    category = "tenon",
+    status = "Status",
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
+    printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#,
+    printcolumn = r#"{"name":"Revision","type":"string","jsonPath":".status.active.revision"}"#,
+    printcolumn = r#"{"name":"Failing","type":"integer","jsonPath":".status.failingCount"}"#,
+    printcolumn = r#"{"name":"Shard","type":"string","priority":1,"jsonPath":".status.shard"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name":"Message","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
+    /// The module and its terms.
+    #[serde(flatten)]
+    pub definition: Definition,
+    /// Active, DryRun (plan and log, but write nothing) or Paused. While a policy is not Active, deletions wait on its finalizers.
+    #[serde(default)]
+    pub state: State,
+    /// How a new revision replaces the active one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rollout: Rollout,
+    /// What deleting this policy does while objects hold its finalizers: Block (run on until none does), Release (strip them) or Orphan (leave them).
+    #[serde(default)]
+    pub deletion_policy: DeletionPolicy,
+}
+
+/// Everything that a running revision is made from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    /// Where the module comes from.
+    pub module: ModuleSource,
+    /// The ServiceAccount, in the host's namespace, as which the policy reads and writes. Never the host's own.
+    #[schemars(length(max = 253), pattern(DNS_NAME))]
+    pub service_account_name: String,
+    /// The namespaces that the policy works in. The default is all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(max = 63), pattern(DNS_LABEL)))]
+    pub namespaces: Vec<String>,
+    /// The module's controllers to run. The default is all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 63), pattern(DNS_LABEL)))]
+    pub controllers: Vec<String>,
+    /// The module's settings, checked against its schema. They are copied to status, so keep secrets out.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub settings: Map<String, Value>,
+    /// What the policy may use.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limits: Limits,
+    /// The HTTP calls that the policy may make. The default is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub egress: Vec<EgressRule>,
+    /// Member clusters, for the kinds that the module declares for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub clusters: Vec<Member>,
+    /// Answer HTTP requests with the module's server export, on every replica.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serve: Option<Serve>,
+}
+
+/// Exactly one source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)",
+    "message": "give exactly one of oci, configMap and file",
+}]))]
+pub struct ModuleSource {
+    /// An artifact in an OCI registry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oci: Option<OciSource>,
+    /// An immutable ConfigMap in the host's namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_map: Option<ConfigMapSource>,
+    /// A file that the host has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<FileSource>,
+}
+
+/// An artifact in an OCI registry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OciSource {
+    /// REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved once for each generation of the policy.
+    #[serde(rename = "ref")]
+    #[schemars(length(min = 1, max = 512))]
+    pub reference: String,
+    /// A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), pattern(DNS_NAME))]
+    pub pull_secret: Option<String>,
+}
+
+/// A module in a ConfigMap.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigMapSource {
+    /// The ConfigMap's name.
+    #[schemars(length(max = 253), pattern(DNS_NAME))]
+    pub name: String,
+    /// The key under binaryData. Its value may be gzipped.
+    #[schemars(length(min = 1, max = 253))]
+    pub key: String,
+}
+
+/// A module in a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileSource {
+    /// A path under the host's --module-dir. It is read for each generation of the policy, and by each new leader.
+    #[schemars(length(min = 1, max = 512))]
+    pub path: String,
+}
+
+/// Whether a policy acts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "the field's description covers them")]
+pub enum State {
+    #[default]
+    Active,
+    DryRun,
+    Paused,
+}
+
+/// What becomes of a deleted policy's finalizers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "the field's description covers them")]
+pub enum DeletionPolicy {
+    #[default]
+    Block,
+    Release,
+    Orphan,
+}
+
+/// What a policy may use.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    /// Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern("^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$"))]
+    pub memory: Option<String>,
+    /// CPU time for one pass, from 10ms to 1m. The default is 2s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION))]
+    pub cpu_per_pass: Option<String>,
+    /// Passes at once. The default is 16.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 64))]
+    pub concurrency: Option<i32>,
+    /// Deletions and evictions in any minute. Further ones wait, and 0 holds back all. The default is 600.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 1_000_000))]
+    pub deletes_per_minute: Option<i32>,
+}
+
+/// One set of HTTP calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EgressRule {
+    /// Host names or addresses, in which * stands for any text.
+    #[schemars(length(min = 1, max = 32), inner(length(min = 1, max = 253)))]
+    pub hosts: Vec<String>,
+    /// http or https. The default is both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern("^https?$"))]
+    pub scheme: Option<String>,
+    /// The default is 80 for http and 443 for https.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), inner(range(min = 1, max = 65535)))]
+    pub ports: Vec<i32>,
+    /// The default is all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 7), inner(pattern("^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$")))]
+    pub methods: Vec<String>,
+    /// Paths must start with these whole segments. The default is /.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024), pattern("^/"))]
+    pub path_prefix: Option<String>,
+    /// The Secrets, in the reconciled object's namespace, that these calls may use. A name may hold *.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 253)))]
+    pub secrets: Vec<String>,
+}
+
+/// A member cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Member {
+    /// The name by which the module knows it.
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub name: String,
+    /// A Secret in the host's namespace, with a self-contained kubeconfig under the key kubeconfig.
+    #[schemars(length(max = 253), pattern(DNS_NAME))]
+    pub kubeconfig_secret: String,
+}
+
+/// Where a policy answers HTTP requests.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Serve {
+    /// A port that no other policy of the shard uses.
+    #[schemars(range(min = 1024, max = 65535))]
+    pub port: i32,
+    /// Serve HTTPS, with this Secret of type kubernetes.io/tls in the host's namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), pattern(DNS_NAME))]
+    pub tls_secret: Option<String>,
+}
+
+/// How a new revision replaces the active one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// Immediate, the default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strategy: Strategy,
+}
+
+/// The kinds of rollout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "the field's description covers them")]
+pub enum Strategy {
+    #[default]
+    Immediate,
+}

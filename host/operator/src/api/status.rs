@@ -1,0 +1,133 @@
+//! What the host reports, and what it needs to carry on after a restart.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Definition, ModuleSource, any_object, is_default};
+
+/// What the host has made of the policy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// The generation that the conditions describe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// The shard whose leader runs the policy. Another shard takes it only once this is empty, or that leader is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<String>,
+    /// The last good revision. It runs, across restarts too, until another has replaced it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active: Option<Revision>,
+    /// The last few earlier revisions, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub history: Vec<Past>,
+    /// The finalizers that the policy may have put on objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<Claim>,
+    /// How many objects failed their last pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing_count: Option<i64>,
+    /// The first few of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<Failing>,
+    /// Ready: the spec is what runs. Progressing: the host is working towards that. Degraded: something needs attention.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+
+/// A module and its settings, with the terms on which they run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    /// Names the module's digest and the settings together.
+    pub revision: String,
+    /// The SHA-256 of the module.
+    pub digest: String,
+    /// The version in the module's manifest.
+    pub version: String,
+    /// The generation of the policy that it was made from.
+    pub generation: i64,
+    /// The spec at that generation, with a tag resolved to its digest.
+    #[serde(flatten)]
+    pub definition: Definition,
+}
+
+/// A revision that no longer runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Past {
+    /// Names the module's digest and the settings together.
+    pub revision: String,
+    /// The SHA-256 of the module.
+    pub digest: String,
+    /// The version in the module's manifest.
+    pub version: String,
+    /// Where the module came from.
+    pub module: ModuleSource,
+    /// Its settings.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub settings: Map<String, Value>,
+    /// When it was replaced.
+    #[schemars(extend("format" = "date-time"))]
+    pub until: String,
+}
+
+/// A finalizer, and the objects that may hold it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Claim {
+    /// The finalizer. A final * matches any ending.
+    pub finalizer: String,
+    /// The objects' apiVersion.
+    pub api_version: String,
+    /// The objects' kind.
+    pub kind: String,
+    /// The objects' namespaces. Empty for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
+    /// Whether the objects may be in member clusters too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub members: bool,
+}
+
+/// An object whose last pass failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Failing {
+    /// NAMESPACE/NAME, or NAME.
+    pub object: String,
+    /// The controller that failed on it.
+    pub controller: String,
+    /// Why.
+    pub cause: String,
+}
+
+/// One aspect of the policy's state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    /// Ready, Progressing or Degraded.
+    #[serde(rename = "type")]
+    pub type_: String,
+    /// True or False.
+    pub status: String,
+    /// One word for programs.
+    pub reason: String,
+    /// For people.
+    pub message: String,
+    /// The generation that it describes.
+    pub observed_generation: i64,
+    /// When status last changed.
+    #[schemars(extend("format" = "date-time"))]
+    pub last_transition_time: String,
+}
+
+impl Status {
+    /// The condition of this type.
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}

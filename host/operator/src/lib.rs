@@ -1,0 +1,3 @@
+//! Runs `ReconcilePolicy` objects.
+
+pub mod api;

@@ -1,0 +1,1 @@
+//! Pulls, pushes and verifies modules in OCI registries.
