@@ -2,6 +2,7 @@
 
 mod connect;
 mod describe;
+mod observe;
 mod outside;
 mod run;
 mod supervise;

@@ -1,0 +1,126 @@
+//! Every metric: its name, meaning, labels and source. The manual's table is made from this.
+
+use prometheus_client::metrics::{counter::ConstCounter, gauge::ConstGauge};
+use tenon_engine::Usage;
+
+use super::{
+    family::Family,
+    policy::{Counts, Reading, Tally},
+    process::Process,
+};
+
+/// The host at the time of a scrape.
+pub(super) struct Snapshot {
+    pub(super) policies: Vec<Reading>,
+    pub(super) cache: Vec<Usage>,
+    pub(super) leader: bool,
+    pub(super) process: Process,
+}
+
+impl Snapshot {
+    pub(super) fn families(&self) -> Vec<Family> {
+        let policies = || self.policies.iter().map(|reading| &reading.counts);
+        let controllers = || {
+            policies()
+                .flat_map(|counts| counts.controllers.iter().map(|(name, of)| (&*counts.policy, &**name, of)))
+        };
+        let tally = |name, help, label, of: fn(&Counts) -> &Tally| {
+            let series = policies().flat_map(|counts| {
+                of(counts).0.iter().map(|(word, count)| ([&*counts.policy, *word], ConstCounter::new(*count)))
+            });
+            Family::new(name, help, ["policy", label], series)
+        };
+        let gauge = |name, help, of: fn(&Reading) -> usize| {
+            let series = self
+                .policies
+                .iter()
+                .map(|policy| ([&*policy.counts.policy], ConstGauge::new(of(policy) as i64)));
+            Family::new(name, help, ["policy"], series)
+        };
+        let cache = |name, help, of: fn(&Usage) -> usize| {
+            let series = self
+                .cache
+                .iter()
+                .map(|usage| ([&*usage.of.api_version, &*usage.of.kind], ConstGauge::new(of(usage) as i64)));
+            Family::new(name, help, ["api_version", "kind"], series)
+        };
+        vec![
+            Family::new(
+                "tenon_passes",
+                "Finished passes.",
+                ["policy", "controller", "result"],
+                controllers().flat_map(|(policy, name, of)| {
+                    of.passes
+                        .0
+                        .iter()
+                        .map(move |(result, count)| ([policy, name, *result], ConstCounter::new(*count)))
+                }),
+            ),
+            Family::new(
+                "tenon_pass_duration_seconds",
+                "Time from the start of a pass to the reply to its last write.",
+                ["policy", "controller"],
+                controllers().map(|(policy, name, of)| ([policy, name], of.duration.clone())),
+            ),
+            tally("tenon_errors", "Failed passes.", "cause", |counts| &counts.errors),
+            tally("tenon_writes", "Writes that changed an object.", "verb", |counts| &counts.made),
+            tally(
+                "tenon_writes_skipped",
+                "Planned writes that were not needed or not tried.",
+                "reason",
+                |counts| &counts.skipped,
+            ),
+            tally("tenon_writes_failed", "Planned writes that did not succeed.", "reason", |counts| {
+                &counts.failed
+            }),
+            gauge("tenon_queue_depth", "Objects that are due for a pass and waiting for it.", |policy| {
+                policy.waiting
+            }),
+            gauge("tenon_failing_objects", "Objects whose last pass failed.", |policy| policy.failing),
+            gauge("tenon_policy_ready", "1 if the policy is ready, else 0.", |policy| {
+                policy.counts.ready.into()
+            }),
+            Family::new(
+                "tenon_swaps",
+                "Times that a running revision was replaced.",
+                ["policy"],
+                policies().map(|counts| ([&*counts.policy], ConstCounter::new(counts.swaps))),
+            ),
+            cache("tenon_cache_objects", "Cached objects, once for each watch that holds them.", |usage| {
+                usage.objects
+            }),
+            cache("tenon_cache_bytes", "Size of the cached objects as JSON.", |usage| usage.bytes),
+            cache("tenon_cache_watches", "Open watches.", |usage| usage.watches),
+            Family::new(
+                "tenon_leader",
+                "1 if this host runs passes, 0 on a standby.",
+                [],
+                [([], ConstGauge::new(i64::from(self.leader)))],
+            ),
+            Family::new(
+                "tenon_build_info",
+                "Always 1.",
+                ["version"],
+                [([env!("CARGO_PKG_VERSION")], ConstGauge::new(1_i64))],
+            ),
+            Family::new(
+                "process_cpu_seconds",
+                "CPU time of the host, without its compiler processes.",
+                [],
+                self.process.cpu_seconds.map(|seconds| ([], ConstCounter::new(seconds))),
+            ),
+            Family::new(
+                "process_resident_memory_bytes",
+                "Resident memory of the host.",
+                [],
+                self.process.resident_bytes.map(|bytes| ([], ConstGauge::new(bytes))),
+            ),
+            Family::new(
+                "process_open_fds",
+                "Open files and sockets of the host.",
+                [],
+                self.process.open_files.map(|files| ([], ConstGauge::new(files))),
+            ),
+        ]
+    }
+}

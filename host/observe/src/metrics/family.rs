@@ -1,0 +1,56 @@
+//! A metric with its series, and their text.
+
+use std::fmt;
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric, text},
+    metrics::{MetricType, TypedMetric},
+    registry::Registry,
+};
+
+pub(super) struct Family {
+    /// Without the `_total` that a counter's series end in.
+    pub(super) name: &'static str,
+    pub(super) help: &'static str,
+    pub(super) kind: MetricType,
+    pub(super) labels: Vec<&'static str>,
+    series: Vec<(Vec<String>, Box<dyn EncodeMetric + Send + Sync>)>,
+}
+
+impl Family {
+    pub(super) fn new<'a, M: EncodeMetric + TypedMetric + Send + Sync + 'static, const N: usize>(
+        name: &'static str,
+        help: &'static str,
+        labels: [&'static str; N],
+        series: impl IntoIterator<Item = ([&'a str; N], M)>,
+    ) -> Self {
+        let series = series
+            .into_iter()
+            .map(|(values, metric)| (values.map(String::from).into(), Box::new(metric) as _));
+        Self { name, help, kind: M::TYPE, labels: labels.into(), series: series.collect() }
+    }
+}
+
+impl fmt::Debug for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl Collector for Family {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let mut encoder = encoder.encode_descriptor(self.name, self.help, None, self.kind)?;
+        self.series.iter().try_for_each(|(values, metric)| {
+            let labels: Vec<_> = self.labels.iter().copied().zip(values).collect();
+            metric.encode(encoder.encode_family(&labels)?)
+        })
+    }
+}
+
+pub(super) fn encode(families: Vec<Family>) -> Result<String, fmt::Error> {
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    families.into_iter().for_each(|family| registry.register_collector(Box::new(family)));
+    text::encode(&mut text, &registry)?;
+    Ok(text)
+}

@@ -1,0 +1,1 @@
+//! Metrics, and the manual's account of them.

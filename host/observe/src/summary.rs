@@ -1,0 +1,35 @@
+//! The words that metrics and traces share for how a pass and its steps ended.
+
+use tenon_engine::Report;
+use tenon_model::{Verdict, write::Outcome};
+
+pub(crate) fn result(verdict: &Verdict) -> &'static str {
+    match verdict {
+        Verdict::Done => "done",
+        Verdict::Conflict => "conflict",
+        Verdict::Failed(_) => "failed",
+    }
+}
+
+/// What came of one planned write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Write {
+    /// With this verb.
+    Made(&'static str),
+    /// For this reason.
+    Skipped(&'static str),
+    /// For this reason.
+    Failed(&'static str),
+}
+
+pub(crate) fn writes<'a>(report: &Report<'a>) -> impl Iterator<Item = Write> + use<'a> {
+    let dry_run = report.dry_run;
+    report.written.into_iter().flat_map(|(_, outcomes)| &outcomes.0).map(move |outcome| match outcome {
+        Outcome::Unchanged => Write::Skipped("unchanged"),
+        _ if dry_run => Write::Skipped("dry_run"),
+        Outcome::Changed(written) => Write::Made(written.request.verb()),
+        Outcome::Skipped => Write::Skipped("blocked"),
+        Outcome::Conflict => Write::Failed("conflict"),
+        Outcome::Failed(_) => Write::Failed("error"),
+    })
+}
