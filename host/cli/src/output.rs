@@ -30,7 +30,7 @@ pub(crate) fn objects(format: Format, objects: Vec<Value>) -> Result<()> {
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
+pub(crate) fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),

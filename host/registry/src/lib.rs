@@ -1,1 +1,32 @@
 //! Pulls, pushes and verifies modules in OCI registries.
+//!
+//! A module is stored in the CNCF's layout for Wasm artifacts, and signed with `cosign sign --key`. A registry
+//! is not trusted: every answer is bounded in size and time, and checked against its digest.
+//!
+//! ```no_run
+//! # use tenon_registry::{Credentials, Error, Options, Registry};
+//! # async fn example() -> Result<(), Error> {
+//! let registry = Registry::new(Options::default())?;
+//! let pulled = registry.pull(&"example.com/policies/widget:1.0".parse()?, &Credentials::default()).await?;
+//! println!("{} has {} bytes", pulled.pinned, pulled.bytes.len());
+//! # Ok(())
+//! # }
+//! ```
+
+mod artifact;
+mod challenge;
+mod cosign;
+mod credentials;
+mod error;
+mod key;
+mod reference;
+mod registry;
+mod repository;
+mod session;
+mod user;
+
+pub use credentials::Credentials;
+pub use error::Error;
+pub use key::PublicKey;
+pub use reference::Reference;
+pub use registry::{Options, Pulled, Registry};

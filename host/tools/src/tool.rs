@@ -20,6 +20,8 @@ impl Tool {
     pub const KUBECTL: Self = Self::new("kubectl", &["kubernetes-client=1.34.3"]);
     /// The load balancer behind the `caddy-lb` policy. Older releases forget a removed upstream's requests.
     pub const CADDY: Self = Self { oldest: Some([2, 11, 2]), ..Self::new("caddy", &["caddy=2.11.2"]) };
+    /// Installs and renders the chart.
+    pub const HELM: Self = Self::new("helm", &["kubernetes-helm=4.2.0"]);
 
     /// What a local control plane runs.
     pub const CONTROL_PLANE: [Self; 3] = [Self::ETCD, Self::KUBE_APISERVER, Self::KUBE_CONTROLLER_MANAGER];

@@ -1,43 +1,46 @@
 //! `tenon crds` and `tenon inspect`: what a module says about itself. Neither needs a cluster.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::registry::RegistryFlags;
 use crate::{
-    input,
+    input::{self, Source},
     output::{self, Format},
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A .wasm file
-    module: PathBuf,
+    /// A .wasm file or an oci:// reference
+    module: Source,
     /// The format to print in
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct CrdArgs {
-    /// A .wasm file [default: print Tenon's own CRDs]
-    module: Option<PathBuf>,
+    /// A .wasm file or an oci:// reference [default: print Tenon's own CRDs]
+    module: Option<Source>,
     /// The format to print in
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
+    #[command(flatten)]
+    registries: RegistryFlags,
 }
 
 pub(crate) async fn crds(args: CrdArgs) -> Result<()> {
-    let Some(path) = args.module else { return output::objects(args.output, tenon_operator::api::crds()) };
-    let module = input::module(&input::sandbox()?, &path).await?;
+    let Some(source) = args.module else { return output::objects(args.output, tenon_operator::api::crds()) };
+    let module = source.load(&input::sandbox()?, &args.registries.registry()?).await?;
     let crds = module.manifest().crd_objects()?;
-    ensure!(!crds.is_empty(), "{}: the module ships no CRDs", path.display());
+    ensure!(!crds.is_empty(), "{source}: the module ships no CRDs");
     output::objects(args.output, crds)
 }
 
 pub(crate) async fn inspect(args: Args) -> Result<()> {
-    let module = input::module(&input::sandbox()?, &args.module).await?;
+    let module = args.module.load(&input::sandbox()?, &args.registries.registry()?).await?;
     let mut manifest = json!(module.manifest());
     let crds = module.manifest().crd_objects()?;
     // `tenon crds` prints them whole.

@@ -4,6 +4,8 @@ mod connect;
 mod describe;
 mod observe;
 mod outside;
+mod push;
+mod registry;
 mod run;
 mod supervise;
 
@@ -22,6 +24,9 @@ pub(crate) enum Command {
     Crds(describe::CrdArgs),
     /// Print a module's manifest: what it reconciles and everything it may touch
     Inspect(describe::Args),
+    /// Check a module, store it in an OCI registry, and print its reference by digest
+    #[command(after_help = push::EXAMPLES)]
+    Push(push::Args),
     /// Compile the module on standard input. The host runs this in a child process.
     #[command(hide = true, name = crate::input::COMPILE)]
     Compile,
@@ -33,6 +38,7 @@ impl Command {
             Self::Run(args) => block_on(run::run(*args)),
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
+            Self::Push(args) => block_on(push::push(args)),
             Self::Compile => {
                 if let Err(error) = tenon_sandbox::compile_stdio() {
                     // The parent shows this as the cause in a message of its own.

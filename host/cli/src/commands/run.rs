@@ -1,11 +1,6 @@
-//! `tenon run`: local modules, as the kubeconfig's user.
+//! `tenon run`: modules, as the kubeconfig's user.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
@@ -18,12 +13,17 @@ use tracing::{info, warn};
 use super::{
     connect::Kubeconfig,
     outside::Outside,
+    registry::RegistryFlags,
     supervise::{Host, Supervisor},
 };
-use crate::{input, logging};
+use crate::{
+    input::{self, Source},
+    logging,
+};
 
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon run widget.wasm
+  tenon run oci://example.com/policies/widget:1.0 --cosign-key cosign.pub
   tenon run workflow.wasm --settings limits.yaml -n chaos --dry-run
   tenon run bitflow.wasm --serve 0.0.0.0:8888
   tenon run caddy-lb.wasm --settings lb.yaml --allow http://127.0.0.1:2019/
@@ -34,9 +34,9 @@ const DRAIN: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// .wasm files. Each runs as a policy named as in its manifest
+    /// .wasm files or oci:// references. Each runs as a policy named as in its manifest
     #[arg(required = true, value_name = "MODULE")]
-    modules: Vec<PathBuf>,
+    modules: Vec<Source>,
     /// A YAML or JSON file of settings. With several modules, name the policy
     #[arg(long, value_name = "[POLICY=]FILE")]
     settings: Vec<String>,
@@ -57,6 +57,8 @@ pub(crate) struct Args {
     /// How to write the log. RUST_LOG chooses what goes in it
     #[arg(long, value_enum, default_value_t)]
     log_format: logging::Format,
+    #[command(flatten)]
+    registries: RegistryFlags,
     #[command(flatten)]
     outside: Outside,
 }
@@ -89,11 +91,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 /// Checks everything that the user gave, so that no policy starts unless all can.
 async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
-    let sandbox = input::sandbox()?;
+    let (sandbox, registry) = (input::sandbox()?, args.registries.registry()?);
     let mut loaded = Vec::new();
-    for path in &args.modules {
-        let stamp = input::Stamp::of(path);
-        loaded.push((path, stamp, input::module(&sandbox, path).await?));
+    for source in &args.modules {
+        let stamp = source.file().and_then(input::Stamp::of);
+        loaded.push((source, stamp, source.load(&sandbox, &registry).await?));
     }
     let names: Vec<_> = loaded.iter().map(|(_, _, module)| module.manifest().name.as_str()).collect();
     if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
@@ -106,13 +108,13 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
     let addresses = by_policy("--serve", &args.serve, &serving)?;
     let certificates = by_policy("--serve-tls", &args.serve_tls, &serving)?;
     let mut extras = Vec::new();
-    for ((path, _, module), name) in loaded.iter().zip(&names) {
+    for ((source, _, module), name) in loaded.iter().zip(&names) {
         let file = files.get(name).map(Path::new);
         let settings = file.map_or(Ok(json!({})), input::settings)?;
         module
             .manifest()
             .check_settings(&settings)
-            .with_context(|| file.unwrap_or(path).display().to_string())?;
+            .with_context(|| file.map_or_else(|| source.to_string(), |file| file.display().to_string()))?;
         extras.push((settings, server(name, addresses.get(name), certificates.get(name)).await?));
     }
 
@@ -128,8 +130,11 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
         namespaces: args.namespaces,
         dry_run: args.dry_run,
     });
-    let supervisors = loaded.into_iter().zip(extras).map(|((path, stamp, module), (settings, server))| {
-        Ok((Supervisor::new(host.clone(), path.clone(), stamp, module, settings)?, server))
+    let supervisors = loaded.into_iter().zip(extras).map(|((source, stamp, module), (settings, server))| {
+        Ok((
+            Supervisor::new(host.clone(), source.file().map(Path::to_owned), stamp, module, settings)?,
+            server,
+        ))
     });
     let supervisors = supervisors.collect::<Result<_>>()?;
     connection.check().await?;

@@ -1,6 +1,12 @@
 //! Keeping one policy in step with its module's file.
 
-use std::{collections::HashMap, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    pin::Pin,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow, ensure};
 use futures::future::OptionFuture;
@@ -31,7 +37,8 @@ pub(crate) struct Host {
 
 pub(crate) struct Supervisor {
     host: Arc<Host>,
-    path: PathBuf,
+    /// None for a module from a registry, which is never swapped.
+    path: Option<PathBuf>,
     stamp: Option<Stamp>,
     settings: Value,
     first: Spec,
@@ -55,7 +62,7 @@ impl Host {
 impl Supervisor {
     pub(crate) fn new(
         host: Arc<Host>,
-        path: PathBuf,
+        path: Option<PathBuf>,
         stamp: Option<Stamp>,
         module: Module,
         settings: Value,
@@ -81,9 +88,9 @@ impl Supervisor {
         loop {
             let result = tokio::select! {
                 () = stop.cancelled() => break,
-                changed = self.changed(stamp) => {
+                (path, changed) = self.changed(stamp) => {
                     stamp = changed;
-                    reload = Some(Box::pin(self.reload(running.as_ref().map(Policy::revision))));
+                    reload = Some(Box::pin(self.reload(path, running.as_ref().map(Policy::revision))));
                     continue;
                 }
                 Some(result) = OptionFuture::from(first.as_mut()) => result,
@@ -117,22 +124,23 @@ impl Supervisor {
     }
 
     /// Waits until the file differs from `known` and has stopped changing.
-    async fn changed(&self, known: Option<Stamp>) -> Option<Stamp> {
+    async fn changed(&self, known: Option<Stamp>) -> (&Path, Option<Stamp>) {
+        let Some(path) = &self.path else { return std::future::pending().await };
         let mut last = known;
         loop {
             tokio::time::sleep(POLL).await;
-            let now = Stamp::of(&self.path);
+            let now = Stamp::of(path);
             if now != known && now == last {
-                return now;
+                return (path, now);
             }
             last = now;
         }
     }
 
-    async fn reload(&self, current: Option<Arc<Revision>>) -> Result<Option<Revision>> {
-        let module = input::module(&self.host.sandbox, &self.path).await?;
+    async fn reload(&self, path: &Path, current: Option<Arc<Revision>>) -> Result<Option<Revision>> {
+        let module = input::module(&self.host.sandbox, path).await?;
         let (name, policy) = (&module.manifest().name, &self.first.grant.policy);
-        ensure!(name == policy, "{} now holds the module {name}; restart to run that", self.path.display());
+        ensure!(name == policy, "{} now holds the module {name}; restart to run that", path.display());
         ensure!(
             module.serves() || !self.must_serve,
             "the new module has no server export, which --serve needs"

@@ -1,0 +1,40 @@
+//! The flags of every command that may speak to an OCI registry.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tenon_registry::{Options, PublicKey, Registry};
+use tenon_sandbox::MAX_MODULE_BYTES;
+
+use crate::input;
+
+const HEADING: &str = "Registries";
+const MAX_KEY_BYTES: usize = 64 << 10;
+
+#[derive(clap::Args)]
+pub(crate) struct RegistryFlags {
+    /// Use only this registry, or this path in it; repeatable [default: any]
+    #[arg(long, value_name = "REGISTRY[/PATH]", help_heading = HEADING)]
+    allow_registry: Vec<String>,
+    /// Accept only modules that cosign signed for this public key; repeatable, and one key is enough
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    cosign_key: Vec<PathBuf>,
+    /// Speak to this HOST[:PORT] without TLS; repeatable
+    #[arg(long, value_name = "REGISTRY", help_heading = HEADING)]
+    plain_http: Vec<String>,
+}
+
+impl RegistryFlags {
+    pub(crate) fn registry(&self) -> Result<Registry> {
+        let keys = self.cosign_key.iter().map(|file| {
+            PublicKey::from_pem(input::read(file, MAX_KEY_BYTES)?)
+                .with_context(|| format!("--cosign-key {}", file.display()))
+        });
+        Ok(Registry::new(Options {
+            allowed: self.allow_registry.clone(),
+            keys: keys.collect::<Result<_>>()?,
+            plain_http: self.plain_http.clone(),
+            max_bytes: MAX_MODULE_BYTES,
+        })?)
+    }
+}

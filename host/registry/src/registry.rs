@@ -1,0 +1,148 @@
+//! Pulling and pushing under the host's rules.
+
+use std::time::Duration;
+
+use crate::{
+    Credentials, Error, PublicKey, Reference,
+    artifact::{self, Artifact},
+    cosign,
+    error::Kind,
+    reference::{self, Prefix, digest_of},
+    repository::{Repository, check_size},
+    session::{PlainHttp, Session},
+};
+
+const PULL_TIME: Duration = Duration::from_secs(120);
+const PUSH_TIME: Duration = Duration::from_secs(600);
+
+/// Where modules may come from, and who must have signed them.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Registries, or `REGISTRY/PATH` prefixes that match by whole segments. Empty allows all.
+    pub allowed: Vec<String>,
+    /// If there are any, one of them must have signed each module.
+    pub keys: Vec<PublicKey>,
+    /// Registries, as `HOST[:PORT]`, to speak to without TLS.
+    pub plain_http: Vec<String>,
+    /// The size of the largest module. The default is 64 MiB.
+    pub max_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { allowed: Vec::new(), keys: Vec::new(), plain_http: Vec::new(), max_bytes: 64 << 20 }
+    }
+}
+
+/// A module that passed every check of its [`Options`].
+#[derive(Clone, Debug)]
+pub struct Pulled {
+    /// The module.
+    pub bytes: Vec<u8>,
+    /// Its reference by the manifest's digest, which no later push can change.
+    pub pinned: Reference,
+}
+
+/// A client of any number of registries. Calls share no connection or token, so one's login never serves another.
+///
+/// It trusts the system's certificate authorities, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    allowed: Vec<Prefix>,
+    keys: Vec<PublicKey>,
+    plain_http: PlainHttp,
+    max_bytes: usize,
+}
+
+impl Registry {
+    /// Checks the options. It does no I/O.
+    pub fn new(options: Options) -> Result<Self, Error> {
+        let Options { allowed, keys, plain_http, max_bytes } = options;
+        let allowed = allowed.iter().map(|text| {
+            Prefix::parse(text)
+                .map_err(|why| Kind::Invalid.because(format_args!("cannot allow `{text}`: {why}")))
+        });
+        let plain_http = plain_http.iter().map(|text| {
+            reference::registry(text).map_err(|_| {
+                Kind::Invalid.because(format_args!("plain HTTP for `{text}`: expected HOST or HOST:PORT"))
+            })
+        });
+        let plain_http = PlainHttp(plain_http.collect::<Result<_, _>>()?);
+        Ok(Self { allowed: allowed.collect::<Result<_, _>>()?, keys, plain_http, max_bytes })
+    }
+
+    /// Whether there are keys, so that an unsigned module is refused.
+    pub fn requires_signatures(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Refuses a reference outside [`Options::allowed`], as pulls and pushes do before they connect.
+    pub fn check_allowed(&self, reference: &Reference) -> Result<(), Error> {
+        if self.allowed.is_empty() || self.allowed.iter().any(|prefix| prefix.covers(reference)) {
+            return Ok(());
+        }
+        let allowed = self.allowed.iter().map(Prefix::to_string).collect::<Vec<_>>().join(", ");
+        Err(Kind::NotAllowed.because(format_args!("{reference}: not in an allowed registry ({allowed})")))
+    }
+
+    /// Fetches a module within two minutes. Its signature is checked before its bytes are asked for.
+    pub async fn pull(&self, reference: &Reference, credentials: &Credentials) -> Result<Pulled, Error> {
+        self.check_allowed(reference)?;
+        within(PULL_TIME, reference, async {
+            let mut repository = self.open(reference, "pull", credentials)?;
+            let manifest = repository.manifest(reference.version()).await?;
+            let (manifest, digest) =
+                manifest.ok_or_else(|| Kind::NotFound.because("not found in the registry"))?;
+            let layer = artifact::layer(&manifest)?;
+            if self.requires_signatures() {
+                cosign::verify(&mut repository, &digest, &self.keys).await?;
+            }
+            Ok(Pulled {
+                bytes: repository.blob(layer, self.max_bytes).await?,
+                pinned: reference.pinned(digest),
+            })
+        })
+        .await
+    }
+
+    /// Stores a module within ten minutes, and returns its pinned reference. Equal bytes get equal digests.
+    pub async fn push(
+        &self,
+        reference: &Reference,
+        credentials: &Credentials,
+        module: &[u8],
+    ) -> Result<Reference, Error> {
+        self.check_allowed(reference)?;
+        within(PUSH_TIME, reference, async {
+            if reference.digest().is_some() {
+                return Err(Kind::Invalid.because("push to a tag, not to a digest"));
+            }
+            check_size(module.len() as u64, self.max_bytes)?;
+            let artifact = Artifact::of(module)?;
+            let mut repository = self.open(reference, "pull,push", credentials)?;
+            repository.put_blob(&digest_of(&artifact.config), &artifact.config).await?;
+            repository.put_blob(&artifact.layer_digest, module).await?;
+            repository.put_manifest(reference.version(), &artifact.manifest).await?;
+            Ok(reference.pinned(digest_of(&artifact.manifest)))
+        })
+        .await
+    }
+
+    fn open<'a>(
+        &'a self,
+        reference: &Reference,
+        actions: &str,
+        credentials: &'a Credentials,
+    ) -> Result<Repository<'a>, Error> {
+        Session::new(reference, actions, credentials.login(reference), &self.plain_http).map(Repository)
+    }
+}
+
+async fn within<T>(
+    time: Duration,
+    reference: &Reference,
+    work: impl Future<Output = Result<T, Error>> + Send,
+) -> Result<T, Error> {
+    let late = |_| Err(Kind::Unreachable.because(format_args!("the registry took more than {time:?}")));
+    tokio::time::timeout(time, work).await.unwrap_or_else(late).map_err(|error| error.at(reference))
+}

@@ -1,0 +1,224 @@
+//! HTTP with one registry: TLS, redirects, logging in, and bounded answers.
+
+use std::{sync::Arc, time::Duration};
+
+use reqwest::{
+    Client, RequestBuilder, Response, StatusCode, Url, header::WWW_AUTHENTICATE, redirect::Policy,
+};
+use serde_json::Value;
+
+use crate::{Error, Reference, challenge::Challenge, credentials::Login, error::Kind, reference::DOCKER_HUB};
+
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+const MAX_REDIRECTS: usize = 5;
+/// For tokens and error messages.
+const MAX_SMALL_BODY: usize = 256 << 10;
+
+/// The hosts that may be spoken to without TLS.
+#[derive(Clone, Debug)]
+pub(crate) struct PlainHttp(pub(crate) Arc<[String]>);
+
+impl PlainHttp {
+    /// Every address that a registry sends us to must pass this.
+    fn check(&self, url: &Url) -> Result<(), Error> {
+        let is_it =
+            |host| Url::parse(&format!("http://{host}")).is_ok_and(|own| own.origin() == url.origin());
+        if url.scheme() == "https" || self.0.iter().any(is_it) {
+            return Ok(());
+        }
+        let origin = url.origin().ascii_serialization();
+        Err(Kind::Unreachable.because(format_args!("the registry points to {origin}, which is not HTTPS")))
+    }
+}
+
+pub(crate) struct Session<'a> {
+    client: Client,
+    plain_http: &'a PlainHttp,
+    /// `…/v2/<repository>/`.
+    base: Url,
+    scope: String,
+    login: Option<&'a Login>,
+    proof: Proof<'a>,
+}
+
+enum Proof<'a> {
+    None,
+    Password(&'a str, &'a str),
+    Token(String),
+}
+
+impl<'a> Session<'a> {
+    /// `actions` are `pull` or `pull,push`.
+    pub(crate) fn new(
+        reference: &Reference,
+        actions: &str,
+        login: Option<&'a Login>,
+        plain_http: &'a PlainHttp,
+    ) -> Result<Self, Error> {
+        let (registry, repository) = (reference.registry(), reference.repository());
+        let is_plain = plain_http.0.iter().any(|host| host == registry);
+        let scheme = if is_plain { "http" } else { "https" };
+        let host = if registry == DOCKER_HUB { "registry-1.docker.io" } else { registry };
+        let base = Url::parse(&format!("{scheme}://{host}/v2/{repository}/"))
+            .map_err(|error| Kind::Invalid.because(error))?;
+
+        let _another_may_have_done_it = rustls::crypto::ring::default_provider().install_default();
+        let builder = || {
+            let plain_http = plain_http.clone();
+            let redirects = Policy::custom(move |attempt| match plain_http.check(attempt.url()) {
+                Ok(()) => Policy::limited(MAX_REDIRECTS).redirect(attempt),
+                Err(error) => attempt.error(error),
+            });
+            let agent = concat!("tenon/", env!("CARGO_PKG_VERSION"));
+            Client::builder()
+                .redirect(redirects)
+                .referer(false)
+                .connect_timeout(CONNECT_TIME)
+                .user_agent(agent)
+        };
+        // Building fails on a system with no certificate authorities, which plain HTTP can do without.
+        let client = builder()
+            .build()
+            .or_else(|error| if is_plain { builder().tls_certs_only([]).build() } else { Err(error) })
+            .map_err(|error| unreachable(error).at("cannot set up TLS (see SSL_CERT_FILE)"))?;
+        let scope = format!("repository:{repository}:{actions}");
+        Ok(Self { client, plain_http, base, scope, login, proof: Proof::None })
+    }
+
+    /// Resolves a path in the repository, or a `Location`.
+    pub(crate) fn url(&self, path: &str) -> Result<Url, Error> {
+        let url = self.base.join(path).map_err(bad_address)?;
+        self.plain_http.check(&url).map(|()| url)
+    }
+
+    /// Sends a request, and once more after logging in if the registry asks for that.
+    pub(crate) async fn send(
+        &mut self,
+        url: &Url,
+        request: impl Fn(&Client, Url) -> RequestBuilder,
+    ) -> Result<Response, Error> {
+        let response =
+            self.prove(url, request(&self.client, url.clone())).send().await.map_err(unreachable)?;
+        if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
+            return Ok(response);
+        }
+        let headers = response.headers().get_all(WWW_AUTHENTICATE);
+        let challenge = headers.iter().find_map(|header| Challenge::parse(header.to_str().ok()?));
+        self.proof = match (challenge, self.login) {
+            (Some(Challenge::Bearer { realm, service }), _) => {
+                Proof::Token(self.token(&realm, service).await?)
+            }
+            (Some(Challenge::Basic), Some(Login::Password { user, password })) => {
+                Proof::Password(user, password)
+            }
+            _ => return Ok(response),
+        };
+        self.prove(url, request(&self.client, url.clone())).send().await.map_err(unreachable)
+    }
+
+    /// reqwest takes the header off again if a redirect leaves the registry.
+    fn prove(&self, url: &Url, request: RequestBuilder) -> RequestBuilder {
+        match &self.proof {
+            _ if url.origin() != self.base.origin() => request,
+            Proof::None => request,
+            Proof::Password(user, password) => request.basic_auth(user, Some(password)),
+            Proof::Token(token) => request.bearer_auth(token),
+        }
+    }
+
+    async fn token(&self, realm: &str, service: Option<String>) -> Result<String, Error> {
+        let mut url = self.url(realm)?;
+        let mut fields = vec![("scope", self.scope.as_str())];
+        fields.extend(service.as_deref().map(|service| ("service", service)));
+        let request = if let Some(Login::Identity(token)) = self.login {
+            fields.extend([
+                ("grant_type", "refresh_token"),
+                ("refresh_token", token),
+                ("client_id", "tenon"),
+            ]);
+            self.client.post(url).form(&fields)
+        } else {
+            url.query_pairs_mut().extend_pairs(fields);
+            match self.login {
+                Some(Login::Password { user, password }) => {
+                    self.client.get(url).basic_auth(user, Some(password))
+                }
+                _ => self.client.get(url),
+            }
+        };
+        let response = request.send().await.map_err(unreachable)?;
+        if !response.status().is_success() {
+            // Its body could repeat what was sent.
+            return Err(self.failure(response.status(), None).at("cannot log in"));
+        }
+        let answer = json(response).await;
+        let token =
+            ["token", "access_token"].iter().find_map(|key| answer[key].as_str().filter(|t| !t.is_empty()));
+        token
+            .map(Into::into)
+            .ok_or_else(|| Kind::Unreachable.because("cannot log in: the answer has no token"))
+    }
+
+    /// Turns any answer but success into an error.
+    pub(crate) async fn success(&self, response: Response) -> Result<Response, Error> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(self.failure(status, json(response).await["errors"][0]["message"].as_str()))
+    }
+
+    fn failure(&self, status: StatusCode, message: Option<&str>) -> Error {
+        let what = match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if self.login.is_some() => {
+                "the registry refused the credentials"
+            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                "the registry wants credentials, and none match it"
+            }
+            _ => "the registry failed",
+        };
+        let message = message.map(|message| format!(": {message}")).unwrap_or_default();
+        Kind::Unreachable.because(format_args!("{what} ({status}{message})"))
+    }
+}
+
+/// Stops reading as soon as there is more than `limit`.
+pub(crate) async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+        if chunk.len() > limit - bytes.len() {
+            return Err(Kind::Invalid.because(format_args!("the registry sent more than {limit} bytes")));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+/// Null if it is anything else.
+async fn json(response: Response) -> Value {
+    serde_json::from_slice(&body(response, MAX_SMALL_BODY).await.unwrap_or_default()).unwrap_or_default()
+}
+
+fn bad_address(error: impl std::fmt::Display) -> Error {
+    Kind::Unreachable.because(format_args!("the registry gave a bad address: {error}"))
+}
+
+/// Leaves out the URL, whose query can be a credential for a blob store.
+fn unreachable(error: reqwest::Error) -> Error {
+    let origin = error.url().map(|url| url.origin().ascii_serialization());
+    let error = error.without_url();
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    // This is what rustls makes of an answer in plain HTTP.
+    let cause = match cause.to_string() {
+        text if text.contains("InvalidContentType") => "it does not speak TLS; see --plain-http".into(),
+        text => text,
+    };
+    match origin {
+        Some(origin) => Kind::Unreachable.because(format_args!("no answer from {origin}: {cause}")),
+        None => Kind::Unreachable.because(cause),
+    }
+}
