@@ -4,6 +4,7 @@ mod commands;
 mod input;
 mod logging;
 mod output;
+mod signals;
 
 use std::process::ExitCode;
 

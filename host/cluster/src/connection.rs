@@ -1,6 +1,13 @@
 //! One API server, as one identity.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use futures::future::BoxFuture;
 use http::{HeaderValue, Method, header::USER_AGENT};
@@ -53,6 +60,8 @@ pub struct Connection {
     pub(crate) discovery: Arc<Discovery>,
     /// The user to impersonate.
     pub(crate) user: Option<HeaderValue>,
+    /// Whether a request has been answered with 403.
+    pub(crate) refused: Arc<AtomicBool>,
     url: String,
     id: String,
     namespace: String,
@@ -102,7 +111,16 @@ impl Connection {
         let (id, namespace) = (format!("{url} {identity}"), config.default_namespace.clone());
         let impersonates = config.auth_info.impersonate.is_some();
         let client = Client::try_from(config).map_err(|error| ConnectError::Config(causes(&error)))?;
-        Ok(Self { client, discovery: Arc::default(), user: None, url, id, namespace, impersonates })
+        Ok(Self {
+            client,
+            discovery: Arc::default(),
+            user: None,
+            refused: Arc::default(),
+            url,
+            id,
+            namespace,
+            impersonates,
+        })
     }
 
     /// The same server and sockets, acting as a ServiceAccount. It has the same [`Cluster::id`].
@@ -112,7 +130,12 @@ impl Connection {
         }
         let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{name}"));
         let user = user.map_err(|_| ConnectError::Config(format!("{name:?} is not a valid account name")))?;
-        Ok(Self { user: Some(user), ..self.clone() })
+        Ok(Self { user: Some(user), refused: Arc::default(), ..self.clone() })
+    }
+
+    /// Whether a request was forbidden since this was last asked.
+    pub fn take_refusal(&self) -> bool {
+        self.refused.swap(false, Ordering::Relaxed)
     }
 
     /// The namespace of the kubeconfig's context, or of the Pod.

@@ -1,6 +1,6 @@
 //! Sending one request, and reading what comes back.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use http::{Method, header::CONTENT_TYPE};
 use http_body_util::BodyExt;
@@ -124,6 +124,7 @@ impl Connection {
         }
         let mut status: Status = serde_json::from_slice(&read(body, 1 << 20).await?).unwrap_or_default();
         status.code = head.status.as_u16();
+        self.refused.fetch_or(status.code == 403, Ordering::Relaxed);
         if status.message.is_empty() {
             status.message = head.status.to_string();
         }

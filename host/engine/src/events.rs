@@ -23,7 +23,7 @@ const MESSAGE_BYTES: usize = 1000;
 
 /// One object's recent Events.
 #[derive(Default)]
-pub(crate) struct Recent(Vec<Sent>);
+pub struct EventLog(Vec<Sent>);
 
 struct Sent {
     event: Event,
@@ -33,7 +33,7 @@ struct Sent {
 }
 
 /// The time as Kubernetes writes it.
-pub(crate) fn timestamp() -> String {
+pub fn timestamp() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
@@ -52,9 +52,9 @@ fn key_for(object: &Key) -> Key {
     Key::new(Some(object.namespace.as_deref().unwrap_or("default")), &name)
 }
 
-impl Recent {
+impl EventLog {
     /// Sends Events about `object`. One that fails is logged and dropped, as Events are by every controller.
-    pub(crate) async fn send(
+    pub async fn send(
         &mut self,
         cluster: &dyn Cluster,
         policy: &str,

@@ -25,6 +25,7 @@ mod revision;
 
 pub use cache::{Cache, Feed, Scope, Store, Usage};
 pub use cluster::{Cluster, Egress};
+pub use events::{EventLog, timestamp};
 pub use observer::{Observer, Report};
 pub use policy::Policy;
 pub use probe::{Failing, Probe};

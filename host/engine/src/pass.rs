@@ -21,7 +21,7 @@ use crate::{
     allowance::{Allowance, HELD_BACK},
     cache::{Subscription, Wake},
     damper::Damper,
-    events::{self, Recent},
+    events::{self, EventLog},
     queue::{Job, Next},
 };
 
@@ -41,7 +41,7 @@ pub(crate) struct Memory {
     failures: Vec<Failure>,
     doubts: Vec<Doubt>,
     damper: Damper,
-    events: Recent,
+    events: EventLog,
     /// The kind and text of the failure of the pass that just ended.
     pub(crate) failure: Option<(&'static str, String)>,
 }

@@ -24,7 +24,7 @@ use crate::{
 pub struct Policy {
     shared: Arc<Shared>,
     listeners: Vec<Subscription>,
-    dispatcher: AbortOnDropHandle<()>,
+    dispatcher: Option<AbortOnDropHandle<()>>,
 }
 
 struct Shared {
@@ -67,7 +67,7 @@ impl Policy {
             debug!(policy = shared.current().spec.grant.policy, "idle");
         }
         Self {
-            dispatcher: AbortOnDropHandle::new(tokio::spawn(shared.clone().dispatch())),
+            dispatcher: Some(AbortOnDropHandle::new(tokio::spawn(shared.clone().dispatch()))),
             shared,
             listeners,
         }
@@ -92,10 +92,13 @@ impl Policy {
         remembered.iter().for_each(|job| self.shared.queue.push(job, Lane::Backlog));
     }
 
-    /// Starts no more passes, and waits for those in flight.
-    pub async fn stop(self) {
-        self.dispatcher.abort();
-        let _cancelled = self.dispatcher.await;
+    /// Starts no more passes, and waits for those in flight. If this is cancelled, it can be called again.
+    pub async fn stop(&mut self) {
+        if let Some(dispatcher) = &mut self.dispatcher {
+            dispatcher.abort();
+            let _cancelled = dispatcher.await;
+            self.dispatcher = None;
+        }
         let _sender_is_held = self.shared.load.subscribe().wait_for(|load| load.passes == 0).await.map(drop);
     }
 }

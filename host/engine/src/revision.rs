@@ -64,7 +64,7 @@ impl Spec {
 pub struct Revision {
     pub(crate) spec: Spec,
     /// One watch for each of the policy's namespaces, in order, or one for all.
-    watches: HashMap<Source, Vec<Watch>>,
+    watches: Arc<HashMap<Source, Vec<Watch>>>,
     /// By position in the manifest. `None` for an optional kind that was missing at the start.
     namespaced: Vec<Option<bool>>,
 }
@@ -112,7 +112,7 @@ impl Revision {
                 watches.insert(Source { cluster: name, kind: index }, opened.collect::<Vec<_>>());
             }
         }
-        let revision = Self { spec, watches, namespaced };
+        let revision = Self { spec, watches: Arc::new(watches), namespaced };
         // Kinds that need not be there still get one attempt, so that a first pass does not fail for nothing.
         for watch in revision.watches.values().flatten() {
             let _store_outlives_this =
@@ -131,6 +131,12 @@ impl Revision {
     /// Why a required kind is not in sync, if one is not.
     pub fn obstacle(&self) -> Option<String> {
         self.required().find_map(|store| store.obstacle())
+    }
+
+    /// The same revision, on the same watches, as a dry run.
+    pub fn rehearsal(&self) -> Self {
+        let spec = Spec { dry_run: true, ..self.spec.clone() };
+        Self { spec, watches: self.watches.clone(), namespaced: self.namespaced.clone() }
     }
 
     /// What it was made from.

@@ -21,17 +21,18 @@ const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A certificate or key that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use {}: {cause}", path.display())]
+#[error("cannot use {what}: {cause}")]
 pub struct TlsError {
-    path: PathBuf,
+    what: String,
     cause: String,
 }
 
-/// `tls.crt` and `tls.key` in a directory, as a mounted TLS Secret has them.
-#[derive(Debug)]
+/// A certificate chain and its key. Clones are renewed together.
+#[derive(Clone, Debug)]
 pub struct Certificate {
-    directory: PathBuf,
-    loaded: Mutex<(Instant, Arc<CertifiedKey>)>,
+    /// Where to read it again from.
+    directory: Option<PathBuf>,
+    loaded: Arc<Mutex<(Instant, Arc<CertifiedKey>)>>,
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube's client uses")]
@@ -39,20 +40,42 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
+fn refuse<E: std::fmt::Display>(path: PathBuf) -> impl FnOnce(E) -> TlsError {
+    move |cause| TlsError { what: path.display().to_string(), cause: cause.to_string() }
+}
+
+/// `directory` is only for messages.
+fn parse(directory: &Path, chain: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>, TlsError> {
+    let chain: Result<_, _> = CertificateDer::pem_slice_iter(chain).collect();
+    let chain = chain.map_err(refuse(directory.join("tls.crt")))?;
+    let key = PrivateKeyDer::from_pem_slice(key).map_err(refuse(directory.join("tls.key")))?;
+    CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(refuse(directory.join("tls.crt")))
+}
+
 fn load(directory: &Path) -> Result<Arc<CertifiedKey>, TlsError> {
-    let (chain_path, key_path) = (directory.join("tls.crt"), directory.join("tls.key"));
-    let refuse =
-        |path: &Path, cause: &dyn std::fmt::Display| TlsError { path: path.into(), cause: cause.to_string() };
-    let chain = CertificateDer::pem_file_iter(&chain_path).and_then(Iterator::collect);
-    let chain = chain.map_err(|error| refuse(&chain_path, &error))?;
-    let key = PrivateKeyDer::from_pem_file(&key_path).map_err(|error| refuse(&key_path, &error))?;
-    CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(|error| refuse(directory, &error))
+    let read = |name| std::fs::read(directory.join(name)).map_err(refuse(directory.join(name)));
+    parse(directory, &read("tls.crt")?, &read("tls.key")?)
 }
 
 impl Certificate {
-    /// Reads the two files.
+    /// Reads `tls.crt` and `tls.key`, as a mounted TLS Secret has them, now and whenever they change.
     pub fn in_directory(directory: &Path) -> Result<Self, TlsError> {
-        Ok(Self { directory: directory.into(), loaded: Mutex::new((Instant::now(), load(directory)?)) })
+        Ok(Self::new(Some(directory.into()), load(directory)?))
+    }
+
+    /// Takes the contents of those two files.
+    pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, TlsError> {
+        Ok(Self::new(None, parse(Path::new(""), chain, key)?))
+    }
+
+    fn new(directory: Option<PathBuf>, key: Arc<CertifiedKey>) -> Self {
+        Self { directory, loaded: Arc::new(Mutex::new((Instant::now(), key))) }
+    }
+
+    /// Presents `renewed` from the next handshake on.
+    pub fn replace_with(&self, renewed: &Self) {
+        let renewed = renewed.loaded.lock().clone();
+        *self.loaded.lock() = renewed;
     }
 
     pub(crate) fn acceptor(self) -> Result<TlsAcceptor, rustls::Error> {
@@ -65,9 +88,11 @@ impl Certificate {
 impl ResolvesServerCert for Certificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         let (read_at, key) = &mut *self.loaded.lock();
-        if read_at.elapsed() >= RELOAD_INTERVAL {
+        if let Some(directory) = &self.directory
+            && read_at.elapsed() >= RELOAD_INTERVAL
+        {
             *read_at = Instant::now();
-            match load(&self.directory) {
+            match load(directory) {
                 Ok(renewed) => *key = renewed,
                 Err(error) => tracing::warn!(%error, "keeping the last good certificate"),
             }

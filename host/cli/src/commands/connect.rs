@@ -16,9 +16,12 @@ pub(crate) struct Kubeconfig {
 }
 
 impl Kubeconfig {
+    pub(crate) fn target(&self) -> Target {
+        Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+    }
+
     /// Reads the configuration. Nothing is sent yet.
     pub(crate) async fn connection(&self) -> Result<Connection> {
-        Ok(Connection::new(&Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() })
-            .await?)
+        Ok(Connection::new(&self.target()).await?)
     }
 }

@@ -3,6 +3,7 @@
 mod connect;
 mod describe;
 mod observe;
+mod operator;
 mod outside;
 mod push;
 mod registry;
@@ -19,6 +20,9 @@ pub(crate) enum Command {
     /// Run modules against a cluster, and swap each when its file changes
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Args>),
+    /// Run ReconcilePolicy objects. This is what the Helm chart starts
+    #[command(after_help = operator::EXAMPLES)]
+    Operator(Box<operator::Args>),
     /// Print the CustomResourceDefinitions that a module ships, or Tenon's own
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
     Crds(describe::CrdArgs),
@@ -36,6 +40,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
             Self::Run(args) => block_on(run::run(*args)),
+            Self::Operator(args) => block_on(operator::run(*args)),
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Push(args) => block_on(push::push(args)),

@@ -17,15 +17,29 @@ pub(crate) struct Outside {
     /// Let those calls use the Secrets of this name, which may hold *. Repeatable
     #[arg(long, value_name = "NAME", requires = "allow")]
     allow_secret: Vec<String>,
+    #[command(flatten)]
+    names: Names,
+    /// Add a member cluster. Repeatable
+    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG", value_parser = member)]
+    members: Vec<(String, PathBuf)>,
+}
+
+/// How the hosts of outbound calls are found.
+#[derive(clap::Args)]
+pub(crate) struct Names {
     /// Send calls for a host, which may hold *, to this address. Repeatable
     #[arg(long, value_name = "HOST=IP")]
     resolve: Vec<Override>,
     /// The cluster's DNS domain, by which a namespace's own Services are known
     #[arg(long, value_name = "DOMAIN", default_value = "cluster.local")]
     cluster_domain: String,
-    /// Add a member cluster. Repeatable
-    #[arg(long = "cluster", value_name = "NAME=KUBECONFIG", value_parser = member)]
-    members: Vec<(String, PathBuf)>,
+}
+
+impl Names {
+    pub(crate) fn rules(&self, allow: Vec<Rule>) -> Rules {
+        let cluster_domain = self.cluster_domain.trim_matches('.').to_ascii_lowercase();
+        Rules { allow, overrides: self.resolve.clone(), cluster_domain }
+    }
 }
 
 fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -38,8 +52,7 @@ fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
 impl Outside {
     pub(crate) fn egress(&self, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {
         let allow = self.allow.iter().map(|rule| rule.clone().with_secrets(&self.allow_secret)).collect();
-        let cluster_domain = self.cluster_domain.trim_matches('.').to_ascii_lowercase();
-        Arc::new(Gateway::new(Rules { allow, overrides: self.resolve.clone(), cluster_domain }, cluster))
+        Arc::new(Gateway::new(self.names.rules(allow), cluster))
     }
 
     /// A member that is down does not stop the host: reads of it are unavailable until it answers.

@@ -118,7 +118,7 @@ impl Supervisor {
                 Err(error) => error!(policy, error = format!("{error:#}"), "keeping the last good module"),
             }
         }
-        if let Some(running) = running {
+        if let Some(running) = &mut running {
             running.stop().await;
         }
     }

@@ -51,20 +51,23 @@ impl Feed {
         self.watch.store.all()
     }
 
-    /// Changes one of the objects through `cluster`, and takes in the reply.
+    /// Changes one of the objects through `cluster`, and takes in the reply. Returns the object, if it showed.
     pub async fn write(
         &self,
         cluster: &dyn Cluster,
         object: &Object,
         manager: &str,
         request: &Request,
-    ) -> Result<(), ApiError> {
+    ) -> Result<Option<Arc<Object>>, ApiError> {
         let store = &self.watch.store;
         match cluster.write(&store.scope().of, object.key(), manager, request).await? {
-            Reply::Object(object) => store.replied(&object),
+            Reply::Object(object) => {
+                store.replied(&object);
+                return Ok(Some(object));
+            }
             Reply::Gone => store.replied_gone(object),
             Reply::Accepted => {}
         }
-        Ok(())
+        Ok(None)
     }
 }

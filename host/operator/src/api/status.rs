@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Definition, ModuleSource, any_object, is_default};
+use super::{Definition, ModuleSource, any_object};
 
 /// What the host has made of the policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,9 +89,9 @@ pub struct Claim {
     /// The objects' namespaces. Empty for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
-    /// Whether the objects may be in member clusters too.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub members: bool,
+    /// The member clusters that such objects may be in too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<String>,
 }
 
 /// An object whose last pass failed.

@@ -1,0 +1,99 @@
+//! `tenon operator`: `ReconcilePolicy` objects, each as its own account.
+
+use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use tenon_engine::{Cache, Observer};
+use tenon_model::is_dns_label;
+use tenon_observe::Metrics;
+use tenon_operator::{Config, DEFAULT_SHARD, Operator};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::{connect::Kubeconfig, observe::ObserveFlags, outside::Names, registry::RegistryFlags};
+use crate::{input, logging, signals};
+
+pub(crate) const EXAMPLES: &str = "Examples:
+  tenon operator -n tenon --module-dir dist/policies
+  tenon operator --shard data --allow-registry example.com/policies --cosign-key cosign.pub";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The namespace of the Lease, and of policies' accounts, ConfigMaps and Secrets [default: the Pod's or the context's]
+    #[arg(short, long, value_parser = label)]
+    namespace: Option<String>,
+    /// The directory that holds the modules of policies with a file source
+    #[arg(long, value_name = "DIR")]
+    module_dir: Option<PathBuf>,
+    /// Run the policies labelled tenon.dev/shard=NAME. Those with no label belong to the default
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_SHARD, value_parser = label)]
+    shard: String,
+    /// How long standbys wait for a silent leader, which stops writing after two thirds of it
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+    /// The address on which policies with spec.serve listen
+    #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
+    serve_address: IpAddr,
+    #[command(flatten)]
+    names: Names,
+    #[command(flatten)]
+    kubeconfig: Kubeconfig,
+    /// How to write the log. RUST_LOG chooses what goes in it
+    #[arg(long, value_enum, default_value_t)]
+    log_format: logging::Format,
+    #[command(flatten)]
+    observe: ObserveFlags,
+    #[command(flatten)]
+    registries: RegistryFlags,
+}
+
+fn label(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text).then(|| text.into()).ok_or("expected a DNS label")
+}
+
+fn lease_duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
+    parsed
+        .filter(|duration| (2..=3600).contains(&duration.as_secs()) && duration.subsec_nanos() == 0)
+        .ok_or("expected whole seconds from 2s to 1h")
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    logging::start(args.log_format);
+    if let Some(dir) = &args.module_dir {
+        ensure!(dir.is_dir(), "--module-dir {}: not a directory", dir.display());
+    }
+    let (cache, traces) = (Arc::new(Cache::default()), args.observe.traces()?);
+    let metrics = Metrics::new(cache.clone());
+    let config = Config {
+        target: args.kubeconfig.target(),
+        namespace: args.namespace,
+        shard: args.shard,
+        lease_duration: args.lease_duration,
+        module_dir: args.module_dir,
+        sandbox: input::sandbox()?,
+        copies_dir: input::cache_dir().join("modules"),
+        registry: args.registries.registry()?,
+        cache,
+        serve_address: args.serve_address,
+        egress: args.names.rules(Vec::new()),
+        metrics: metrics.clone(),
+        observers: traces.iter().map(|traces| traces.clone() as Arc<dyn Observer>).collect(),
+    };
+    let (ready, readiness) = watch::channel(Err("starting".to_owned()));
+    // The routes answer until the process ends, so that a draining host is not taken for a dead one.
+    if let Some(health) = args.observe.health()? {
+        tokio::spawn(health.run(metrics, readiness, CancellationToken::new()));
+    }
+    let result = signals::drain_on_signal(async |stop| {
+        if let Some(operator) = stop.run_until_cancelled(Operator::start(config)).await {
+            operator?.run(ready, stop.clone()).await;
+        }
+        Ok(())
+    })
+    .await;
+    if let Some(traces) = traces {
+        traces.shutdown().await;
+    }
+    result
+}

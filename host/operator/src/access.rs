@@ -1,0 +1,103 @@
+//! Confirming that a policy's account exists and holds what its manifest declares.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt};
+use tenon_cluster::Connection;
+use tenon_engine::Cluster;
+use tenon_model::{Grant, Right, Type};
+
+use crate::{Problem, api::Definition, claims::Clusters, host::Host};
+
+/// Access reviews at once.
+const WIDTH: usize = 8;
+/// Missing rights that a message lists.
+const SHOWN: usize = 6;
+
+/// What a review found.
+pub(crate) struct Access {
+    pub(crate) clusters: Clusters,
+    /// Optional kinds that are not installed, or that the account may not read.
+    pub(crate) unvouched: Vec<Type>,
+    /// By position in the manifest.
+    pub(crate) namespaced: Vec<bool>,
+}
+
+impl Access {
+    /// Whether watches and connections that were opened on the strength of `earlier` may stay.
+    pub(crate) fn upholds(&self, earlier: &Self) -> bool {
+        let ids = |access: &Self| {
+            access.clusters.members.iter().map(|(_, it)| it.id().to_owned()).collect::<Vec<_>>()
+        };
+        self.unvouched.iter().all(|of| earlier.unvouched.contains(of)) && ids(self) == ids(earlier)
+    }
+}
+
+impl Host {
+    /// Connects as a definition's account.
+    pub(crate) async fn connect(&self, definition: &Definition) -> Result<Clusters, Problem> {
+        let (namespace, name) = (&self.namespace, &definition.service_account_name);
+        if self.user == format!("system:serviceaccount:{namespace}:{name}") {
+            return Err(Problem::new(
+                "InvalidSpec",
+                format!("spec.serviceAccountName: {name} is the host's own account"),
+            ));
+        }
+        // The API server lets a deleted account be impersonated, with the rights of its bindings.
+        if self.own().get("ServiceAccount", name).await?.is_none() {
+            return Err(Problem::new(
+                "AccountMissing",
+                format!("the ServiceAccount {namespace}/{name} does not exist"),
+            ));
+        }
+        let account = self.connection.as_service_account(namespace, name);
+        self.own()
+            .clusters(account.map_err(|error| Problem::new("Forbidden", error))?, &definition.clusters)
+            .await
+    }
+
+    /// Rights to optional kinds are optional too: without them, reads are unavailable and writes fail.
+    pub(crate) async fn review(&self, definition: &Definition, grant: &Grant) -> Result<Access, Problem> {
+        let clusters = self.connect(definition).await?;
+        let (mut unvouched, mut namespaced, mut required) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for kind in &grant.manifest.kinds {
+            let of = kind.of();
+            let served = match self.connection.served(&of).await {
+                Err(_) if kind.optional => None,
+                served => served.map_err(Problem::api(format!("look up {of}")))?,
+            };
+            namespaced.push(served.as_ref().is_none_or(|served| served.namespaced));
+            match served.map(|served| grant.manifest.rights(kind, &served, &grant.namespaces)) {
+                Some(rights) if kind.optional => {
+                    let reading = rights.into_iter().filter(|right| ["list", "watch"].contains(&right.verb));
+                    if !lacking(&clusters.own, reading.collect()).await?.is_empty() {
+                        unvouched.push(of);
+                    }
+                }
+                Some(rights) => required.extend(rights),
+                None if kind.optional => unvouched.push(of),
+                None => return Err(Problem::new("KindMissing", format!("{of} is not installed"))),
+            }
+        }
+        let missing = lacking(&clusters.own, required).await?;
+        if missing.is_empty() {
+            return Ok(Access { clusters, unvouched, namespaced });
+        }
+        let mut list = missing.iter().take(SHOWN).map(Right::to_string).collect::<Vec<_>>().join(", ");
+        if missing.len() > SHOWN {
+            list += &format!(" and {} more", missing.len() - SHOWN);
+        }
+        let account = format!("{}/{}", self.namespace, definition.service_account_name);
+        Err(Problem::new(
+            "Forbidden",
+            format!("the ServiceAccount {account} may not {list} (tenon rbac prints what it needs)"),
+        ))
+    }
+}
+
+async fn lacking(account: &Connection, rights: BTreeSet<Right>) -> Result<Vec<Right>, Problem> {
+    let ask = |right: Right| async move { Ok((!account.may(&right).await?).then_some(right)) };
+    let answers: Result<Vec<_>, _> =
+        futures::stream::iter(rights).map(ask).buffered(WIDTH).try_collect().await;
+    Ok(answers.map_err(Problem::api("review the account's access"))?.into_iter().flatten().collect())
+}

@@ -1,0 +1,215 @@
+//! One replica: its election, and a runner for each of its shard's policies.
+
+use std::{
+    collections::HashMap,
+    net::IpAddr,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use tenon_cluster::{ConnectError, Connection, Target};
+use tenon_egress::Rules;
+use tenon_engine::{Cache, Cluster, Feed, Observer};
+use tenon_model::{Key, write::ApiError};
+use tenon_observe::Metrics;
+use tenon_registry::Registry;
+use tenon_sandbox::Sandbox;
+use tokio::{
+    sync::{oneshot, watch},
+    task::JoinHandle,
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{error, warn};
+
+use crate::{
+    fence::Term,
+    host::Host,
+    lease::{Candidate, Lease},
+    policy_scope,
+    runner::{Runner, concerns},
+};
+
+/// How often to look for runners that have warmed up or ended.
+const TICK: Duration = Duration::from_millis(250);
+
+/// How to run an [`Operator`].
+pub struct Config {
+    /// The cluster.
+    pub target: Target,
+    /// Where its Lease and its policies' accounts, ConfigMaps and Secrets are. `None` for the connection's.
+    pub namespace: Option<String>,
+    /// Which policies it runs. A DNS label.
+    pub shard: String,
+    /// How long standbys wait for a silent leader, in whole seconds.
+    pub lease_duration: Duration,
+    /// Where `file` modules are.
+    pub module_dir: Option<PathBuf>,
+    /// Where it may keep copies of the modules in use.
+    pub copies_dir: PathBuf,
+    /// Where `oci` modules come from, and which are trusted.
+    pub registry: Registry,
+    /// Where modules run.
+    pub sandbox: Sandbox,
+    /// Where their watches are kept.
+    pub cache: Arc<Cache>,
+    /// The address of policies' ports.
+    pub serve_address: IpAddr,
+    /// How names are resolved. Each policy's spec takes the place of `allow`.
+    pub egress: Rules,
+    /// Where figures go.
+    pub metrics: Arc<Metrics>,
+    /// Who else is told of every pass.
+    pub observers: Vec<Arc<dyn Observer>>,
+}
+
+/// Why an operator cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// There is no connection.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// Its own identity is unknown, so it could not keep policies from using that.
+    #[error("cannot ask the API server who this host is: {0}")]
+    Identity(ApiError),
+    /// The election has no thread.
+    #[error("cannot start the election: {0}")]
+    Election(std::io::Error),
+}
+
+/// One replica of one shard.
+pub struct Operator {
+    host: Arc<Host>,
+    terms: watch::Receiver<Option<Term>>,
+    resign: CancellationToken,
+    resigned: oneshot::Receiver<()>,
+}
+
+struct Running {
+    task: JoinHandle<()>,
+    warm: Arc<AtomicBool>,
+}
+
+impl Operator {
+    /// Connects, and enters the election.
+    pub async fn start(config: Config) -> Result<Self, StartError> {
+        let connection = Connection::new(&config.target).await?;
+        connection.check().await?;
+        let namespace = config.namespace.clone().unwrap_or_else(|| connection.namespace().into());
+        connection.as_service_account(&namespace, "default")?;
+        let user = connection.user_name().await.map_err(StartError::Identity)?;
+        let cluster: Arc<dyn Cluster> = Arc::new(connection.clone());
+        let (cache, policies) = (config.cache.clone(), Feed::open(&config.cache, &cluster, policy_scope()));
+        let (term, claiming) = Default::default();
+        let host = Arc::new(Host { config, connection, user, namespace, cache, policies, term, claiming });
+
+        let ((publish, terms), (done, resigned)) = (watch::channel(None), oneshot::channel());
+        let resign = CancellationToken::new();
+        let (target, duration, asked) =
+            (host.config.target.clone(), host.config.lease_duration, resign.clone());
+        let lease = Lease::of_shard(&host.namespace, &host.config.shard);
+        let campaign = async move {
+            match Connection::new(&target).await {
+                Ok(cluster) => {
+                    Candidate { cluster, lease, identity: identity(), duration }
+                        .campaign(publish, asked)
+                        .await
+                }
+                Err(error) => error!(%error, "cannot enter the election"),
+            }
+            let _nobody_is_waiting = done.send(());
+        };
+        // With a thread and sockets of its own, the election cannot be starved by busy policies.
+        let thread = std::thread::Builder::new().name("election".into());
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(StartError::Election)?;
+        thread.spawn(move || runtime.block_on(campaign)).map_err(StartError::Election)?;
+        Ok(Self { host, terms, resign, resigned })
+    }
+
+    /// Runs until `stop`, waits for passes in flight, and hands the Lease over. `ready` says why it is not.
+    ///
+    /// If this is dropped instead, the Lease is left to expire, since requests may still be on their way.
+    pub async fn run(self, ready: watch::Sender<Result<(), String>>, stop: CancellationToken) {
+        let Self { host, terms, resign, resigned } = self;
+        tokio::select! {
+            () = supervise(&host, &ready, &stop) => {}
+            () = publish_terms(&host, terms) => {}
+        }
+        resign.cancel();
+        let _ended_either_way = resigned.await;
+    }
+}
+
+/// Tells runners of each term, once the policies have been read anew in it.
+async fn publish_terms(host: &Host, mut terms: watch::Receiver<Option<Term>>) {
+    loop {
+        let term = terms.borrow_and_update().clone();
+        host.term.send_replace(None);
+        host.config.metrics.set_leader(term.is_some());
+        let publish = async {
+            if term.is_some() {
+                host.policies.catch_up().await;
+                while host.policies.obstacle().is_some() {
+                    tokio::time::sleep(TICK).await;
+                }
+                host.term.send_replace(term);
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            changed = terms.changed() => if changed.is_err() { return },
+            () = publish => {}
+        }
+    }
+}
+
+async fn supervise(host: &Arc<Host>, ready: &watch::Sender<Result<(), String>>, stop: &CancellationToken) {
+    let (mut runners, mut changes) = (HashMap::<Key, Running>::new(), host.policies.changes());
+    let mut complaint = None;
+    changes.mark_changed();
+    while !stop.is_cancelled() {
+        let obstacle = host.policies.obstacle();
+        let count = runners.len();
+        runners.retain(|_, running| !running.task.is_finished());
+        if runners.len() < count || changes.has_changed().unwrap_or_default() {
+            changes.mark_unchanged();
+            for policy in host.policies.list() {
+                if !runners.contains_key(policy.key()) && concerns(&policy, &host.config.shard) {
+                    let (key, warm) = (policy.key().clone(), Arc::<AtomicBool>::default());
+                    let task =
+                        tokio::spawn(Runner::new(host.clone(), policy).run(warm.clone(), stop.clone()));
+                    runners.insert(key, Running { task, warm });
+                }
+            }
+        }
+        if let Some(reason) =
+            obstacle.as_ref().filter(|reason| !reason.ends_with("yet") && obstacle != complaint)
+        {
+            warn!(reason, "waiting");
+        }
+        // Readiness is for rolling updates. Neither a bad policy nor a later outage takes it away.
+        if ready.borrow().is_err() {
+            let cold = runners.iter().find(|(_, running)| !running.warm.load(Ordering::Relaxed));
+            let reason = obstacle.clone().or(cold.map(|(name, _)| format!("the policy {name} is loading")));
+            drop(ready.send_replace(reason.map_or(Ok(()), Err)));
+        }
+        complaint = obstacle;
+        let mut next = changes.clone();
+        stop.run_until_cancelled(tokio::time::timeout(TICK, next.changed())).await;
+    }
+    drop(ready.send_replace(Err("stopping".into())));
+    futures::future::join_all(runners.into_values().map(|running| running.task)).await;
+}
+
+/// The Pod's name, and something to tell it from its own earlier life.
+fn identity() -> String {
+    let name = std::env::var("HOSTNAME").or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"));
+    let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+    format!("{}_{unique:016x}", name.as_deref().unwrap_or("tenon").trim())
+}

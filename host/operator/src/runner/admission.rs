@@ -1,0 +1,200 @@
+//! Making the spec's revision the active one, if nothing speaks against it.
+
+use std::ops::ControlFlow;
+
+use tenon_engine::timestamp;
+use tenon_model::{Object, write::ApiError};
+use tokio::time::Instant;
+use tracing::info;
+
+use super::Runner;
+use crate::{
+    Problem,
+    api::{self, Claim, Past, State},
+    loader::{Goal, LONGEST_RETRY, Loaded, Loader},
+    policy_scope,
+};
+
+/// Earlier revisions that status remembers.
+const HISTORY: usize = 10;
+
+/// The spec's revision, loaded but not active.
+pub(super) struct Candidate {
+    pub(super) loaded: Loaded,
+    /// Why it was last turned away, and when.
+    pub(super) refusal: Option<(Problem, Instant)>,
+}
+
+/// The outer error is a failure to write the policy's status, after which the turn starts over.
+type Verdict = Result<Result<(), Problem>, ApiError>;
+
+impl Runner {
+    pub(super) async fn advance(&mut self) -> Result<(), ApiError> {
+        let generation = self.record.object.generation();
+        self.lead.candidate.take_if(|candidate| candidate.loaded.record.generation != generation);
+        if let Some(candidate) = &mut self.lead.candidate
+            && !candidate.loaded.is_still_allowed(&self.host).await
+        {
+            self.lead.candidate = None;
+        }
+        // Only a file can hold something else than it did for an earlier leader.
+        let is_recorded = |active: &api::Revision| {
+            active.generation == generation && active.definition.module.file.is_none()
+        };
+        let is_settled = self.lead.settled == Some(generation)
+            || self.record.status.active.as_ref().is_some_and(is_recorded);
+        let Some(spec) = self.record.spec.as_ref().ok().filter(|_| !is_settled) else {
+            (self.lead.loading, self.lead.candidate) = (None, None);
+            return Ok(());
+        };
+        if self.lead.candidate.is_none() {
+            let goal = Goal::Spec(spec.definition.clone().into(), generation);
+            let loaded = Loader::pursue(&mut self.lead.loading, &self.workshop, goal);
+            self.lead.candidate = loaded.map(|loaded| Candidate { loaded, refusal: None });
+        }
+        let is_due = |candidate: &mut Candidate| {
+            candidate.refusal.as_ref().is_none_or(|(_, at)| at.elapsed() >= LONGEST_RETRY)
+        };
+        let Some(mut candidate) = self.lead.candidate.take_if(is_due) else { return Ok(()) };
+        match self.admit(&candidate.loaded).await {
+            Ok(Ok(())) => {
+                self.lead.settled = Some(generation);
+                if self.recorded().is_none() {
+                    self.install(candidate.loaded);
+                }
+                Ok(())
+            }
+            verdict => {
+                candidate.refusal =
+                    verdict.clone().ok().and_then(Result::err).map(|problem| (problem, Instant::now()));
+                self.lead.candidate = Some(candidate);
+                verdict.map(drop)
+            }
+        }
+    }
+
+    /// Checks a revision against the world, and names it in status.
+    async fn admit(&mut self, next: &Loaded) -> Verdict {
+        if self.record.status.active.as_ref() == Some(&next.record) {
+            return Ok(Ok(()));
+        }
+        // A policy that has only ever rehearsed may do so beside the real one.
+        let is_claiming = self.record.state() != State::DryRun || !self.record.status.claims.is_empty();
+        let claims = if is_claiming { next.claims.clone() } else { Vec::new() };
+        let earlier = self.record.status.claims.clone();
+        if !earlier.iter().all(|claim| claim.is_within(&claims)) {
+            // The second look is for a finalizer that a last pass added.
+            for _ in 0..2 {
+                if let Err(problem) = self.check_stranded(next).await {
+                    return Ok(Err(problem));
+                }
+                self.halt().await;
+            }
+        }
+        if let Err(problem) = self.claim(&claims).await? {
+            return Ok(Err(problem));
+        }
+        let serve = next.record.definition.serve.as_ref();
+        if let Err(problem) = self.serving.listen(&self.host, &self.workshop.policy, serve).await {
+            return self.edit_status(|status| status.claims = earlier).await.map(|()| Err(problem));
+        }
+
+        let record = &next.record;
+        let replaced = self.record.status.active.clone().filter(|active| active.revision != record.revision);
+        self.edit_status(|status| {
+            status.history.splice(..0, replaced.clone().map(past));
+            status.history.truncate(HISTORY);
+            (status.active, status.claims) = (Some(record.clone()), claims);
+        })
+        .await?;
+        if let Some(replaced) = replaced {
+            info!(
+                policy = self.workshop.policy,
+                revision = record.revision,
+                version = record.version,
+                digest = record.digest,
+                "policy swapped"
+            );
+            self.metrics.swapped();
+            let message = format!(
+                "revision {} (version {}) replaced {} (version {})",
+                record.revision, record.version, replaced.revision, replaced.version
+            );
+            self.announce(false, "Swapped", message).await;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Fails if an object holds a finalizer that `next` would never remove.
+    async fn check_stranded(&self, next: &Loaded) -> Result<(), Problem> {
+        let claims = &self.record.status.claims;
+        let as_before = async {
+            self.former_clusters()
+                .await?
+                .holders(claims, &next.claims, 1)
+                .await
+                .map_err(Problem::api("look for finalizers in use"))
+        };
+        // The former account may have gone with the same change.
+        let holders = match as_before.await {
+            Err(problem) => {
+                next.access.clusters.holders(claims, &next.claims, 1).await.map_err(|_| problem)?
+            }
+            Ok(holders) => holders,
+        };
+        holders.first().map_or(Ok(()), |holder| {
+            Err(Problem::new("FinalizerInUse", format!("the new spec would strand {holder}")))
+        })
+    }
+
+    /// Adds to the claims in status, unless another policy has an overlapping one.
+    pub(super) async fn claim(&mut self, claims: &[Claim]) -> Verdict {
+        let earlier = self.record.status.claims.clone();
+        let new: Vec<_> = claims.iter().filter(|claim| !claim.is_within(&earlier)).cloned().collect();
+        if new.is_empty() {
+            return Ok(Ok(()));
+        }
+        let host = self.host.clone();
+        let _one_at_a_time = host.claiming.lock().await;
+        if let Some(problem) = host.policies.list().iter().find_map(|other| self.conflict(other, &new)) {
+            return Ok(Err(problem));
+        }
+        self.edit_status(|status| status.claims.extend(new.iter().cloned())).await?;
+        // Of two shards that claim at once, at least one sees the other now.
+        let mut conflict = None;
+        let each = |other: Object| {
+            conflict = self.conflict(&other, &new);
+            if conflict.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let listed = host.connection.visit(&policy_scope(), each).await;
+        match conflict.or(listed.map_err(Problem::api("list policies")).err()) {
+            Some(problem) => self.edit_status(|status| status.claims = earlier).await.map(|()| Err(problem)),
+            None => Ok(Ok(())),
+        }
+    }
+
+    fn conflict(&self, other: &Object, claims: &[Claim]) -> Option<Problem> {
+        let theirs: Vec<Claim> =
+            other.field("/status/claims").filter(|_| other.uid() != self.record.object.uid())?;
+        let Claim { finalizer, kind, .. } =
+            theirs.iter().find(|theirs| claims.iter().any(|ours| ours.overlaps(theirs)))?;
+        Some(Problem::new(
+            "FinalizerConflict",
+            format!(
+                "the policy {} already claims the finalizer {finalizer} on the same {kind} objects",
+                other.key()
+            ),
+        ))
+    }
+}
+
+fn past(api::Revision { revision, digest, version, definition, .. }: api::Revision) -> Past {
+    Past {
+        revision,
+        digest,
+        version,
+        module: definition.module,
+        settings: definition.settings,
+        until: timestamp(),
+    }
+}

@@ -1,0 +1,136 @@
+//! Saying in status how things stand.
+
+use tenon_engine::{Policy, Probe, timestamp};
+use tenon_model::{printable, write::ApiError};
+use tracing::warn;
+
+use super::Runner;
+use crate::{
+    Problem,
+    api::{Condition, Failing, State, Status},
+    loader::Loader,
+};
+
+/// Failing objects that status names, and the bytes of each cause.
+const SHOWN: (usize, usize) = (5, 300);
+
+/// Whether the spec is what runs.
+pub(super) enum Outlook {
+    Ready(Problem),
+    /// Not yet.
+    Progressing(Problem),
+    /// Not until someone acts, or an outage ends.
+    Stuck(Problem),
+}
+
+impl Outlook {
+    /// Sets the conditions and the failing objects.
+    pub(super) fn describe(&self, status: &mut Status, probe: Option<Probe>, generation: i64) {
+        let (count, sample) = probe.as_ref().map(|probe| probe.failing(SHOWN.0)).unwrap_or_default();
+        let failing = sample.iter().map(|it| Failing {
+            object: it.key.to_string(),
+            controller: it.controller.to_string(),
+            cause: printable(&it.message, SHOWN.1),
+        });
+        (status.failing_count, status.failing) = (count.try_into().ok(), failing.collect());
+
+        let (Self::Ready(why) | Self::Progressing(why) | Self::Stuck(why)) = self;
+        let trouble = match self {
+            Self::Stuck(_) => Some(why.clone()),
+            _ if probe.is_some_and(|probe| probe.holds_back_deletes()) => Some(Problem::new(
+                "DeletesHeldBack",
+                "the policy wants to delete more than limits.deletesPerMinute allows",
+            )),
+            _ => (count > 0).then(|| {
+                Problem::new("ObjectsFailing", "some objects are failing; status.failing has the first few")
+            }),
+        };
+        let calm = Problem::new("AsExpected", "");
+        let is_progressing = matches!(self, Self::Progressing(_));
+        let conditions = [
+            ("Ready", matches!(self, Self::Ready(_)), why),
+            (
+                "Progressing",
+                is_progressing,
+                &if is_progressing { why.clone() } else { Problem::new(why.reason, "") },
+            ),
+            ("Degraded", trouble.is_some(), trouble.as_ref().unwrap_or(&calm)),
+        ];
+        status.observed_generation = Some(generation);
+        status.conditions = Vec::from(conditions.map(|(type_, holds, why)| {
+            let value = if holds { "True" } else { "False" };
+            let unchanged = status.condition(type_).filter(|before| before.status == value);
+            Condition {
+                type_: type_.into(),
+                status: value.into(),
+                reason: why.reason.into(),
+                message: why.message.clone(),
+                observed_generation: generation,
+                last_transition_time: unchanged
+                    .map_or_else(timestamp, |before| before.last_transition_time.clone()),
+            }
+        }));
+    }
+}
+
+impl Runner {
+    pub(super) async fn report(&mut self) -> Result<(), ApiError> {
+        let (outlook, probe) = (self.outlook(), self.engine.as_ref().map(Policy::probe));
+        let (generation, before) =
+            (self.record.object.generation(), self.record.status.condition("Ready").cloned());
+        self.metrics.set_ready(matches!(outlook, Outlook::Ready(_)));
+        self.edit_status(|status| outlook.describe(status, probe, generation)).await?;
+        match outlook {
+            Outlook::Stuck(Problem { reason, message })
+                if before.as_ref().is_none_or(|it| it.message != message) =>
+            {
+                warn!(policy = self.workshop.policy, reason, detail = message, "policy not ready");
+                self.announce(true, reason, message).await;
+            }
+            Outlook::Ready(Problem { reason, message }) if before.is_none_or(|it| it.reason != reason) => {
+                self.announce(false, reason, message).await;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn outlook(&self) -> Outlook {
+        let (lead, generation) = (&self.lead, self.record.object.generation());
+        let of_spec = lead
+            .deletion
+            .obstacle
+            .clone()
+            .or(self.record.spec.clone().err())
+            .or(lead.loading.as_ref().and_then(Loader::problem))
+            .or(lead.candidate.as_ref().and_then(|candidate| Some(candidate.refusal.clone()?.0)));
+        let of_active = self
+            .restoring
+            .as_ref()
+            .and_then(Loader::problem)
+            .or(self.hindrance.clone())
+            .or_else(|| Some(Problem::new("Waiting", self.recorded()?.revision.obstacle()?)));
+        let active = self.recorded().map(|active| &active.record);
+        match (of_spec, of_active, active) {
+            (Some(Problem { reason, message }), None, Some(active)) if self.engine.is_some() => {
+                Outlook::Stuck(Problem::new(
+                    reason,
+                    format!("{message}; revision {} keeps running", active.revision),
+                ))
+            }
+            (Some(problem), ..) | (None, Some(problem), _) => Outlook::Stuck(problem),
+            (None, None, Some(active)) if active.generation == generation => {
+                let (reason, what) = match self.record.state() {
+                    State::Active => ("Running", "is running"),
+                    State::DryRun => ("DryRun", "plans and writes nothing"),
+                    State::Paused => ("Paused", "is paused"),
+                };
+                Outlook::Ready(Problem::new(reason, format!("revision {} {what}", active.revision)))
+            }
+            _ => Outlook::Progressing(Problem::new(
+                "Loading",
+                "fetching and compiling the module, and syncing its watches",
+            )),
+        }
+    }
+}

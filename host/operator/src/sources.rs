@@ -1,0 +1,182 @@
+//! Getting a module's bytes from where a spec says, and keeping copies of those in use.
+
+use std::{
+    io::Read,
+    path::{Component, Path, PathBuf},
+};
+
+use tenon_model::json::digest;
+use tenon_registry::{Credentials, Reference};
+use tenon_sandbox::MAX_MODULE_BYTES;
+
+use crate::{
+    Problem,
+    api::{ConfigMapSource, ModuleSource, OciSource},
+    host::{Host, decoded},
+};
+
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+const UNSIGNED: &str = "ModuleUnsigned";
+const NOT_ALLOWED: &str = "ModuleNotAllowed";
+
+fn not_found(message: String) -> Problem {
+    Problem::new("ModuleNotFound", message)
+}
+
+impl Problem {
+    /// Whether the host will not run this module, as opposed to being unable to get it.
+    pub(crate) fn is_distrust(&self) -> bool {
+        [UNSIGNED, NOT_ALLOWED].contains(&self.reason)
+    }
+}
+
+impl Host {
+    /// The module's bytes, and its source with any tag resolved.
+    pub(crate) async fn fetch(&self, source: &ModuleSource) -> Result<(Vec<u8>, ModuleSource), Problem> {
+        let mut pinned = source.clone();
+        let bytes = match &mut pinned {
+            ModuleSource { oci: Some(oci), .. } => self.pull(oci).await?,
+            ModuleSource { config_map: Some(source), .. } => self.config_map(source).await?,
+            ModuleSource { file: Some(file), .. } => {
+                let (dir, path) = (self.config.module_dir.clone(), file.path.clone());
+                blocking(move || read_file(dir.as_deref(), &path)).await?
+            }
+            _ => return Err(Problem::new("InvalidSpec", "spec.module names no source that this host knows")),
+        };
+        Ok((bytes, pinned))
+    }
+
+    async fn pull(&self, source: &mut OciSource) -> Result<Vec<u8>, Problem> {
+        let reference = source.reference.parse::<Reference>();
+        let reference = reference
+            .map_err(|error| Problem::new("InvalidSpec", format!("spec.module.oci.ref: {error}")))?;
+        let mut credentials = Credentials::default();
+        if let Some(name) = &source.pull_secret {
+            let [config] = self.own().secret(name, [".dockerconfigjson"]).await?;
+            credentials = Credentials::from_docker_config(&config)
+                .map_err(|error| Problem::new("SecretUnusable", format!("the Secret {name}: {error}")))?;
+        }
+        let pulled = self.config.registry.pull(&reference, &credentials).await;
+        let pulled = pulled.map_err(|error| Problem::new(error.reason(), error))?;
+        source.reference = pulled.pinned.to_string();
+        Ok(pulled.bytes)
+    }
+
+    async fn config_map(&self, ConfigMapSource { name, key }: &ConfigMapSource) -> Result<Vec<u8>, Problem> {
+        let place = format!("the ConfigMap {}/{name}", self.namespace);
+        if self.config.registry.requires_signatures() {
+            return Err(Problem::new(
+                UNSIGNED,
+                format!("this host runs only signed modules, and {place} can carry no signature"),
+            ));
+        }
+        let object = self
+            .own()
+            .get("ConfigMap", name)
+            .await?
+            .ok_or_else(|| not_found(format!("{place} does not exist")))?;
+        if object.field("/immutable") != Some(true) {
+            return Err(Problem::new(NOT_ALLOWED, format!("{place} must have immutable: true")));
+        }
+        let bytes = decoded(&object, "/binaryData", key)
+            .ok_or_else(|| not_found(format!("{place} has no {key} in binaryData")))?;
+        let what = format!("{place}: cannot unzip {key}");
+        blocking(move || {
+            unzip(bytes).map_err(|error| Problem::new("ModuleInvalid", format!("{what}: {error}")))
+        })
+        .await
+    }
+}
+
+async fn blocking(
+    work: impl FnOnce() -> Result<Vec<u8>, Problem> + Send + 'static,
+) -> Result<Vec<u8>, Problem> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Problem::new("ModuleUnreachable", error))?
+}
+
+/// Reads just past the limit, which is enough for the sandbox to refuse the module.
+fn read_bounded(from: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    from.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+fn unzip(bytes: Vec<u8>) -> std::io::Result<Vec<u8>> {
+    if bytes.starts_with(&GZIP) { read_bounded(flate2::read::GzDecoder::new(&bytes[..])) } else { Ok(bytes) }
+}
+
+fn read_file(dir: Option<&Path>, path: &str) -> Result<Vec<u8>, Problem> {
+    let dir = dir.ok_or_else(|| Problem::new(NOT_ALLOWED, "this host has no --module-dir"))?;
+    if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        return Err(Problem::new(NOT_ALLOWED, format!("{path} is not a relative path inside --module-dir")));
+    }
+    let path = dir.join(path);
+    std::fs::File::open(&path)
+        .and_then(read_bounded)
+        .map_err(|error| not_found(format!("cannot read {}: {error}", path.display())))
+}
+
+/// One policy's modules on the host's disk, for a restart after their source has gone or changed. They are
+/// named by digest and checked when loaded, so nothing rests on the directory being private.
+#[derive(Clone)]
+pub(crate) struct Copies(PathBuf);
+
+impl Copies {
+    pub(crate) fn new(root: &Path, uid: &str) -> Self {
+        Self(root.join(digest(uid.into())))
+    }
+
+    fn path(&self, digest: &str) -> PathBuf {
+        self.0.join(digest.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+    }
+
+    pub(crate) async fn get(&self, digest: &str) -> Option<Vec<u8>> {
+        tokio::fs::read(self.path(digest)).await.ok()
+    }
+
+    pub(crate) async fn put(&self, digest: &str, bytes: &[u8]) {
+        let path = self.path(digest);
+        let write = async {
+            if tokio::fs::read(&path).await.is_ok_and(|kept| kept == bytes) {
+                return Ok(());
+            }
+            tokio::fs::create_dir_all(&self.0).await?;
+            tokio::fs::write(&path, bytes).await
+        };
+        if let Err(error) = write.await {
+            tracing::warn!(path = %path.display(), %error, "cannot keep a copy of a module");
+        }
+    }
+
+    /// Removes all others. Whatever cannot be removed costs only space.
+    pub(crate) fn keep(&self, digests: &[&str]) {
+        let kept: Vec<_> = digests.iter().map(|digest| self.path(digest)).collect();
+        let files = std::fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        files.filter(|path| !kept.contains(path)).for_each(|path| drop(std::fs::remove_file(path)));
+        if kept.is_empty() {
+            drop(std::fs::remove_dir(&self.0));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_cannot_leave_the_module_directory() {
+        let dir = Some(Path::new(env!("CARGO_MANIFEST_DIR")));
+        assert!(read_file(dir, "./Cargo.toml").is_ok());
+        for path in [
+            "../operator/Cargo.toml",
+            "src/../Cargo.toml",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"),
+        ] {
+            assert!(read_file(dir, path).unwrap_err().is_distrust(), "{path}");
+        }
+    }
+
+    #[test]
+    fn an_endless_stream_is_read_only_just_past_the_limit() {
+        assert_eq!(read_bounded(std::io::repeat(0)).unwrap().len(), MAX_MODULE_BYTES + 1);
+    }
+}

@@ -1,0 +1,144 @@
+//! Reading a spec's limits and egress rules.
+
+use std::time::Duration;
+
+use tenon_egress::Rule;
+use tenon_model::Limits;
+
+use crate::{Problem, api};
+
+const DEFAULT_CONCURRENCY: i32 = 16;
+const DEFAULT_DELETES_PER_MINUTE: i32 = 600;
+
+fn invalid(place: &str, problem: impl std::fmt::Display) -> Problem {
+    Problem::new("InvalidSpec", format!("spec.{place}: {problem}"))
+}
+
+/// A length of time such as `1m30s`.
+pub(crate) fn duration(text: &str) -> Option<Duration> {
+    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+}
+
+fn bytes(text: &str) -> Option<usize> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let units = [
+        ("", 1),
+        ("k", 1_000),
+        ("M", 1_000_000),
+        ("G", 1_000_000_000),
+        ("Ki", 1 << 10),
+        ("Mi", 1 << 20),
+        ("Gi", 1 << 30),
+    ];
+    number.parse::<usize>().ok()?.checked_mul(units.into_iter().find(|(name, _)| *name == unit)?.1)
+}
+
+impl api::Limits {
+    /// The bounds on each pass.
+    pub fn per_pass(&self) -> Result<Limits, Problem> {
+        let mut limits = Limits::default();
+        if let Some(text) = &self.memory {
+            let allowed = bytes(text).filter(|bytes| (1 << 20..=tenon_sandbox::MAX_MEMORY).contains(bytes));
+            limits.memory =
+                allowed.ok_or_else(|| invalid("limits.memory", format!("{text} is not from 1Mi to 2Gi")))?;
+        }
+        if let Some(text) = &self.cpu_per_pass {
+            let allowed = duration(text).filter(|cpu| (10..=60_000).contains(&cpu.as_millis()));
+            limits.cpu = allowed
+                .ok_or_else(|| invalid("limits.cpuPerPass", format!("{text} is not from 10ms to 1m")))?;
+        }
+        Ok(limits)
+    }
+
+    pub(crate) fn passes_at_once(&self) -> usize {
+        self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).try_into().unwrap_or(1)
+    }
+
+    pub(crate) fn deletes(&self) -> u32 {
+        self.deletes_per_minute.unwrap_or(DEFAULT_DELETES_PER_MINUTE).try_into().unwrap_or(0)
+    }
+}
+
+impl api::Definition {
+    /// One rule for each scheme, host and port.
+    pub fn egress_rules(&self) -> Result<Vec<Rule>, Problem> {
+        let mut rules = Vec::new();
+        for (index, rule) in self.egress.iter().enumerate() {
+            let refuse = |problem: String| invalid(&format!("egress[{index}]"), problem);
+            let (methods, path) = (rule.methods.join(","), rule.path_prefix.as_deref().unwrap_or("/"));
+            if !path.starts_with('/') || path.contains([' ', '#']) {
+                return Err(refuse(format!("{path:?} is not a path")));
+            }
+            let mut ports: Vec<_> = rule.ports.iter().map(|port| format!(":{port}")).collect();
+            ports.resize(ports.len().max(1), String::new());
+            for host in &rule.hosts {
+                let host = authority(host)
+                    .ok_or_else(|| refuse(format!("{host:?} is not a host name or address")))?;
+                for scheme in ["http", "https"]
+                    .into_iter()
+                    .filter(|it| rule.scheme.as_deref().is_none_or(|only| only == *it))
+                {
+                    for port in &ports {
+                        let parsed = format!("{methods} {scheme}://{host}{port}{path}").parse::<Rule>();
+                        rules.push(
+                            parsed.map_err(|error| refuse(error.to_string()))?.with_secrets(&rule.secrets),
+                        );
+                    }
+                }
+            }
+        }
+        Ok(rules)
+    }
+}
+
+/// A host as a URL has it. It can bring no port or path along.
+fn authority(host: &str) -> Option<String> {
+    if host.parse::<std::net::Ipv6Addr>().is_ok() {
+        return Some(format!("[{host}]"));
+    }
+    host.chars().all(|c| c.is_ascii_alphanumeric() || "-._*".contains(c)).then(|| host.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn rules(rule: Value) -> Result<Vec<Rule>, Problem> {
+        api::Definition { egress: vec![serde_json::from_value(rule).unwrap()], ..Default::default() }
+            .egress_rules()
+    }
+
+    #[test]
+    fn an_egress_rule_covers_each_of_its_schemes_hosts_and_ports() {
+        let parsed = |texts: &[&str]| Ok(texts.iter().map(|text| text.parse().unwrap()).collect());
+        assert_eq!(
+            rules(json!({"hosts": ["*.a.test"]})),
+            parsed(&["http://*.a.test:80", "https://*.a.test:443"])
+        );
+        let rule = json!({"hosts": ["::1"], "scheme": "https", "ports": [1, 2], "methods": ["GET"], "pathPrefix": "/x/"});
+        assert_eq!(rules(rule), parsed(&["GET https://[::1]:1/x", "GET https://[::1]:2/x"]));
+    }
+
+    #[test]
+    fn no_field_of_a_rule_can_stand_in_for_another() {
+        for host in ["a.test:80", "a.test/x", "http://a.test", "u@a.test", "a.test http://*"] {
+            assert!(
+                rules(json!({"hosts": [host]})).unwrap_err().message.starts_with("spec.egress[0]"),
+                "{host}"
+            );
+        }
+        assert!(rules(json!({"hosts": ["a.test"], "pathPrefix": "/ http://*"})).is_err());
+    }
+
+    #[test]
+    fn limits_are_read_and_held_to_their_ranges() {
+        let read = |limits| serde_json::from_value::<api::Limits>(limits).unwrap().per_pass();
+        let limits = read(json!({"memory": "2Gi", "cpuPerPass": "1s500ms"})).unwrap();
+        assert_eq!((limits.memory, limits.cpu.as_millis()), (2 << 30, 1500));
+        for bad in [json!({"memory": "64"}), json!({"memory": "9999999999Gi"}), json!({"cpuPerPass": "2m"})] {
+            assert!(read(bad).unwrap_err().message.starts_with("spec.limits."));
+        }
+    }
+}
