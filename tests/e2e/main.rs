@@ -8,6 +8,7 @@ mod finalizers;
 mod isolation;
 mod nifi;
 mod outages;
+mod registry;
 mod serving;
 mod support;
 mod swaps;

@@ -13,6 +13,7 @@ mod kind;
 mod log;
 mod namespace;
 pub mod nifi;
+pub mod registry;
 mod wait;
 
 pub use audit::Write;
@@ -25,4 +26,5 @@ pub use kind::{
 };
 pub use log::Log;
 pub use namespace::Namespace;
+pub use registry::Registry;
 pub use wait::eventually;

@@ -21,7 +21,8 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if let Some(dir) = &upstream {
         ensure!(dir.is_dir(), "{UPSTREAM} names {}, which is not a directory", dir.display());
     }
-    for tool in Tool::CONTROL_PLANE.into_iter().chain([Tool::CADDY]) {
+    for tool in Tool::CONTROL_PLANE.into_iter().chain([Tool::CADDY, Tool::COSIGN, Tool::HELM, Tool::REGISTRY])
+    {
         tenon_tools::find(tool)?;
     }
     guests::run(workspace, &[])?;

@@ -23,6 +23,8 @@ mod reference;
 mod registry;
 mod repository;
 mod session;
+#[cfg(test)]
+mod tests;
 mod user;
 
 pub use credentials::Credentials;

@@ -62,7 +62,11 @@ impl<'a> Session<'a> {
         let base = Url::parse(&format!("{scheme}://{host}/v2/{repository}/"))
             .map_err(|error| Kind::Invalid.because(error))?;
 
-        let _another_may_have_done_it = rustls::crypto::ring::default_provider().install_default();
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but it is what kube's client uses"
+        )]
+        let _already_installed = rustls::crypto::ring::default_provider().install_default();
         let builder = || {
             let plain_http = plain_http.clone();
             let redirects = Policy::custom(move |attempt| match plain_http.check(attempt.url()) {

@@ -1,6 +1,6 @@
 use std::{fmt, io, path::PathBuf, process::ExitStatus};
 
-use crate::{Tool, WASM_TARGET};
+use crate::{Tool, WASM_TARGET, tool::Origin};
 
 /// Why a tool could not be provided. An installation that failed can be tried again.
 #[derive(Debug)]
@@ -15,7 +15,7 @@ pub enum Error {
     Install {
         /// What was being installed.
         tool: Tool,
-        /// micromamba, mamba or conda.
+        /// The program that failed.
         installer: PathBuf,
         /// How it ended.
         status: ExitStatus,
@@ -34,6 +34,12 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::NoInstaller(Tool { program, packages, origin: Origin::Debian, .. }) => write!(
+                f,
+                "{program} is not on PATH, and there are no apt-get and dpkg-deb to fetch it with: install \
+                 Debian's {} package, or put your system's build on PATH as {program}",
+                packages.join(" ")
+            ),
             Self::NoInstaller(Tool { program, packages, .. }) => write!(
                 f,
                 "{program} is not in KUBEBUILDER_ASSETS or on PATH: put it in one of them, or install \
@@ -51,9 +57,10 @@ impl fmt::Display for Error {
             }
             Self::Install { tool, installer, status } => write!(
                 f,
-                "{} could not install {} from conda-forge ({status}); its output is above",
+                "{} could not install {} from {} ({status}); its output is above",
                 installer.display(),
-                tool.packages.join(" ")
+                tool.packages.join(" "),
+                tool.origin.name()
             ),
             Self::NotInPackage(Tool { program, packages, .. }) => {
                 write!(f, "{} was installed but has no bin/{program}", packages.join(" "))

@@ -9,7 +9,7 @@ use std::{
 
 use etcetera::BaseStrategy;
 
-use crate::{Error, Tool};
+use crate::{Error, Tool, debian, tool::Origin};
 
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
@@ -59,8 +59,12 @@ impl Finder {
     }
 
     pub(crate) fn install(&self, tool: Tool) -> Result<PathBuf, Error> {
-        let installer =
-            INSTALLERS.iter().find_map(|name| self.on_path(name)).ok_or(Error::NoInstaller(tool))?;
+        let any_of =
+            |names: &[&str]| names.iter().find_map(|name| self.on_path(name)).ok_or(Error::NoInstaller(tool));
+        let (installer, dpkg) = match tool.origin {
+            Origin::CondaForge => (any_of(&INSTALLERS)?, None),
+            Origin::Debian => (any_of(&["apt-get"])?, Some(any_of(&["dpkg-deb"])?)),
+        };
         let cache = self.cache.as_ref().ok_or(Error::NoCache(tool))?;
         let lock = lock(cache).map_err(at(cache))?;
         if let Some(installed_meanwhile) = self.cached(tool) {
@@ -71,22 +75,21 @@ impl Finder {
         if prefix.exists() {
             fs::remove_dir_all(&prefix).map_err(at(&prefix))?;
         }
-        progress(&format!(
-            "installing {} from conda-forge into {}",
-            tool.packages.join(" "),
-            prefix.display()
-        ));
-        let status = Command::new(&installer)
-            .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
-            .arg(&prefix)
-            .args(tool.packages)
+        let (packages, origin) = (tool.packages.join(" "), tool.origin.name());
+        progress(&format!("installing {packages} from {origin} into {}", prefix.display()));
+        let run = |command: &mut Command| {
+            let installer = PathBuf::from(command.get_program());
             // The installer shares the lock, so the prefix stays guarded if it outlives this process.
-            .stdin(lock.try_clone().map_err(at(cache))?)
-            .stdout(io::stderr())
-            .status()
-            .map_err(at(&installer))?;
-        if !status.success() {
-            return Err(Error::Install { tool, installer, status });
+            command.stdin(lock.try_clone().map_err(at(cache))?).stdout(io::stderr());
+            let status = command.status().map_err(at(&installer))?;
+            if status.success() { Ok(()) } else { Err(Error::Install { tool, installer, status }) }
+        };
+        match dpkg {
+            Some(dpkg) => debian::unpack(tool, [&installer, &dpkg], &prefix, run)?,
+            None => run(Command::new(installer)
+                .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
+                .arg(&prefix)
+                .args(tool.packages))?,
         }
         let program = executable(&prefix.join("bin"), tool.program).ok_or(Error::NotInPackage(tool))?;
         fs::write(prefix.join(COMPLETE), "").map_err(at(&prefix))?;
@@ -109,10 +112,11 @@ fn is_new_enough(program: &Path, tool: Tool) -> bool {
     is_new_enough
 }
 
-/// Reads the likes of `2.6.2` and `v2.11.2 h1:…`.
+/// Reads the first number in the likes of `2.6.2`, `v2.11.2 h1:…` and `GitVersion: v3.0.4`.
 fn version(program: &Path) -> Option<[u32; 3]> {
     let output = String::from_utf8(Command::new(program).arg("version").output().ok()?.stdout).ok()?;
-    let mut numbers = output.trim_start_matches('v').split(|c: char| !c.is_ascii_digit());
+    let mut numbers =
+        output.trim_start_matches(|c: char| !c.is_ascii_digit()).split(|c: char| !c.is_ascii_digit());
     let mut next = || numbers.next()?.parse().ok();
     Some([next()?, next()?, next()?])
 }
@@ -142,6 +146,6 @@ fn lock(cache: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |source| Error::Io { path: path.to_owned(), source }
 }

@@ -2,10 +2,11 @@
 //!
 //! A program in `KUBEBUILDER_ASSETS` or on `PATH` is used unless it is too old. Otherwise a pinned version is
 //! installed from conda-forge under `tenon/tools` in the user's cache directory, by micromamba, mamba or
-//! conda.
+//! conda. What conda-forge lacks is unpacked there from a Debian package.
 //!
 //! Everything here blocks, for minutes when it installs. Progress goes to standard error.
 
+mod debian;
 mod error;
 mod finder;
 #[cfg(test)]

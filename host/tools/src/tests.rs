@@ -114,3 +114,19 @@ fn a_compiler_is_installed_when_rustup_cannot_add_the_target() {
     machine.script("bin/micromamba", INSTALLER);
     assert!(wasm::choose(&machine.finder, own).unwrap().starts_with(machine.root.path().join("cache")));
 }
+
+#[test]
+fn a_debian_package_is_unpacked_with_private_lists_if_the_system_has_none() {
+    let machine = Machine::new();
+    let message = machine.finder.find(Tool::REGISTRY).unwrap_err().to_string();
+    assert!(message.contains("Debian's docker-registry package"), "{message}");
+
+    let apt = r#"echo "$*" >> "$root/calls"
+        case "$*" in *Lists=*update) touch lists/fresh;; *Lists=*) mv lists/fresh one.deb;; *) exit 100;; esac"#;
+    machine.script("bin/apt-get", apt);
+    machine.script("bin/dpkg-deb", r#"install -D "$2" "$3/usr/bin/docker-registry""#);
+    for _ in 0..2 {
+        assert!(machine.finder.find(Tool::REGISTRY).unwrap().is_file());
+        assert_eq!(machine.calls().len(), 3);
+    }
+}

@@ -1,10 +1,27 @@
-/// A program, and the conda-forge packages that provide it.
+/// A program, and the packages that provide it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tool {
     pub(crate) program: &'static str,
     pub(crate) packages: &'static [&'static str],
+    pub(crate) origin: Origin,
     /// The oldest release that will do, as `PROGRAM version` prints it.
     pub(crate) oldest: Option<[u32; 3]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    CondaForge,
+    /// Whichever release the system's apt offers.
+    Debian,
+}
+
+impl Origin {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::CondaForge => "conda-forge",
+            Self::Debian => "Debian's packages",
+        }
+    }
 }
 
 const KUBERNETES_SERVER: &[&str] = &["kubernetes-server=1.34.3"];
@@ -22,12 +39,17 @@ impl Tool {
     pub const CADDY: Self = Self { oldest: Some([2, 11, 2]), ..Self::new("caddy", &["caddy=2.11.2"]) };
     /// Installs and renders the chart.
     pub const HELM: Self = Self::new("helm", &["kubernetes-helm=4.2.0"]);
+    /// Signs modules. Older releases cannot write both formats of signature.
+    pub const COSIGN: Self = Self { oldest: Some([2, 6, 0]), ..Self::new("cosign", &["cosign=3.0.4"]) };
+    /// An OCI registry, which conda-forge lacks.
+    pub const REGISTRY: Self =
+        Self { origin: Origin::Debian, ..Self::new("docker-registry", &["docker-registry"]) };
 
     /// What a local control plane runs.
     pub const CONTROL_PLANE: [Self; 3] = [Self::ETCD, Self::KUBE_APISERVER, Self::KUBE_CONTROLLER_MANAGER];
 
     pub(crate) const fn new(program: &'static str, packages: &'static [&'static str]) -> Self {
-        Self { program, packages, oldest: None }
+        Self { program, packages, origin: Origin::CondaForge, oldest: None }
     }
 
     /// The program's file name.
