@@ -2,12 +2,14 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Host, Kind, Namespace, SharedCluster, WIDGET, eventually, files, name};
+use tenon_tests::{
+    CONFIG_MAP, Host, Installation, Kind, Namespace, SharedCluster, WIDGET, eventually, files, name,
+};
 
 pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
 
 pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
-    files::repository_documents(&[
+    let policies = files::repository_documents(&[
         WIDGET_CRDS,
         "guests/bitflow/crds.yaml",
         "guests/nifi/crds.yaml",
@@ -15,7 +17,8 @@ pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",
         "tests/guests/unruly/crds.yaml",
-    ])
+    ])?;
+    Ok([policies, Installation::crds()?].concat())
 });
 
 pub(crate) const STUNT: Kind = Kind::new("test.example.com/v1", "Stunt", "stunts");

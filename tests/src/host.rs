@@ -20,7 +20,7 @@ const TAIL_LINES: usize = 80;
 /// A guest can log very long lines.
 const TAIL_COLUMNS: usize = 500;
 
-/// A `tenon run` that has not started yet. It has its own directory, kubeconfig and copies of its modules.
+/// A host that has not started yet. It has its own directory, kubeconfig and copies of its modules.
 #[must_use]
 pub struct Launch {
     command: Command,
@@ -30,14 +30,20 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub(crate) fn new(namespace: &Namespace, modules: &[PathBuf]) -> Result<Self> {
+    /// A subcommand that runs until it is stopped, with a copy of `kubeconfig`.
+    pub(crate) fn of(namespace: &Namespace, subcommand: &str, kubeconfig: &Path) -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("host-").tempdir_in(namespace.cluster.dir())?;
-        let kubeconfig = dir.path().join("kubeconfig");
-        fs::copy(namespace.cluster.kubeconfig(), &kubeconfig).context("cannot copy the kubeconfig")?;
-        let mut command = Host::command(&kubeconfig)?;
-        command.args(["run", "--log-format", "json", "-n", &namespace.name]);
+        let copy = dir.path().join("kubeconfig");
+        fs::copy(kubeconfig, &copy).context("cannot copy the kubeconfig")?;
+        let mut command = Host::command(&copy)?;
+        command.args([subcommand, "--log-format", "json", "-n", &namespace.name]);
         command.env("RUST_LOG", "info,tenon_engine=debug").current_dir(&dir);
         command.process_group(namespace.cluster.process_group());
+        Ok(Self { command, modules: 0, quiet: false, dir })
+    }
+
+    pub(crate) fn new(namespace: &Namespace, modules: &[PathBuf]) -> Result<Self> {
+        let Self { mut command, dir, .. } = Self::of(namespace, "run", namespace.cluster.kubeconfig())?;
         for module in modules {
             let copy = dir.path().join(module.file_name().context("a module must be a file")?);
             fs::copy(module, &copy).with_context(|| format!("cannot copy {}", module.display()))?;
@@ -81,7 +87,7 @@ impl Launch {
     }
 }
 
-/// A running `tenon run`. Dropping it kills it and prints the end of its log, which shows if the test failed.
+/// A running host. Dropping it kills it and prints the end of its log, which shows if the test failed.
 pub struct Host {
     child: Child,
     quiet: bool,

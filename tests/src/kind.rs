@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// A namespaced kind.
+/// A kind.
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
     /// Its `apiVersion`.
@@ -11,12 +11,18 @@ pub struct Kind {
     pub name: &'static str,
     /// Its resource.
     pub plural: &'static str,
+    pub(crate) namespaced: bool,
 }
 
 impl Kind {
     /// A kind, by the names that its CRD gives it.
     pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
-        Self { api_version, name, plural }
+        Self { api_version, name, plural, namespaced: true }
+    }
+
+    /// The same, for a kind whose objects are in no namespace.
+    pub const fn cluster_scoped(self) -> Self {
+        Self { namespaced: false, ..self }
     }
 }
 
@@ -30,6 +36,9 @@ pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 pub const EVENT: Kind = Kind::new("v1", "Event", "events");
 /// `Pod`.
 pub const POD: Kind = Kind::new("v1", "Pod", "pods");
+/// Tenon's own `ReconcilePolicy`.
+pub const POLICY: Kind =
+    Kind::new("tenon.dev/v1alpha1", "ReconcilePolicy", "reconcilepolicies").cluster_scoped();
 /// The `widget` policy's kind.
 pub const WIDGET: Kind = Kind::new("bench.example.com/v1", "Widget", "widgets");
 /// Chaos Mesh's `Workflow`.

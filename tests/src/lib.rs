@@ -9,6 +9,7 @@ mod cluster;
 pub mod files;
 mod host;
 mod http;
+mod installation;
 mod kind;
 mod log;
 mod namespace;
@@ -20,9 +21,10 @@ pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
 pub use host::{Host, Launch, Refusal};
 pub use http::http_client;
+pub use installation::Installation;
 pub use kind::{
-    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, EVENT, Kind, POD, WIDGET, WORKFLOW, WORKFLOW_NODE, condition,
-    name, text,
+    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, EVENT, Kind, POD, POLICY, WIDGET, WORKFLOW, WORKFLOW_NODE,
+    condition, name, text,
 };
 pub use log::Log;
 pub use namespace::Namespace;

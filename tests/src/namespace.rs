@@ -40,7 +40,11 @@ impl Namespace {
         let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
         let gvk = kube::api::GroupVersionKind::gvk(group, version, kind.name);
         let resource = ApiResource::from_gvk_with_plural(&gvk, kind.plural);
-        Api::namespaced_with(self.client.clone(), &self.name, &resource)
+        if kind.namespaced {
+            Api::namespaced_with(self.client.clone(), &self.name, &resource)
+        } else {
+            Api::all_with(self.client.clone(), &resource)
+        }
     }
 
     /// Creates or updates an object by server-side apply. Its type and name are filled in.
@@ -48,7 +52,7 @@ impl Namespace {
         object["apiVersion"] = kind.api_version.into();
         object["kind"] = kind.name.into();
         object["metadata"]["name"] = name.into();
-        object["metadata"]["namespace"] = self.name.as_str().into();
+        object["metadata"]["namespace"] = kind.namespaced.then_some(self.name.as_str()).into();
         let params = PatchParams::apply("tenon-tests").force();
         let reply = self.api(kind).patch(name, &params, &Patch::Apply(object)).await;
         Ok(json!(reply.with_context(|| format!("cannot apply {} {name}", kind.name))?))

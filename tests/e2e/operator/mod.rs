@@ -1,0 +1,3 @@
+//! `tenon operator`, with only its own least rights.
+
+mod editing;

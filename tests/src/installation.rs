@@ -1,0 +1,161 @@
+//! `tenon operator` with a namespace, an account and a shard of its own, so that many can share a cluster.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::ServiceAccount;
+use kube::{Api, api::PostParams};
+use serde_json::{Value, json};
+
+use crate::{Host, Launch, Namespace, POLICY, condition, files, text};
+
+/// The account of the host itself.
+const ACCOUNT: &str = "tenon";
+
+/// What the Helm chart would set up, for policies that work in one namespace.
+///
+/// Policies are cluster-scoped, so their names must be unique among the tests that share a control plane.
+pub struct Installation {
+    /// Where its policies work. Its shard has the same name.
+    pub work: Namespace,
+    /// The host's namespace.
+    pub home: Namespace,
+    dir: PathBuf,
+}
+
+impl Installation {
+    /// Tenon's own CRDs.
+    pub fn crds() -> Result<Vec<Value>> {
+        let output = Host::command(Path::new(""))?.arg("crds").output().context("cannot run tenon")?;
+        files::parse(&stdout(output)?)
+    }
+
+    /// Gives the host an account with the least rights that it needs.
+    pub async fn new(work: &Namespace) -> Result<Self> {
+        let home = work.cluster.namespace(&format!("{}-host", work.name)).await?;
+        let (name, dir) = (&home.name, work.cluster.dir().join(&home.name));
+        let objects = include_str!("installation.yaml").replace("HOME", name);
+        for object in files::parse(&objects)? {
+            work.cluster.apply(&object).await?;
+        }
+        let accounts = Api::<ServiceAccount>::namespaced(work.cluster.client(), name);
+        let request = json!({"spec": {"expirationSeconds": 7200}});
+        let reply: Value =
+            accounts.create_subresource("token", ACCOUNT, &PostParams::default(), &request).await?;
+        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(work.cluster.kubeconfig())?)?;
+        kubeconfig["users"][0]["user"] = json!({"token": reply["status"]["token"]});
+        fs::create_dir_all(dir.join("modules"))?;
+        fs::write(dir.join("kubeconfig"), kubeconfig.to_string())?;
+        fs::copy(work.cluster.kubeconfig(), dir.join("admin"))?;
+        Ok(Self { work: work.clone(), home, dir })
+    }
+
+    /// The host's `--module-dir`.
+    pub fn module_dir(&self) -> PathBuf {
+        self.dir.join("modules")
+    }
+
+    /// Prepares one replica of its shard.
+    pub fn operator(&self) -> Result<Launch> {
+        self.operator_of(&self.work.name)
+    }
+
+    /// Prepares one replica of another shard.
+    pub fn operator_of(&self, shard: &str) -> Result<Launch> {
+        let launch = Launch::of(&self.home, "operator", &self.dir.join("kubeconfig"))?;
+        let launch = launch.args(["--shard", shard, "--serve-address", "127.0.0.1", "--module-dir"]);
+        Ok(launch.args([self.module_dir()]))
+    }
+
+    /// `tenon` with the administrator's kubeconfig.
+    pub fn command(&self) -> Result<Command> {
+        Host::command(&self.dir.join("admin"))
+    }
+
+    /// Runs a command as the administrator, to its end.
+    pub async fn run(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Output> {
+        let mut command = tokio::process::Command::from(self.command()?);
+        command.args(args).kill_on_drop(true).output().await.context("cannot run tenon")
+    }
+
+    /// What a command that must succeed printed.
+    pub async fn tenon(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {
+        stdout(self.run(args).await?)
+    }
+
+    /// Applies what `tenon rbac` prints for a module, and returns it.
+    pub async fn authorise(&self, account: &str, module: &Path) -> Result<Vec<Value>> {
+        let args = [
+            "rbac",
+            &module.to_string_lossy(),
+            "-n",
+            &self.home.name,
+            "--service-account",
+            account,
+            "--in",
+            &self.work.name,
+        ];
+        let objects = files::parse(&self.tenon(args).await?)?;
+        for object in &objects {
+            self.work.cluster.apply(object).await?;
+        }
+        Ok(objects)
+    }
+
+    /// Puts a module where the host finds it, and returns the `spec.module` for it.
+    pub fn stage(&self, module: &Path) -> Result<Value> {
+        let name = module.file_name().context("a module must be a file")?;
+        let partial = self.dir.join("partial");
+        fs::copy(module, &partial).with_context(|| format!("cannot copy {}", module.display()))?;
+        fs::rename(partial, self.module_dir().join(name))?;
+        Ok(json!({"file": {"path": name.to_string_lossy()}}))
+    }
+
+    /// Applies a policy of its shard. Unless `spec` says otherwise, it works in [`Self::work`], as an account of its own name.
+    pub async fn put(&self, name: &str, mut spec: Value) -> Result<Value> {
+        for (field, default) in [("serviceAccountName", json!(name)), ("namespaces", json!([self.work.name]))]
+        {
+            if spec.get(field).is_none() {
+                spec[field] = default;
+            }
+        }
+        let metadata = json!({"labels": {"tenon.dev/shard": self.work.name}});
+        self.home.put(POLICY, name, json!({"metadata": metadata, "spec": spec})).await
+    }
+
+    /// Stages and authorises a module, and applies a policy for it with the rest of `spec`.
+    pub async fn deploy(&self, name: &str, module: &Path, mut spec: Value) -> Result<Value> {
+        self.authorise(name, module).await?;
+        spec["module"] = self.stage(module)?;
+        self.put(name, spec).await
+    }
+
+    /// Waits until Ready, for the latest generation, is `Status/Reason`. Returns the policy.
+    pub async fn until(&self, name: &str, ready: &str) -> Result<Value> {
+        let holds = |policy: &Value| {
+            policy["status"]["observedGeneration"] == policy["metadata"]["generation"]
+                && condition(policy, "Ready") == ready
+        };
+        self.home.until(POLICY, name, holds).await
+    }
+
+    /// [`Self::until`], returning the condition's message.
+    pub async fn until_message(&self, name: &str, ready: &str) -> Result<String> {
+        Ok(text(&self.until(name, ready).await?["status"]["conditions"][0]["message"]).into())
+    }
+}
+
+fn stdout(output: Output) -> Result<String> {
+    ensure!(
+        output.status.success(),
+        "tenon ended with {}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}
