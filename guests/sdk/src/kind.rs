@@ -11,6 +11,7 @@ pub struct Kind<T = Value> {
     pub(crate) alias: &'static str,
     api_version: &'static str,
     kind: &'static str,
+    plural: Option<&'static str>,
     read_as: PhantomData<fn() -> T>,
 }
 
@@ -38,7 +39,7 @@ impl<T: k8s_openapi::Resource> Kind<T> {
 impl<T> Kind<T> {
     /// Any kind. `T` needs only the fields that the policy uses.
     pub const fn new(api_version: &'static str, kind: &'static str) -> Self {
-        Self { alias: kind, api_version, kind, read_as: PhantomData }
+        Self { alias: kind, api_version, kind, plural: None, read_as: PhantomData }
     }
 
     /// Names it apart, for two kinds of one name or one kind watched with two selectors.
@@ -46,9 +47,15 @@ impl<T> Kind<T> {
         Self { alias, ..self }
     }
 
+    /// Names its resource for `tenon rbac`, where that is not the English plural and the policy ships no CRD for it.
+    pub const fn plural(self, plural: &'static str) -> Self {
+        Self { plural: Some(plural), ..self }
+    }
+
     /// The same kind, read as another type.
     pub const fn cast<U>(self) -> Kind<U> {
-        Kind { alias: self.alias, api_version: self.api_version, kind: self.kind, read_as: PhantomData }
+        let Self { alias, api_version, kind, plural, .. } = self;
+        Kind { alias, api_version, kind, plural, read_as: PhantomData }
     }
 
     /// Its `apiVersion`.
@@ -137,6 +144,7 @@ impl Access {
     pub(crate) fn absorb(&mut self, other: Self) {
         self.rights.extend(other.rights);
         self.finalizers.extend(other.finalizers);
+        self.kind.plural = other.kind.plural.or(self.kind.plural);
         self.optional |= other.optional;
         self.members |= other.members;
         self.selector = other.selector.or(self.selector);
@@ -146,7 +154,7 @@ impl Access {
         let named = |table: &[(Can, &'static str)]| -> Vec<_> {
             table.iter().filter(|(right, _)| self.rights.contains(right)).map(|(_, name)| *name).collect()
         };
-        json!({
+        let mut entry = json!({
             "alias": self.kind.alias,
             "apiVersion": self.kind.api_version,
             "kind": self.kind.kind,
@@ -163,7 +171,11 @@ impl Access {
             "members": self.members,
             "selector": self.selector.unwrap_or_default(),
             "finalizers": self.finalizers,
-        })
+        });
+        if let Some(plural) = self.kind.plural {
+            entry["plural"] = plural.into();
+        }
+        entry
     }
 }
 

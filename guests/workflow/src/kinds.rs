@@ -9,7 +9,7 @@ const API_VERSION: &str = "chaos-mesh.org/v1alpha1";
 
 pub(crate) const WORKFLOW: Kind<Workflow> = Kind::new(API_VERSION, "Workflow");
 pub(crate) const NODE: Kind<Node> = Kind::new(API_VERSION, "WorkflowNode");
-pub(crate) const STATUS_CHECK: Kind = Kind::new(API_VERSION, "StatusCheck");
+pub(crate) const STATUS_CHECK: Kind = Kind::new(API_VERSION, "StatusCheck").plural("statuschecks");
 pub(crate) const POD: Kind = Kind::new("v1", "Pod");
 
 /// A kind whose objects cause a fault for as long as they exist.
@@ -22,29 +22,34 @@ pub(crate) struct Injectable {
 }
 
 impl Injectable {
-    const fn new(kind: &'static str, key: &'static str, one_shot_actions: &'static [&'static str]) -> Self {
-        Self { kind: Kind::new(API_VERSION, kind), key, one_shot_actions }
+    const fn new(
+        kind: &'static str,
+        plural: &'static str,
+        key: &'static str,
+        one_shot_actions: &'static [&'static str],
+    ) -> Self {
+        Self { kind: Kind::new(API_VERSION, kind).plural(plural), key, one_shot_actions }
     }
 }
 
 pub(crate) static CHAOS: [Injectable; 14] = [
-    Injectable::new("AWSChaos", "awsChaos", &["ec2-restart"]),
-    Injectable::new("AzureChaos", "azureChaos", &["vm-restart"]),
-    Injectable::new("BlockChaos", "blockChaos", &[]),
-    Injectable::new("DNSChaos", "dnsChaos", &[]),
-    Injectable::new("GCPChaos", "gcpChaos", &["node-reset"]),
-    Injectable::new("HTTPChaos", "httpChaos", &[]),
-    Injectable::new("IOChaos", "ioChaos", &[]),
-    Injectable::new("JVMChaos", "jvmChaos", &[]),
-    Injectable::new("KernelChaos", "kernelChaos", &[]),
-    Injectable::new("NetworkChaos", "networkChaos", &[]),
-    Injectable::new("PhysicalMachineChaos", "physicalmachineChaos", &[]),
-    Injectable::new("PodChaos", "podChaos", &["pod-kill", "container-kill"]),
-    Injectable::new("StressChaos", "stressChaos", &[]),
-    Injectable::new("TimeChaos", "timeChaos", &[]),
+    Injectable::new("AWSChaos", "awschaos", "awsChaos", &["ec2-restart"]),
+    Injectable::new("AzureChaos", "azurechaos", "azureChaos", &["vm-restart"]),
+    Injectable::new("BlockChaos", "blockchaos", "blockChaos", &[]),
+    Injectable::new("DNSChaos", "dnschaos", "dnsChaos", &[]),
+    Injectable::new("GCPChaos", "gcpchaos", "gcpChaos", &["node-reset"]),
+    Injectable::new("HTTPChaos", "httpchaos", "httpChaos", &[]),
+    Injectable::new("IOChaos", "iochaos", "ioChaos", &[]),
+    Injectable::new("JVMChaos", "jvmchaos", "jvmChaos", &[]),
+    Injectable::new("KernelChaos", "kernelchaos", "kernelChaos", &[]),
+    Injectable::new("NetworkChaos", "networkchaos", "networkChaos", &[]),
+    Injectable::new("PhysicalMachineChaos", "physicalmachinechaos", "physicalmachineChaos", &[]),
+    Injectable::new("PodChaos", "podchaos", "podChaos", &["pod-kill", "container-kill"]),
+    Injectable::new("StressChaos", "stresschaos", "stressChaos", &[]),
+    Injectable::new("TimeChaos", "timechaos", "timeChaos", &[]),
 ];
 
-static SCHEDULE: Injectable = Injectable::new("Schedule", "schedule", &[]);
+static SCHEDULE: Injectable = Injectable::new("Schedule", "schedules", "schedule", &[]);
 
 /// The chaos kinds and Schedule.
 pub(crate) fn injectables() -> impl Iterator<Item = &'static Injectable> {

@@ -17,6 +17,7 @@ mod lease;
 mod loader;
 mod operator;
 mod problem;
+pub mod rbac;
 mod runner;
 mod serving;
 mod sources;

@@ -6,6 +6,7 @@ mod observe;
 mod operator;
 mod outside;
 mod push;
+mod rbac;
 mod registry;
 mod run;
 mod supervise;
@@ -31,6 +32,9 @@ pub(crate) enum Command {
     /// Check a module, store it in an OCI registry, and print its reference by digest
     #[command(after_help = push::EXAMPLES)]
     Push(push::Args),
+    /// Print a ServiceAccount with the least roles and bindings that a module needs
+    #[command(after_help = rbac::EXAMPLES)]
+    Rbac(rbac::Args),
     /// Compile the module on standard input. The host runs this in a child process.
     #[command(hide = true, name = crate::input::COMPILE)]
     Compile,
@@ -44,6 +48,7 @@ impl Command {
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Push(args) => block_on(push::push(args)),
+            Self::Rbac(args) => block_on(rbac::run(args)),
             Self::Compile => {
                 if let Err(error) = tenon_sandbox::compile_stdio() {
                     // The parent shows this as the cause in a message of its own.

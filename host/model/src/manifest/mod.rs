@@ -65,6 +65,9 @@ pub struct Kind {
     pub api_version: String,
     /// `ConfigMap`, say.
     pub kind: String,
+    /// Its resource, for `tenon rbac`, where that is not the English plural and the module ships no CRD for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plural: Option<String>,
     /// What the module may do with these objects.
     #[serde(default)]
     pub verbs: BTreeSet<Verb>,

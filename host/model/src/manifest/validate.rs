@@ -69,6 +69,7 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
     };
     require(is_api_version, place("apiVersion"), "must be a version, or group/version")?;
     require(kind.kind.len() <= 63 && is_word(&kind.kind, "-"), place("kind"), "must be a kind's name")?;
+    require(kind.plural.as_deref().is_none_or(is_dns_label), place("plural"), DNS_LABEL)?;
     for name in &kind.subresources {
         require(is_dns_label(name), place("subresources"), format!("{name:?} is not a subresource"))?;
     }
@@ -109,7 +110,7 @@ mod tests {
         let good = json!({
             "manifestVersion": 1, "name": "m", "version": "1.0", "settings": {}, "crds": [],
             "controllers": [{"name": "c", "kind": "Pod", "selector": "", "finalizers": []}],
-            "kinds": [{"alias": "Pod", "apiVersion": "v1", "kind": "Pod", "verbs": ["read"]}],
+            "kinds": [{"alias": "Pod", "apiVersion": "v1", "kind": "Pod", "plural": "pods", "verbs": ["read"]}],
         });
         Manifest::parse(&good.to_string()).unwrap();
         let cases = [
@@ -123,6 +124,7 @@ mod tests {
             ("/kinds/0/verbs", json!(["delete"]), "needs the verb read"),
             ("/kinds/0/verbs", json!(["watch"]), "kinds[0].verbs[0]: unknown variant `watch`"),
             ("/kinds/0/apiVersion", json!("../v1"), "kinds[0].apiVersion"),
+            ("/kinds/0/plural", json!("*"), "kinds[0].plural: must be"),
             ("/settings", json!({"type": 7}), "settings: "),
             ("/settings", json!({"$ref": "file:///etc/schema.json"}), "settings: "),
             ("/crds", json!(["kind: Pod"]), "crds[0]: holds a \"Pod\""),

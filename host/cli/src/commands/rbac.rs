@@ -1,0 +1,75 @@
+//! `tenon rbac`. It needs no cluster.
+
+use anyhow::Result;
+use tenon_model::is_dns_label;
+use tenon_operator::rbac::{self, Account, Offline};
+
+use super::registry::RegistryFlags;
+use crate::{
+    input::{self, Source},
+    output::{self, Format},
+};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  tenon rbac webapp.wasm -n tenon-system --service-account webapp | kubectl apply -f -
+  tenon rbac nifi.wasm -n tenon-system --service-account nifi --in data --allow-secret demo-controller";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A .wasm file or an oci:// reference
+    module: Source,
+    /// The host's namespace, which holds the account
+    #[arg(short, long, value_parser = namespace)]
+    namespace: String,
+    /// The account's name
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    service_account: String,
+    /// Grant the rights in this namespace, and not in all. Repeatable
+    #[arg(long = "in", value_name = "NAMESPACE", value_parser = namespace)]
+    works_in: Vec<String>,
+    /// Let egress rules use the Secrets of this name; one with * opens all. Repeatable
+    #[arg(long, value_name = "NAME", value_parser = pattern)]
+    allow_secret: Vec<String>,
+    /// The format to print in
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+    #[command(flatten)]
+    registries: RegistryFlags,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text)
+        .then(|| text.into())
+        .ok_or("expected at most 63 lower-case letters, digits and hyphens")
+}
+
+fn name(text: &str) -> Result<String, &'static str> {
+    let is_name = text.len() <= 253 && text.split('.').all(is_dns_label);
+    is_name.then(|| text.into()).ok_or("expected at most 253 lower-case letters, digits, hyphens and dots")
+}
+
+fn pattern(text: &str) -> Result<String, &'static str> {
+    name(&text.replace('*', "x")).map(|_| text.into())
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let module = args.module.load(&input::sandbox()?, &args.registries.registry()?).await?;
+    let (manifest, offline) = (module.manifest(), Offline::new(module.manifest()));
+    for kind in manifest.kinds.iter().filter(|kind| offline.guesses(kind)) {
+        let (of, plural) = (kind.of(), offline.served(kind).plural);
+        eprintln!(
+            "note: the module ships no CRD for {of}, so it is taken to be namespaced and called {plural}"
+        );
+    }
+    if let Some(pattern) = args.allow_secret.iter().find(|name| name.contains('*')) {
+        eprintln!("note: RBAC cannot express {pattern}, so the account may get Secrets of any name");
+    }
+    let account = Account {
+        namespace: &args.namespace,
+        name: &args.service_account,
+        works_in: &args.works_in,
+        secrets: &args.allow_secret,
+    };
+    output::objects(args.output, rbac::objects(manifest, &account, |kind| offline.served(kind)))
+}

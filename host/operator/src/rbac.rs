@@ -1,0 +1,146 @@
+//! The ServiceAccount, roles and bindings that give a module what it needs and no more.
+
+mod offline;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use offline::Offline;
+use serde_json::{Value, json};
+use tenon_model::{Manifest, Right, Served, manifest::Kind};
+
+const GROUP: &str = "rbac.authorization.k8s.io";
+
+/// The account that a policy runs as, and the terms of that policy which bear on its rights.
+#[derive(Clone, Copy, Debug)]
+pub struct Account<'a> {
+    /// The host's namespace.
+    pub namespace: &'a str,
+    /// The ServiceAccount's name.
+    pub name: &'a str,
+    /// The namespaces that the policy works in. Empty for all.
+    pub works_in: &'a [String],
+    /// The Secrets that its egress rules name. RBAC has no patterns, so a `*` in one opens all.
+    pub secrets: &'a [String],
+}
+
+/// The account, and then each role with its binding: the ClusterRole first, and Roles by namespace.
+pub fn objects(manifest: &Manifest, account: &Account<'_>, served: impl Fn(&Kind) -> Served) -> Vec<Value> {
+    let rights =
+        manifest.kinds.iter().flat_map(|kind| manifest.rights(kind, &served(kind), account.works_in));
+    let mut roles = rules_by_place(&rights.collect());
+    if let Some(rule) = secrets_rule(account.secrets) {
+        let chosen: BTreeSet<_> = account.works_in.iter().cloned().map(Some).collect();
+        for place in if chosen.is_empty() { BTreeSet::from([None]) } else { chosen } {
+            roles.entry(place).or_default().push(rule.clone());
+        }
+    }
+
+    // No part can hold a colon, so hosts, accounts and modules never share a name.
+    let name = format!("tenon:{}:{}:{}", account.namespace, account.name, manifest.name);
+    let api_version = format!("{GROUP}/v1");
+    let metadata = json!({"name": account.name, "namespace": account.namespace});
+    let mut objects = vec![
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "automountServiceAccountToken": false}),
+    ];
+    for (place, rules) in roles {
+        let (kind, metadata) = match place {
+            Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
+            None => ("ClusterRole", json!({"name": name})),
+        };
+        objects.push(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}));
+        objects.push(json!({
+            "apiVersion": api_version,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": GROUP, "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
+        }));
+    }
+    objects
+}
+
+/// One rule for the resources of a group that need the same verbs. A right held everywhere is not repeated.
+fn rules_by_place(rights: &BTreeSet<Right>) -> BTreeMap<Option<String>, Vec<Value>> {
+    let mut verbs = BTreeMap::<_, BTreeSet<_>>::new();
+    for right in rights {
+        if right.namespace.is_some() && rights.contains(&Right { namespace: None, ..right.clone() }) {
+            continue;
+        }
+        let resource = match &right.subresource {
+            Some(subresource) => format!("{}/{subresource}", right.resource),
+            None => right.resource.clone(),
+        };
+        verbs.entry((&right.namespace, &right.group, resource)).or_default().insert(right.verb);
+    }
+    let mut resources = BTreeMap::<_, Vec<_>>::new();
+    for ((place, group, resource), verbs) in verbs {
+        resources.entry((place, group, verbs)).or_default().push(resource);
+    }
+    let mut roles = BTreeMap::<_, Vec<_>>::new();
+    for ((place, group, verbs), resources) in resources {
+        let rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+        roles.entry(place.clone()).or_default().push(rule);
+    }
+    roles
+}
+
+fn secrets_rule(names: &[String]) -> Option<Value> {
+    let mut rule = json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]});
+    if !names.iter().any(|name| name.contains('*')) {
+        rule["resourceNames"] = json!(names.iter().collect::<BTreeSet<_>>());
+    }
+    (!names.is_empty()).then_some(rule)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each rule as `PLACE: VERBS RESOURCES NAMES`.
+    fn rules(primary: &str, works_in: &[&str], secrets: &[&str]) -> Vec<String> {
+        let kind = |kind| json!({"alias": kind, "apiVersion": "v1", "kind": kind, "verbs": ["read"]});
+        let manifest = json!({
+            "manifestVersion": 1, "name": "m", "version": "1",
+            "controllers": [{"name": "c", "kind": primary}], "kinds": [kind("Pod"), kind("Node")],
+        });
+        let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+        let [works_in, secrets] =
+            [works_in, secrets].map(|all| all.iter().map(|it| it.to_string()).collect::<Vec<_>>());
+        let account = Account { namespace: "host", name: "sa", works_in: &works_in, secrets: &secrets };
+        let offline = Offline::new(&manifest);
+        let mut lines = Vec::new();
+        for role in objects(&manifest, &account, |kind| offline.served(kind)) {
+            for rule in role["rules"].as_array().into_iter().flatten() {
+                assert_eq!(role["metadata"]["name"], "tenon:host:sa:m");
+                let place = role["metadata"]["namespace"].as_str().unwrap_or("all");
+                let lists = ["verbs", "resources", "resourceNames"].map(|field| rule[field].as_array());
+                let words: Vec<_> = lists.into_iter().flatten().flatten().filter_map(Value::as_str).collect();
+                lines.push(format!("{place}: {}", words.join(" ")));
+            }
+        }
+        lines
+    }
+
+    #[test]
+    fn resources_with_the_same_verbs_share_a_rule() {
+        assert_eq!(rules("Pod", &[], &[]), ["all: create patch events", "all: get list watch nodes pods"]);
+    }
+
+    #[test]
+    fn a_confined_policy_has_only_cluster_scoped_kinds_in_its_cluster_role() {
+        let expected = [
+            "all: get list watch nodes",
+            "a: get list watch pods",
+            "a: get secrets x y",
+            "b: get list watch pods",
+            "b: get secrets x y",
+            "default: create patch events",
+        ];
+        assert_eq!(rules("Node", &["b", "a", "b"], &["y", "x", "y"]), expected);
+    }
+
+    #[test]
+    fn a_pattern_opens_every_secret() {
+        assert_eq!(rules("Pod", &[], &["x", "*-controller"]).last().unwrap(), "all: get secrets");
+    }
+}

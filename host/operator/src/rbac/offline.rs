@@ -1,0 +1,137 @@
+//! How kinds are served, as far as that can be told without a cluster.
+
+use serde_json::Value;
+use tenon_model::{Manifest, Served, is_dns_label, manifest::Kind};
+
+/// Kubernetes' own groups, each with its cluster-scoped kinds.
+const BUILT_IN: &[(&str, &[&str])] = &[
+    ("", &["ComponentStatus", "Namespace", "Node", "PersistentVolume"]),
+    (
+        "admissionregistration.k8s.io",
+        &[
+            "MutatingAdmissionPolicy",
+            "MutatingAdmissionPolicyBinding",
+            "MutatingWebhookConfiguration",
+            "ValidatingAdmissionPolicy",
+            "ValidatingAdmissionPolicyBinding",
+            "ValidatingWebhookConfiguration",
+        ],
+    ),
+    ("apiextensions.k8s.io", &["CustomResourceDefinition"]),
+    ("apiregistration.k8s.io", &["APIService"]),
+    ("apps", &[]),
+    ("authentication.k8s.io", &["SelfSubjectReview", "TokenReview"]),
+    ("authorization.k8s.io", &["SelfSubjectAccessReview", "SelfSubjectRulesReview", "SubjectAccessReview"]),
+    ("autoscaling", &[]),
+    ("batch", &[]),
+    ("certificates.k8s.io", &["CertificateSigningRequest", "ClusterTrustBundle"]),
+    ("coordination.k8s.io", &[]),
+    ("discovery.k8s.io", &[]),
+    ("events.k8s.io", &[]),
+    ("flowcontrol.apiserver.k8s.io", &["FlowSchema", "PriorityLevelConfiguration"]),
+    ("networking.k8s.io", &["IPAddress", "IngressClass", "ServiceCIDR"]),
+    ("node.k8s.io", &["RuntimeClass"]),
+    ("policy", &[]),
+    ("rbac.authorization.k8s.io", &["ClusterRole", "ClusterRoleBinding"]),
+    ("resource.k8s.io", &["DeviceClass", "DeviceTaintRule", "ResourceSlice"]),
+    ("scheduling.k8s.io", &["PriorityClass"]),
+    (
+        "storage.k8s.io",
+        &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"],
+    ),
+];
+
+/// Stands in for discovery.
+#[derive(Debug)]
+pub struct Offline {
+    crds: Vec<Value>,
+}
+
+impl Offline {
+    /// Knows Kubernetes' own kinds, and those whose CRDs the module ships.
+    pub fn new(manifest: &Manifest) -> Self {
+        Self { crds: manifest.crd_objects().unwrap_or_default() }
+    }
+
+    /// A kind that is not known is taken to be namespaced and to have `/status`.
+    pub fn served(&self, kind: &Kind) -> Served {
+        self.known(kind).unwrap_or_else(|| Served {
+            plural: kind.plural.clone().unwrap_or_else(|| english_plural(&kind.kind)),
+            namespaced: true,
+            has_status: true,
+        })
+    }
+
+    /// Whether the name of this kind's resource is only a guess.
+    pub fn guesses(&self, kind: &Kind) -> bool {
+        kind.plural.is_none() && self.known(kind).is_none()
+    }
+
+    /// Built-in kinds come first, so that a module cannot ask for ConfigMaps and be given Secrets.
+    fn known(&self, kind: &Kind) -> Option<Served> {
+        let (group, version) = kind.api_version.split_once('/').unwrap_or(("", &kind.api_version));
+        if let Some((_, cluster_scoped)) = BUILT_IN.iter().find(|(name, _)| *name == group) {
+            let plural =
+                if kind.kind == "Endpoints" { "endpoints".into() } else { english_plural(&kind.kind) };
+            return Some(Served {
+                plural,
+                namespaced: !cluster_scoped.contains(&&*kind.kind),
+                has_status: true,
+            });
+        }
+        let mut specs = self.crds.iter().map(|crd| &crd["spec"]);
+        let spec = specs.find(|spec| spec["group"] == group && spec["names"]["kind"] == *kind.kind)?;
+        let version = spec["versions"].as_array()?.iter().find(|it| it["name"] == version)?;
+        Some(Served {
+            plural: spec["names"]["plural"].as_str().filter(|plural| is_dns_label(plural))?.into(),
+            namespaced: spec["scope"] != "Cluster",
+            has_status: version["subresources"]["status"].is_object(),
+        })
+    }
+}
+
+fn english_plural(kind: &str) -> String {
+    let word = kind.to_ascii_lowercase();
+    match word.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => format!("{word}es"),
+        _ => format!("{word}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kind_is_built_in_or_shipped_or_declared_or_guessed() {
+        let crd = |group, kind, plural| {
+            let names = json!({"kind": kind, "plural": plural});
+            let spec =
+                json!({"group": group, "names": names, "scope": "Cluster", "versions": [{"name": "v1"}]});
+            json!({"kind": "CustomResourceDefinition", "spec": spec}).to_string()
+        };
+        let cases = [
+            ("v1", "Endpoints", None, ("endpoints", true, true), false),
+            ("v1", "ConfigMap", Some("secrets"), ("configmaps", true, true), false),
+            ("networking.k8s.io/v1", "IngressClass", None, ("ingressclasses", false, true), false),
+            ("a.test/v1", "Goose", None, ("geese", false, false), false),
+            ("a.test/v1", "Sheep", Some("sheep"), ("sheep", true, true), false),
+            ("a.test/v1", "Proxy", None, ("proxies", true, true), true),
+            ("a.test/v1", "Gateway", None, ("gateways", true, true), true),
+        ];
+        for (api_version, kind, plural, expected, is_guess) in cases {
+            let manifest = json!({
+                "manifestVersion": 1, "name": "m", "version": "1", "controllers": [{"name": "c", "kind": "it"}],
+                "kinds": [{"alias": "it", "apiVersion": api_version, "kind": kind, "plural": plural, "verbs": ["read"]}],
+                "crds": [crd("a.test", "Goose", "geese"), crd("a.test", "Proxy", "*"), crd("", "ConfigMap", "secrets")],
+            });
+            let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+            let (offline, kind) = (Offline::new(&manifest), &manifest.kinds[0]);
+            let Served { plural, namespaced, has_status } = offline.served(kind);
+            assert_eq!(((&*plural, namespaced, has_status), offline.guesses(kind)), (expected, is_guess));
+        }
+    }
+}
