@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use reqwest::{
     Response, StatusCode, Url,
-    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK, LOCATION},
+    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK},
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,9 +75,12 @@ impl Repository<'_> {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
+        let claimed = response.headers().get("docker-content-digest").and_then(|header| header.to_str().ok());
+        let expected =
+            [Some(version), claimed].into_iter().flatten().find(|text| is_digest(text)).map(String::from);
         let bytes = body(self.0.success(response).await?, MAX_DOCUMENT).await?;
         let digest = digest_of(&bytes);
-        if is_digest(version) && version != digest {
+        if expected.is_some_and(|expected| expected != digest) {
             return Err(
                 Kind::Invalid.because(format_args!("the manifest is corrupt: its digest is {digest}"))
             );
@@ -131,12 +134,7 @@ impl Repository<'_> {
         }
         let uploads = self.0.url("blobs/uploads/")?;
         let begun = self.0.send(&uploads, |http, url| http.post(url).header(CONTENT_LENGTH, 0)).await?;
-        let begun = self.0.success(begun).await?;
-        let location =
-            begun.headers().get(LOCATION).and_then(|location| begun.url().join(location.to_str().ok()?).ok());
-        let location =
-            location.ok_or_else(|| Kind::Unreachable.because("the registry gave nowhere to upload to"))?;
-        let mut url = self.0.url(location.as_str())?;
+        let mut url = self.0.location(&self.0.success(begun).await?)?;
         url.query_pairs_mut().append_pair("digest", digest);
         self.put(&url, "application/octet-stream", bytes).await
     }

@@ -1,9 +1,11 @@
 //! HTTP with one registry: TLS, redirects, logging in, and bounded answers.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use reqwest::{
-    Client, RequestBuilder, Response, StatusCode, Url, header::WWW_AUTHENTICATE, redirect::Policy,
+    Client, RequestBuilder, Response, StatusCode, Url,
+    header::{LOCATION, WWW_AUTHENTICATE},
+    redirect::Policy,
 };
 use serde_json::Value;
 
@@ -16,7 +18,7 @@ const MAX_SMALL_BODY: usize = 256 << 10;
 
 /// The hosts that may be spoken to without TLS.
 #[derive(Clone, Debug)]
-pub(crate) struct PlainHttp(pub(crate) Arc<[String]>);
+pub(crate) struct PlainHttp(pub(crate) Vec<String>);
 
 impl PlainHttp {
     /// Every address that a registry sends us to must pass this.
@@ -67,19 +69,9 @@ impl<'a> Session<'a> {
             reason = "ring lacks post-quantum key exchange, but it is what kube's client uses"
         )]
         let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        let builder = || {
-            let plain_http = plain_http.clone();
-            let redirects = Policy::custom(move |attempt| match plain_http.check(attempt.url()) {
-                Ok(()) => Policy::limited(MAX_REDIRECTS).redirect(attempt),
-                Err(error) => attempt.error(error),
-            });
-            let agent = concat!("tenon/", env!("CARGO_PKG_VERSION"));
-            Client::builder()
-                .redirect(redirects)
-                .referer(false)
-                .connect_timeout(CONNECT_TIME)
-                .user_agent(agent)
-        };
+        let agent = concat!("tenon/", env!("CARGO_PKG_VERSION"));
+        let builder =
+            || Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIME).user_agent(agent);
         // Building fails on a system with no certificate authorities, which plain HTTP can do without.
         let client = builder()
             .build()
@@ -89,7 +81,7 @@ impl<'a> Session<'a> {
         Ok(Self { client, plain_http, base, scope, login, proof: Proof::None })
     }
 
-    /// Resolves a path in the repository, or a `Location`.
+    /// Resolves a path in the repository, or an address that the registry gave.
     pub(crate) fn url(&self, path: &str) -> Result<Url, Error> {
         let url = self.base.join(path).map_err(bad_address)?;
         self.plain_http.check(&url).map(|()| url)
@@ -101,8 +93,7 @@ impl<'a> Session<'a> {
         url: &Url,
         request: impl Fn(&Client, Url) -> RequestBuilder,
     ) -> Result<Response, Error> {
-        let response =
-            self.prove(url, request(&self.client, url.clone())).send().await.map_err(unreachable)?;
+        let response = self.follow(url, |url| self.prove(url, request(&self.client, url.clone()))).await?;
         if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
             return Ok(response);
         }
@@ -117,10 +108,29 @@ impl<'a> Session<'a> {
             }
             _ => return Ok(response),
         };
-        self.prove(url, request(&self.client, url.clone())).send().await.map_err(unreachable)
+        self.follow(url, |url| self.prove(url, request(&self.client, url.clone()))).await
     }
 
-    /// reqwest takes the header off again if a redirect leaves the registry.
+    /// Builds the request anew for each redirect. reqwest would drop credentials on leaving a host, but put them
+    /// back for a further redirect within the next.
+    async fn follow(&self, url: &Url, request: impl Fn(&Url) -> RequestBuilder) -> Result<Response, Error> {
+        let mut url = url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let response = request(&url).send().await.map_err(unreachable)?;
+            if !response.status().is_redirection() {
+                return Ok(response);
+            }
+            url = self.location(&response)?;
+        }
+        Err(Kind::Unreachable.because(format_args!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    pub(crate) fn location(&self, response: &Response) -> Result<Url, Error> {
+        let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+        let location = location.ok_or_else(|| bad_address("the Location header is missing"))?;
+        self.url(response.url().join(location).map_err(bad_address)?.as_str())
+    }
+
     fn prove(&self, url: &Url, request: RequestBuilder) -> RequestBuilder {
         match &self.proof {
             _ if url.origin() != self.base.origin() => request,
@@ -131,26 +141,26 @@ impl<'a> Session<'a> {
     }
 
     async fn token(&self, realm: &str, service: Option<String>) -> Result<String, Error> {
-        let mut url = self.url(realm)?;
+        let mut realm = self.url(realm)?;
         let mut fields = vec![("scope", self.scope.as_str())];
         fields.extend(service.as_deref().map(|service| ("service", service)));
-        let request = if let Some(Login::Identity(token)) = self.login {
+        if let Some(Login::Identity(token)) = self.login {
             fields.extend([
                 ("grant_type", "refresh_token"),
                 ("refresh_token", token),
                 ("client_id", "tenon"),
             ]);
-            self.client.post(url).form(&fields)
         } else {
-            url.query_pairs_mut().extend_pairs(fields);
-            match self.login {
-                Some(Login::Password { user, password }) => {
-                    self.client.get(url).basic_auth(user, Some(password))
-                }
-                _ => self.client.get(url),
+            realm.query_pairs_mut().extend_pairs(&fields);
+        }
+        let request = |url: &Url| match self.login.filter(|_| url.origin() == realm.origin()) {
+            Some(Login::Identity(_)) => self.client.post(url.clone()).form(&fields),
+            Some(Login::Password { user, password }) => {
+                self.client.get(url.clone()).basic_auth(user, Some(password))
             }
+            None => self.client.get(url.clone()),
         };
-        let response = request.send().await.map_err(unreachable)?;
+        let response = self.follow(&realm, request).await?;
         if !response.status().is_success() {
             // Its body could repeat what was sent.
             return Err(self.failure(response.status(), None).at("cannot log in"));

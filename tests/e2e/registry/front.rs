@@ -39,11 +39,12 @@ impl Front {
         let [host, proof] = ["host", "authorization"].map(|name| request.headers().get(name).cloned());
         let proves = |expected: &str| proof.as_ref().is_some_and(|proof| proof == expected);
         if host.is_some_and(|host| host == self.store) {
-            return if proof.is_none() {
-                self.forward(&path).await
-            } else {
-                Ok(StatusCode::BAD_REQUEST.into_response())
-            };
+            // Credentials must stay away on a second hop within the store too.
+            return Ok(match proof {
+                Some(_) => StatusCode::BAD_REQUEST.into_response(),
+                None if query.is_empty() => Redirect::temporary(&format!("{path}?again")).into_response(),
+                None => self.forward(&path).await?,
+            });
         }
         Ok(if path == "/token" {
             // The login is a:b.

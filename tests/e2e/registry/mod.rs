@@ -1,4 +1,4 @@
-//! Modules in a real registry, through `tenon push` and `tenon inspect`.
+//! Modules in a real registry, through `tenon push`, `inspect` and `run`.
 
 mod front;
 mod signatures;
@@ -11,6 +11,8 @@ use tenon_tests::{
     Refusal, Registry, block_on, files, http_client,
     registry::{Access, stdout},
 };
+
+use crate::support::{CLUSTER, converge};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const ACCEPT: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
@@ -73,6 +75,19 @@ fn a_pushed_module_is_pulled_by_tag_and_by_digest() -> Result<()> {
         assert_eq!(digest(copy.trim_end())?, digest(&pinned)?);
         assert!(stdout(registry.tenon(&["crds", &source])?).await?.contains("widgets.bench.example.com"));
         Ok(())
+    })
+}
+
+#[test]
+fn a_module_runs_from_a_registry() -> Result<()> {
+    CLUSTER.test("pulled", async |ns| {
+        let (registry, pinned) = with_widget(Access::Open).await?;
+        let mut host =
+            ns.host(&[])?.args([&format!("oci://{pinned}"), "--plain-http", registry.address()]).spawn()?;
+        host.until_logged("policy running", 1).await?;
+        drop(registry);
+        converge(&ns, "one", "pulled").await?;
+        host.stop().await
     })
 }
 
@@ -155,6 +170,7 @@ fn what_is_not_a_sound_module_is_refused_with_its_cause() -> Result<()> {
         fs::write(layer, bytes)?;
         refused(&pinned, "the layer is corrupt").await?;
         fs::write(registry.blob_file(digest(&pinned)?)?, format!("{good} "))?;
+        refused(&registry.reference("widget:1"), "the manifest is corrupt").await?;
         refused(&pinned, "the manifest is corrupt").await
     })
 }
