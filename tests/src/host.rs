@@ -58,6 +58,12 @@ impl Launch {
         self
     }
 
+    /// Sets an environment variable.
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     /// Gives settings to the policy of this name.
     pub fn settings(self, policy: &str, settings: &Value) -> Result<Self> {
         let file = format!("{policy}.json");
