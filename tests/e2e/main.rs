@@ -7,6 +7,7 @@ mod egress;
 mod finalizers;
 mod isolation;
 mod nifi;
+mod observe;
 mod operator;
 mod outages;
 mod registry;

@@ -31,7 +31,7 @@ const HEAD_TIME: Duration = Duration::from_secs(5);
 const CONNECTION_LIFE: Duration = Duration::from_secs(30);
 const MAX_HEAD_BYTES: usize = 16 << 10;
 const MAX_REASON_BYTES: usize = 4096;
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 type Readiness = watch::Receiver<Result<(), String>>;
 
@@ -101,7 +101,7 @@ async fn readiness(State(ready): State<Readiness>) -> Response {
 async fn scrape(State(metrics): State<Arc<Metrics>>) -> Response {
     // It reads files, and takes the lock of every store.
     match spawn_blocking(move || metrics.encode()).await {
-        Ok(Ok(text)) => ([(CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
+        Ok(Ok(text)) => ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
         _ => (StatusCode::INTERNAL_SERVER_ERROR, "cannot encode the metrics\n").into_response(),
     }
 }

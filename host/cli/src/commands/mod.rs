@@ -2,6 +2,7 @@
 
 mod connect;
 mod describe;
+mod monitor;
 mod observe;
 mod operator;
 mod outside;

@@ -12,6 +12,8 @@ use tracing::{info, warn};
 
 use super::{
     connect::Kubeconfig,
+    monitor::Monitor,
+    observe::ObserveFlags,
     outside::Outside,
     registry::RegistryFlags,
     supervise::{Host, Supervisor},
@@ -61,15 +63,20 @@ pub(crate) struct Args {
     registries: RegistryFlags,
     #[command(flatten)]
     outside: Outside,
+    #[command(flatten)]
+    observe: ObserveFlags,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     logging::start(args.log_format);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-    let stop = CancellationToken::new();
+    let (cache, stop) = (Arc::new(Cache::default()), CancellationToken::new());
+    let monitor = Monitor::start(&args.observe, cache.clone())?;
     let mut running = std::pin::pin!(async {
-        let Some(supervisors) = stop.run_until_cancelled(start(args)).await else { return Ok(()) };
+        let Some(supervisors) = stop.run_until_cancelled(start(args, cache, monitor.clone())).await else {
+            return Ok(());
+        };
         futures::future::join_all(
             supervisors?.into_iter().map(|(supervisor, server)| supervisor.run(server, &stop)),
         )
@@ -85,12 +92,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         () = signalled() => warn!("not waiting for passes in flight"),
         () = tokio::time::sleep(DRAIN) => warn!("passes in flight did not finish within {DRAIN:?}"),
     }
+    monitor.finish().await;
     info!("stopped");
     Ok(())
 }
 
 /// Checks everything that the user gave, so that no policy starts unless all can.
-async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
+async fn start(
+    args: Args,
+    cache: Arc<Cache>,
+    monitor: Arc<Monitor>,
+) -> Result<Vec<(Supervisor, Option<Server>)>> {
     let (sandbox, registry) = (input::sandbox()?, args.registries.registry()?);
     let mut loaded = Vec::new();
     for source in &args.modules {
@@ -119,7 +131,7 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
     }
 
     let connection = args.kubeconfig.connection().await?;
-    let (cache, cluster) = (Arc::new(Cache::default()), Arc::new(connection.clone()));
+    let cluster = Arc::new(connection.clone());
     let (egress, members) = (args.outside.egress(cluster.clone()), args.outside.members().await?);
     let host = Arc::new(Host {
         sandbox,
@@ -127,6 +139,7 @@ async fn start(args: Args) -> Result<Vec<(Supervisor, Option<Server>)>> {
         cluster,
         egress,
         members,
+        monitor,
         namespaces: args.namespaces,
         dry_run: args.dry_run,
     });

@@ -19,6 +19,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
+use super::monitor::Monitor;
 use crate::input::{self, Stamp};
 
 /// Polling sees through every way of replacing a file: renames, symlink flips and network mounts.
@@ -31,6 +32,7 @@ pub(crate) struct Host {
     pub(crate) cluster: Arc<dyn Cluster>,
     pub(crate) egress: Arc<dyn Egress>,
     pub(crate) members: HashMap<String, Arc<dyn Cluster>>,
+    pub(crate) monitor: Arc<Monitor>,
     pub(crate) namespaces: Vec<String>,
     pub(crate) dry_run: bool,
 }
@@ -55,7 +57,14 @@ impl Host {
         grant.clusters = self.members.keys().cloned().collect();
         grant.clusters.sort();
         let (members, egress) = (self.members.clone(), Some(self.egress.clone()));
-        Ok(Spec { dry_run: self.dry_run, members, egress, ..Spec::new(module, grant, self.cluster.clone()) })
+        let observers = self.monitor.observers(&grant.policy);
+        Ok(Spec {
+            dry_run: self.dry_run,
+            members,
+            egress,
+            observers,
+            ..Spec::new(module, grant, self.cluster.clone())
+        })
     }
 }
 
@@ -112,12 +121,14 @@ impl Supervisor {
                         Some(running) => running.swap(revision.into()),
                         None => running = Some(Policy::start(self.host.cache.clone(), revision.into())),
                     }
+                    running.iter().for_each(|running| self.host.monitor.running(policy, running));
                     current.send_replace(running.as_ref().map(Policy::revision));
                 }
                 Ok(None) => info!(policy, "the file holds the running module"),
                 Err(error) => error!(policy, error = format!("{error:#}"), "keeping the last good module"),
             }
         }
+        self.host.monitor.stopping(policy);
         if let Some(running) = &mut running {
             running.stop().await;
         }
@@ -153,6 +164,10 @@ impl Supervisor {
 
     async fn prepare(&self, spec: Spec) -> Revision {
         let policy = &self.first.grant.policy;
-        Revision::prepare(&self.host.cache, spec, |reason| warn!(policy, reason, "waiting")).await
+        let waiting = |reason: &str| {
+            self.host.monitor.waiting(policy, reason);
+            warn!(policy, reason, "waiting");
+        };
+        Revision::prepare(&self.host.cache, spec, waiting).await
     }
 }

@@ -11,7 +11,7 @@ use prometheus_client::{
 
 pub(super) struct Family {
     /// Without the `_total` that a counter's series end in.
-    pub(super) name: &'static str,
+    name: &'static str,
     pub(super) help: &'static str,
     pub(super) kind: MetricType,
     pub(super) labels: Vec<&'static str>,
@@ -29,6 +29,11 @@ impl Family {
             .into_iter()
             .map(|(values, metric)| (values.map(String::from).into(), Box::new(metric) as _));
         Self { name, help, kind: M::TYPE, labels: labels.into(), series: series.collect() }
+    }
+
+    pub(super) fn full_name(&self) -> String {
+        let suffix = if matches!(self.kind, MetricType::Counter) { "_total" } else { "" };
+        format!("{}{suffix}", self.name)
     }
 }
 
@@ -48,9 +53,16 @@ impl Collector for Family {
     }
 }
 
+/// The classic text format, which every scraper and `promtool` read.
 pub(super) fn encode(families: Vec<Family>) -> Result<String, fmt::Error> {
-    let (mut registry, mut text) = (Registry::default(), String::new());
-    families.into_iter().for_each(|family| registry.register_collector(Box::new(family)));
-    text::encode(&mut text, &registry)?;
-    Ok(text)
+    let mut all = String::new();
+    for family in families {
+        let (name, full_name) = (family.name, family.full_name());
+        let (mut registry, mut text) = (Registry::default(), String::new());
+        registry.register_collector(Box::new(family));
+        text::encode_registry(&mut text, &registry)?;
+        // The library writes OpenMetrics, whose HELP and TYPE lines leave out a counter's suffix.
+        all += &text.replacen(&format!(" {name} "), &format!(" {full_name} "), 2);
+    }
+    Ok(all)
 }

@@ -51,7 +51,7 @@ impl Metrics {
         })
     }
 
-    /// Everything, as OpenMetrics text.
+    /// Everything, in Prometheus' text format.
     pub(crate) fn encode(&self) -> Result<String, fmt::Error> {
         family::encode(self.snapshot().families())
     }

@@ -1,6 +1,8 @@
 //! Sending batches, and saying seldom that it does not work.
 
 use std::{
+    error::Error,
+    iter::successors,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -8,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use opentelemetry_http::{Bytes, HttpClient, HttpError, Request, Response};
 use opentelemetry_otlp::{Protocol, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::{
     Resource,
@@ -62,12 +65,31 @@ impl Backlog {
     }
 }
 
+/// Keeps the reason why the last request got no reply, which the OTLP exporter reduces to "network error".
+#[derive(Debug)]
+struct Client {
+    inner: reqwest::blocking::Client,
+    no_reply: Arc<Mutex<Option<String>>>,
+}
+
+#[async_trait::async_trait]
+impl HttpClient for Client {
+    async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+        let result = self.inner.send_bytes(request).await;
+        let error = result.as_ref().err().map(|error| &**error as &dyn Error);
+        // Only the innermost cause, since the outer ones quote the URL.
+        *self.no_reply.lock() = successors(error, |error| (*error).source()).last().map(ToString::to_string);
+        result
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Exporter {
     otlp: opentelemetry_otlp::SpanExporter,
     /// The endpoint without its credentials, path and query.
     collector: String,
     backlog: Arc<Backlog>,
+    no_reply: Arc<Mutex<Option<String>>>,
     warned: Mutex<Option<Instant>>,
 }
 
@@ -78,12 +100,13 @@ impl Exporter {
         {
             warn!(variable, "traces are sent as http/protobuf, whatever this variable says");
         }
+        let no_reply = Arc::default();
         let build = || {
             opentelemetry_otlp::SpanExporter::builder()
                 .with_http()
                 .with_protocol(Protocol::HttpBinary)
                 .with_endpoint(endpoint.0.as_str())
-                .with_http_client(endpoint.client()?)
+                .with_http_client(Client { inner: endpoint.client()?, no_reply: Arc::clone(&no_reply) })
                 .build()
                 .map_err(|error| TracesError(format!("cannot export traces: {error}")))
         };
@@ -91,7 +114,7 @@ impl Exporter {
         let otlp = std::thread::scope(|scope| scope.spawn(build).join())
             .map_err(|_| TracesError("cannot start the exporter of traces".into()))??;
         let collector = endpoint.0.origin().ascii_serialization();
-        Ok(Self { otlp, collector, backlog, warned: Mutex::default() })
+        Ok(Self { otlp, collector, backlog, no_reply, warned: Mutex::default() })
     }
 
     fn complain(&self, result: &OTelSdkResult) {
@@ -102,7 +125,9 @@ impl Exporter {
         *warned = Some(Instant::now());
         let cause = match result {
             Ok(()) => "the queue was full, or an earlier batch failed".into(),
-            Err(OTelSdkError::InternalFailure(cause)) => cause.clone(),
+            Err(OTelSdkError::InternalFailure(cause)) => {
+                self.no_reply.lock().take().unwrap_or_else(|| cause.clone())
+            }
             Err(error) => error.to_string(),
         };
         warn!(
