@@ -51,6 +51,10 @@ struct Checked {
 }
 
 impl Egress for Gateway {
+    fn allows(&self, namespace: Option<&str>, request: &Request) -> bool {
+        self.check(namespace, request).is_ok()
+    }
+
     fn send<'a>(
         &'a self,
         namespace: Option<&'a str>,
@@ -62,7 +66,7 @@ impl Egress for Gateway {
             let checked = self.check(namespace, &request);
             let checked =
                 checked.map_err(|cause| SendError::Denied(format!("{call}: {}", printable(&cause, 600))))?;
-            if rehearsal && !matches!(checked.method, Method::GET | Method::HEAD) {
+            if rehearsal && !request.is_safe() {
                 tracing::info!(call, "would call");
                 return Err(SendError::Withheld);
             }

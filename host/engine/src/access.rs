@@ -8,7 +8,7 @@ use tenon_model::{
     Key, Object, Query, ReadError, Source, Type, http,
     pass::{Answer, View},
     plan::Target,
-    write::{Api, ApiError, Reply, Request, predict},
+    write::{Api, ApiError, Reply, Request},
 };
 
 use crate::{
@@ -21,10 +21,20 @@ use crate::{
 pub(crate) struct Reader {
     pub(crate) revision: Arc<Revision>,
     /// The reconciled object's namespace.
-    pub(crate) namespace: Option<Arc<str>>,
-    /// `None` to subscribe to nothing.
-    pub(crate) waker: Option<Arc<dyn Wake>>,
+    namespace: Option<Arc<str>>,
+    /// `None` to subscribe to nothing, and to withhold calls that change things.
+    waker: Option<Arc<dyn Wake>>,
     pub(crate) subscriptions: Mutex<Vec<Subscription>>,
+}
+
+impl Reader {
+    pub(crate) fn new(
+        revision: &Arc<Revision>,
+        namespace: Option<Arc<str>>,
+        waker: Option<Arc<dyn Wake>>,
+    ) -> Self {
+        Self { revision: revision.clone(), namespace, waker, subscriptions: Mutex::default() }
+    }
 }
 
 impl View for Reader {
@@ -61,8 +71,9 @@ impl View for Reader {
     }
 
     fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
+        let is_rehearsal = self.revision.spec.dry_run || self.waker.is_none();
         match &self.revision.spec.egress {
-            Some(egress) => egress.send(self.namespace.as_deref(), self.revision.spec.dry_run, request),
+            Some(egress) => egress.send(self.namespace.as_deref(), is_rehearsal, request),
             None => Box::pin(async { Err(http::SendError::Denied("the policy has no egress rules".into())) }),
         }
     }
@@ -119,9 +130,7 @@ impl Api for Writer<'_> {
         known: Option<&Arc<Object>>,
         request: &Request,
     ) -> Result<Reply, ApiError> {
-        if let (Request::Delete { .. } | Request::Evict { .. }, Some(limit)) =
-            (request, self.revision.spec.deletes_per_minute)
-        {
+        if let Some(limit) = self.revision.spec.deletes_per_minute.filter(|_| request.is_deletion()) {
             self.allowance.spend(limit)?;
         }
         let it = self.doubt(target);
@@ -147,29 +156,5 @@ impl Api for Writer<'_> {
             self.doubts.lock().push(it);
         }
         object
-    }
-}
-
-/// Stands in for the API server in a dry run.
-pub(crate) struct Rehearsal<'a>(pub(crate) &'a Revision);
-
-impl Api for Rehearsal<'_> {
-    async fn write(
-        &self,
-        target: &Target,
-        known: Option<&Arc<Object>>,
-        request: &Request,
-    ) -> Result<Reply, ApiError> {
-        let of = self.0.spec.grant.kind(&target.source).of();
-        let after = predict(known.map(|known| known.value()), request, &crate::events::timestamp());
-        let Some(after) = after else { return Ok(Reply::Gone) };
-        let object = Object::parse(&after.to_string(), &of);
-        object
-            .map(|object| Reply::Object(Arc::new(object)))
-            .map_err(|error| ApiError::new(422, "Invalid", error.to_string()))
-    }
-
-    async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
-        Ok(self.0.peek(&target.source, &target.key))
     }
 }

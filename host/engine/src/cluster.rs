@@ -41,6 +41,9 @@ pub trait Cluster: Send + Sync + 'static {
 
 /// A policy's way out to other systems.
 pub trait Egress: Send + Sync + 'static {
+    /// Whether its rules allow this call for an object in `namespace`.
+    fn allows(&self, namespace: Option<&str>, request: &http::Request) -> bool;
+
     /// Makes a call for an object in `namespace`. A rehearsal withholds calls that change things.
     fn send<'a>(
         &'a self,

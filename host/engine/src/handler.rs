@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tenon_model::{
     http::{Incoming, Response},
     pass::Pass,
@@ -12,15 +11,14 @@ use tenon_model::{
 use crate::{
     Revision,
     access::Reader,
-    pass::{forward_logs, input},
+    decision::{forward_logs, input},
 };
 
 impl Revision {
     /// Calls the module's `server` export. It subscribes to nothing, and whatever it plans is dropped.
     pub async fn handle(self: &Arc<Self>, request: Incoming) -> Result<Response, String> {
         let spec = &self.spec;
-        let reader =
-            Reader { revision: self.clone(), namespace: None, waker: None, subscriptions: Mutex::default() };
+        let reader = Reader::new(self, None, None);
         let pass = Pass::new(spec.grant.clone(), spec.limits.clone(), input(None)?, Arc::new(reader));
         let about = printable(&format!("{} {}", request.method, request.path), 200);
         let (mut pass, result) = spec.module.handle(pass, request).await;

@@ -1,8 +1,17 @@
 //! What a finished pass tells those who watch the host at work.
 
-use std::time::Instant;
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use tenon_model::{Grant, Key, Verdict, pass::Telemetry, plan::Plan, write::Outcomes};
+use tenon_model::{
+    Grant, Key, Verdict,
+    pass::{Pass, Telemetry},
+    plan::Plan,
+    write::Outcomes,
+};
 
 /// Is told of every pass. It runs while the object is still locked, so it must not wait.
 pub trait Observer: Send + Sync + 'static {
@@ -14,10 +23,16 @@ pub trait Observer: Send + Sync + 'static {
 pub struct Report<'a> {
     /// The policy, with its manifest.
     pub grant: &'a Grant,
+    /// The digest of the module that made the pass.
+    pub digest: &'a str,
     /// The controller's name.
     pub controller: &'a str,
     /// The reconciled object.
     pub key: &'a Key,
+    /// The first few reasons for the pass.
+    pub woken_by: &'a [Wakeup],
+    /// Its input, reads and calls, unless the host failed before the guest ran.
+    pub pass: Option<&'a Pass>,
     /// When the pass began.
     pub started: Instant,
     /// When the guest returned and writing began.
@@ -30,8 +45,34 @@ pub struct Report<'a> {
     pub written: Option<(&'a Plan, &'a Outcomes)>,
     /// Whether the outcomes are predictions.
     pub dry_run: bool,
+    /// How soon the next pass comes if nothing changes.
+    pub next_in: Option<Duration>,
     /// How it ended.
     pub verdict: &'a Verdict,
     /// If it failed, one of a few fixed words: a fault's cause, `refused`, `write`, `held`, `retry` or `host`.
     pub cause: Option<&'static str>,
+}
+
+/// One reason for a pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wakeup {
+    /// The policy started, was swapped, or entered a stage of a rollout.
+    Start,
+    /// The last pass asked for it, or is being retried.
+    Timer,
+    /// An object of this kind changed.
+    Changed(Arc<str>, Key),
+    /// The watch of this kind went down, or came back.
+    Watch(Arc<str>),
+}
+
+impl fmt::Display for Wakeup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start => f.write_str("the policy started or changed"),
+            Self::Timer => f.write_str("a timer or a retry"),
+            Self::Changed(kind, key) => write!(f, "{kind} {key} changed"),
+            Self::Watch(kind) => write!(f, "the watch of {kind} went down or came back"),
+        }
+    }
 }

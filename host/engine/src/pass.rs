@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use tenon_model::{
     Object, Retries, Verdict,
-    pass::{Input, Level, Pass, Subject, Telemetry},
+    pass::{Input, Pass, Telemetry},
     plan::{Event, Plan},
     printable,
     write::{Failure, Outcomes, execute},
@@ -16,17 +16,16 @@ use tenon_model::{
 use tracing::{debug, info, warn};
 
 use crate::{
-    Cache, Report, Revision,
-    access::{Doubt, Reader, Rehearsal, Writer},
+    Cache, Decision, Report, Revision, Wakeup,
+    access::{Doubt, Reader, Writer},
     allowance::{Allowance, HELD_BACK},
     cache::{Subscription, Wake},
     damper::Damper,
+    decision::{SHOWN_BYTES, forward_logs, input, is_paused},
     events::{self, EventLog},
     queue::{Job, Next},
+    trial::Casting,
 };
-
-/// Bytes of a guest's text that reach one log line.
-const SHOWN_BYTES: usize = 4096;
 
 /// What the host keeps about one object between passes. Losing it costs nothing but a pass.
 #[derive(Default)]
@@ -49,7 +48,11 @@ pub(crate) struct Memory {
 pub(crate) struct Run<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) allowance: &'a Allowance,
+    /// The revision that acts.
     pub(crate) revision: &'a Arc<Revision>,
+    /// The other one, during a trial.
+    pub(crate) casting: Option<&'a Casting<'a>>,
+    pub(crate) woken_by: &'a [Wakeup],
     pub(crate) job: &'a Job,
     pub(crate) waker: Arc<dyn Wake>,
 }
@@ -62,57 +65,38 @@ struct Aftermath {
     hold: Option<Duration>,
     cause: Option<&'static str>,
     decided: Option<Instant>,
+    pass: Option<Pass>,
     telemetry: Telemetry,
     written: Option<(Plan, Outcomes)>,
-}
-
-/// A pass's input with the present time and fresh randomness.
-pub(crate) fn input(subject: Option<Subject>) -> Result<Input, String> {
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(|error| format!("the system gave no randomness: {error}"))?;
-    Ok(Input { subject, now: events::now(), seed, last_failures: Vec::new() })
-}
-
-/// Passes a guest's log lines on. They are text to the terminal, whatever they hold.
-pub(crate) fn forward_logs(pass: &mut Pass, policy: &str, object: &dyn std::fmt::Display) {
-    for line in &pass.telemetry().logs {
-        let fields = line.fields.iter().map(|(name, value)| format!(" {name}={value}"));
-        let text = || {
-            printable(&fields.clone().fold(line.message.clone(), |text, field| text + &field), SHOWN_BYTES)
-        };
-        match line.level {
-            Level::Trace => tracing::trace!(target: "guest", policy, %object, "{}", text()),
-            Level::Debug => tracing::debug!(target: "guest", policy, %object, "{}", text()),
-            Level::Info => tracing::info!(target: "guest", policy, %object, "{}", text()),
-            Level::Warn => tracing::warn!(target: "guest", policy, %object, "{}", text()),
-            Level::Error => tracing::error!(target: "guest", policy, %object, "{}", text()),
-        }
-    }
 }
 
 impl Run<'_> {
     /// Runs the pass. `None` means that the object is no longer the policy's concern.
     pub(crate) async fn run(&self, memory: &mut Memory) -> Option<Next> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
-        let (policy, controller, manifest) = (&*spec.grant.policy, &**controller, &spec.grant.manifest);
-        let index = manifest.controllers.iter().position(|known| known.name == controller)?;
-        let source = manifest.primary_source(index);
+        let (policy, controller) = (&*spec.grant.policy, &**controller);
         let settled = self.settle_doubts(memory).await;
-        let object = self.revision.peek(&source, key);
-        match &object {
-            Some(object) if !manifest.controllers[index].claims(object) => return None,
-            Some(object) if *memory.uid != *object.uid() => {
-                let doubts = std::mem::take(&mut memory.doubts);
-                *memory = Memory { uid: object.uid().into(), doubts, ..Memory::default() };
-            }
-            Some(_) => {}
-            // After a swap to fewer namespaces, an object that is out of sight has not been deleted.
-            None => _ = self.revision.stores(&source, key.namespace.as_ref()).next()?,
+        let subject = self.revision.subject(self.job);
+        let Some(subject) =
+            subject.filter(|it| self.casting.is_none_or(|casting| casting.is_for_lead(it, &memory.uid)))
+        else {
+            self.casting?.without_lead().await;
+            return None;
+        };
+        let (source, object) =
+            (spec.grant.manifest.primary_source(subject.controller), subject.object.clone());
+        if let Some(object) = object.as_ref().filter(|object| *memory.uid != *object.uid()) {
+            let doubts = std::mem::take(&mut memory.doubts);
+            *memory = Memory { uid: object.uid().into(), doubts, ..Memory::default() };
+        }
+        if object.as_deref().is_some_and(is_paused) {
+            debug!(policy, controller, object = %key, "paused");
+            self.casting.inspect(|casting| casting.forget());
+            return Some(Next::default());
         }
 
         debug!(policy, controller, object = %key, "pass");
         let (started, mut after) = (Instant::now(), Aftermath::default());
-        let subject = Subject { controller: index, key: key.clone(), object: object.clone() };
         let verdict = match settled.and_then(|()| input(Some(subject))) {
             Ok(input) => self.reconcile(input, memory, &mut after).await,
             Err(cause) => Verdict::Failed(cause),
@@ -123,8 +107,14 @@ impl Run<'_> {
             after.events.extend(after.announce.then(|| self.warning("ReconcileFailed", "failed", &cause)));
             memory.failure = Some((after.cause.unwrap_or("host"), cause));
         }
+        let next =
+            (object.is_some() || verdict != Verdict::Done).then(|| self.next(memory, &verdict, &after));
         let report = Report {
             grant: &spec.grant,
+            digest: spec.module.digest(),
+            woken_by: self.woken_by,
+            pass: after.pass.as_ref(),
+            next_in: next.and_then(|next| next.after),
             controller,
             key,
             started,
@@ -141,23 +131,24 @@ impl Run<'_> {
             let about: (_, &Object) = (&spec.grant.kind(&source).of(), object);
             memory.events.send(&*spec.cluster, policy, about, after.events).await;
         }
+        debug!(policy, controller, object = %key, "pass ended");
+        next
+    }
 
-        if object.is_none() && verdict == Verdict::Done {
-            return None;
-        }
+    fn next(&self, memory: &mut Memory, verdict: &Verdict, after: &Aftermath) -> Next {
         let wake_in = memory.wake_at.map(|time| Duration::from_nanos(time.saturating_sub(events::now())));
-        let mut retry = memory.retries.next(&verdict, wake_in);
+        let mut retry = memory.retries.next(verdict, wake_in);
         if after.cause == Some("held") {
             retry = wake_in.into_iter().chain([self.allowance.next_in()]).min();
         }
-        Some(match after.hold {
+        match after.hold {
             // A wake-up that the policy timed is kept; one that it wants at once is part of the loop.
             Some(hold) => Next {
                 after: Some(wake_in.filter(|wake| !wake.is_zero()).map_or(hold, |wake| wake.min(hold))),
                 held: true,
             },
             None => Next { after: retry, held: false },
-        })
+        }
     }
 
     async fn settle_doubts(&self, memory: &mut Memory) -> Result<(), String> {
@@ -178,19 +169,20 @@ impl Run<'_> {
         // A wake-up that has come is used up. A later one outlives passes that fail without a plan.
         memory.wake_at = memory.wake_at.filter(|time| *time > input.now);
         input.last_failures = memory.failures.clone();
-        let reader = Arc::new(Reader {
-            revision: self.revision.clone(),
-            namespace: key.namespace.clone(),
-            waker: Some(self.waker.clone()),
-            subscriptions: Mutex::default(),
-        });
-        let pass = Pass::new(spec.grant.clone(), spec.limits.clone(), input, reader.clone());
-        let (mut pass, result) = spec.module.reconcile(pass, controller, key).await;
-        forward_logs(&mut pass, policy, key);
-        let plan = result
-            .map_err(|fault| (fault.cause(), fault.to_string()))
-            .and_then(|()| pass.finish().map_err(|refusal| ("refused", refusal.to_string())));
+        let reader = Arc::new(Reader::new(self.revision, key.namespace.clone(), Some(self.waker.clone())));
+        let mut decision = Decision::make(self.revision, self.job, input, reader.clone()).await;
+        forward_logs(&mut decision.pass, policy, key);
+        let comparison = match self.casting {
+            Some(casting) => match casting.compare(&decision).await {
+                // The candidate was about to act and may not. The next pass is the active revision's.
+                None => return Verdict::Conflict,
+                comparison => comparison,
+            },
+            None => None,
+        };
+        let Decision { mut pass, plan } = decision;
         (after.decided, after.telemetry) = (Some(Instant::now()), std::mem::take(pass.telemetry()));
+        let pass = after.pass.insert(pass);
         memory.attempted = std::mem::take(&mut reader.subscriptions.lock());
         let plan = match plan {
             Ok(plan) => plan,
@@ -206,9 +198,17 @@ impl Run<'_> {
         memory.failures = outcomes.failures(&spec.grant, &plan);
         after.events.extend(outcomes.events(&plan).cloned());
         after.announce = outcomes.has_unreported_failure(&plan);
-        if !spec.dry_run
-            && let Some((hold, cause)) = memory.damper.observe(&spec.grant, &pass, &plan, &outcomes)
-        {
+        let slowed =
+            if spec.dry_run { None } else { memory.damper.observe(&spec.grant, pass, &plan, &outcomes) };
+        if let Some((casting, comparison)) = self.casting.zip(comparison) {
+            casting.review(
+                &comparison,
+                pass,
+                (&plan, &outcomes),
+                slowed.as_ref().map(|(_, cause)| cause.as_str()),
+            );
+        }
+        if let Some((hold, cause)) = slowed {
             let cause = printable(&cause, SHOWN_BYTES);
             warn!(policy, controller, object = %key, cause, "slowed down");
             after.events.push(self.warning("SlowedDown", "is slowed down", &cause));
@@ -228,7 +228,7 @@ impl Run<'_> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
         let outcomes = if spec.dry_run {
-            execute(&spec.grant, plan, &Rehearsal(self.revision)).await
+            self.revision.predict(plan)
         } else {
             let manager = format!("tenon/{policy}/{controller}");
             let Self { revision, cache, allowance, .. } = *self;

@@ -1,6 +1,6 @@
-//! A running policy: its queue, and whichever revision is current.
+//! A running policy: its queue, and whichever revisions are current.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -10,11 +10,11 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{debug, error, warn};
 
 use crate::{
-    Cache, Probe, Revision,
+    Cache, Probe, Revision, Trial, Wakeup,
     allowance::Allowance,
     cache::{Subscription, Wake},
     pass::{Memory, Run},
-    queue::{Job, Lane, Next, Queue},
+    queue::{Job, Next, Queue},
 };
 
 /// Runs a revision's passes until stopped.
@@ -27,12 +27,27 @@ pub struct Policy {
     dispatcher: Option<AbortOnDropHandle<()>>,
 }
 
+/// What a policy runs.
+#[derive(Clone)]
+pub struct Lineup {
+    /// The revision that acts, except where a trial gives the candidate its turn.
+    pub active: Arc<Revision>,
+    /// A candidate that is compared with it in every pass.
+    pub trial: Option<Arc<Trial>>,
+}
+
+impl From<Revision> for Lineup {
+    fn from(revision: Revision) -> Self {
+        Self { active: revision.into(), trial: None }
+    }
+}
+
 struct Shared {
     cache: Arc<Cache>,
     queue: Arc<Queue>,
     probe: Probe,
     allowance: Allowance,
-    revision: watch::Sender<Arc<Revision>>,
+    lineup: watch::Sender<Arc<Lineup>>,
     load: watch::Sender<Load>,
     memories: Mutex<HashMap<Job, Memory>>,
 }
@@ -51,31 +66,48 @@ struct Waker {
 }
 
 impl Wake for Waker {
-    fn wake(&self) {
-        self.queue.push(&self.job, Lane::Fresh);
+    fn wake(&self, why: Wakeup) {
+        self.queue.push(&self.job, why);
+    }
+}
+
+impl Lineup {
+    fn revisions(&self) -> impl Iterator<Item = &Arc<Revision>> {
+        [&self.active].into_iter().chain(self.trial.as_ref().map(|trial| trial.candidate()))
+    }
+
+    /// Those that may write.
+    fn acting(&self) -> impl Iterator<Item = &Arc<Revision>> {
+        self.revisions().take(if self.trial.as_ref().is_some_and(|trial| trial.percent() > 0) {
+            2
+        } else {
+            1
+        })
     }
 }
 
 impl Policy {
-    /// Queues every object of the revision's controllers and starts on them.
-    pub fn start(cache: Arc<Cache>, revision: Arc<Revision>) -> Self {
+    /// Queues every object of the lineup's controllers and starts on them.
+    pub fn start(cache: Arc<Cache>, lineup: Lineup) -> Self {
         let (probe, allowance, load, memories): (Probe, _, _, _) = Default::default();
-        let (queue, revision) = (probe.queue.clone(), watch::Sender::new(revision));
-        let shared = Arc::new(Shared { cache, queue, probe, allowance, revision, load, memories });
+        let (queue, lineup) = (probe.queue.clone(), watch::Sender::new(Arc::new(lineup)));
+        let shared = Arc::new(Shared { cache, queue, probe, allowance, lineup, load, memories });
         let listeners = shared.listen();
         if shared.queue.is_idle() {
-            debug!(policy = shared.current().spec.grant.policy, "idle");
+            debug!(policy = shared.current().active.spec.grant.policy, "idle");
         }
-        Self {
-            dispatcher: Some(AbortOnDropHandle::new(tokio::spawn(shared.clone().dispatch()))),
-            shared,
-            listeners,
-        }
+        let dispatcher = Some(AbortOnDropHandle::new(tokio::spawn(shared.clone().dispatch())));
+        Self { shared, listeners, dispatcher }
     }
 
-    /// The revision that new passes use.
+    /// The active revision.
     pub fn revision(&self) -> Arc<Revision> {
-        self.shared.current()
+        self.shared.current().active.clone()
+    }
+
+    /// The trial under way.
+    pub fn trial(&self) -> Option<Arc<Trial>> {
+        self.shared.current().trial.clone()
     }
 
     /// A view of its queue and failures.
@@ -83,13 +115,13 @@ impl Policy {
         self.shared.probe.clone()
     }
 
-    /// Runs `revision` from now on, and requeues every object behind any fresh changes.
-    pub fn swap(&mut self, revision: Arc<Revision>) {
-        self.shared.revision.send_replace(revision);
+    /// Runs `lineup` from now on, and requeues every object behind any fresh changes.
+    pub fn swap(&mut self, lineup: Lineup) {
+        self.shared.lineup.send_replace(Arc::new(lineup));
         self.listeners = self.shared.listen();
         // Objects that the new revision does not claim get a turn too, in which they are forgotten.
         let remembered: Vec<_> = self.shared.memories.lock().keys().cloned().collect();
-        remembered.iter().for_each(|job| self.shared.queue.push(job, Lane::Backlog));
+        remembered.iter().for_each(|job| self.shared.queue.push(job, Wakeup::Start));
     }
 
     /// Starts no more passes, and waits for those in flight. If this is cancelled, it can be called again.
@@ -104,42 +136,48 @@ impl Policy {
 }
 
 impl Shared {
-    fn current(&self) -> Arc<Revision> {
-        self.revision.borrow().clone()
+    fn current(&self) -> Arc<Lineup> {
+        self.lineup.borrow().clone()
     }
 
     fn listen(&self) -> Vec<Subscription> {
-        let revision = self.current();
-        let manifest = &revision.spec.grant.manifest;
-        let mut listeners = Vec::new();
-        for (index, controller) in manifest.controllers.iter().enumerate() {
-            for store in revision.stores(&manifest.primary_source(index), None) {
-                let (queue, claimant, name) =
-                    (self.queue.clone(), controller.clone(), Arc::from(&*controller.name));
-                let offer = move |object: &Object, lane| {
-                    if claimant.claims(object) {
-                        queue.push(&Job { controller: Arc::clone(&name), key: object.key().clone() }, lane);
-                    }
-                };
-                let existing = offer.clone();
-                listeners.push(store.listen(
-                    |object| existing(object, Lane::Backlog),
-                    Box::new(move |old, new| {
-                        old.into_iter().chain(new).for_each(|object| offer(object, Lane::Fresh))
-                    }),
-                ));
+        let (lineup, mut listeners) = (self.current(), Vec::new());
+        for revision in lineup.revisions() {
+            let manifest = &revision.spec.grant.manifest;
+            for (index, controller) in manifest.controllers.iter().enumerate() {
+                for store in revision.stores(&manifest.primary_source(index), None) {
+                    let (claimant, name) = (controller.clone(), Arc::<str>::from(&*controller.name));
+                    let job = move |object: &Object| {
+                        claimant
+                            .claims(object)
+                            .then(|| Job { controller: name.clone(), key: object.key().clone() })
+                    };
+                    let (queue, kind, changed) =
+                        (self.queue.clone(), Arc::<str>::from(&*store.scope().of.kind), job.clone());
+                    let existing = |object: &Object| {
+                        let Some(job) = job(object) else { return };
+                        lineup.trial.iter().for_each(|trial| trial.expect(&job));
+                        self.queue.push(&job, Wakeup::Start);
+                    };
+                    let listener = move |old: Option<&Object>, new: Option<&Object>| {
+                        if let Some(job) = new.into_iter().chain(old).find_map(&changed) {
+                            queue.push(&job, Wakeup::Changed(kind.clone(), job.key.clone()));
+                        }
+                    };
+                    listeners.push(store.listen(existing, Box::new(listener)));
+                }
             }
         }
         listeners
     }
 
     async fn dispatch(self: Arc<Self>) {
-        let (mut revisions, mut load) = (self.revision.subscribe(), self.load.subscribe());
+        let (mut lineups, mut load) = (self.lineup.subscribe(), self.load.subscribe());
         let mut job = None;
         loop {
-            let revision = revisions.borrow_and_update().clone();
-            let spec = &revision.spec;
-            let exclusive = spec.grant.manifest.one_at_a_time;
+            let lineup = lineups.borrow_and_update().clone();
+            let spec = &lineup.active.spec;
+            let exclusive = lineup.acting().any(|revision| revision.spec.grant.manifest.one_at_a_time);
             let limit = if exclusive { 1 } else { spec.concurrency.clamp(1, tenon_sandbox::SLOTS / 2) };
             let ready = async {
                 let _sender_is_held =
@@ -147,33 +185,44 @@ impl Shared {
                 if job.is_none() {
                     job = Some(self.queue.next().await);
                 }
-                revision.until_synced(|reason| warn!(policy = spec.grant.policy, reason, "waiting")).await;
+                for revision in lineup.acting() {
+                    revision
+                        .until_synced(|reason| warn!(policy = spec.grant.policy, reason, "waiting"))
+                        .await;
+                }
             };
             tokio::select! {
                 biased;
-                _ = revisions.changed() => continue,
+                _ = lineups.changed() => continue,
                 () = ready => {}
             }
-            // A swap publishes its revision before it queues, so this catches a job meant for the new one.
-            if !revisions.has_changed().unwrap_or_default()
-                && let Some(job) = job.take()
+            // A swap publishes its lineup before it queues, so this catches a job meant for the new one.
+            if !lineups.has_changed().unwrap_or_default()
+                && let Some((job, woken_by)) = job.take()
             {
                 self.load.send_modify(|load| *load = Load { passes: load.passes + 1, exclusive });
-                tokio::spawn(self.clone().run(revision, job));
+                tokio::spawn(self.clone().run(lineup, job, woken_by));
             }
         }
     }
 
-    async fn run(self: Arc<Self>, revision: Arc<Revision>, job: Job) {
-        let policy = &revision.spec.grant.policy;
+    async fn run(self: Arc<Self>, lineup: Arc<Lineup>, job: Job, woken_by: Vec<Wakeup>) {
+        let policy = &lineup.active.spec.grant.policy;
         let mut memory = self.memories.lock().remove(&job).unwrap_or_default();
-        let waker = Arc::new(Waker { queue: self.queue.clone(), job: job.clone() });
-        let run =
-            Run { cache: &self.cache, allowance: &self.allowance, revision: &revision, job: &job, waker };
+        let casting = lineup.trial.as_ref().and_then(|trial| trial.cast(&lineup.active, &job));
+        let run = Run {
+            cache: &self.cache,
+            allowance: &self.allowance,
+            revision: casting.as_ref().map_or(&lineup.active, |casting| casting.lead),
+            casting: casting.as_ref(),
+            woken_by: &woken_by,
+            job: &job,
+            waker: Arc::new(Waker { queue: self.queue.clone(), job: job.clone() }),
+        };
         let next =
             std::panic::AssertUnwindSafe(run.run(&mut memory)).catch_unwind().await.unwrap_or_else(|_| {
                 error!(policy, object = %job.key, "the host panicked in a pass; this is a bug in Tenon");
-                Some(Next { after: Some(std::time::Duration::from_secs(30)), held: true })
+                Some(Next { after: Some(Duration::from_secs(30)), held: true })
             });
         self.probe.note(&job, memory.failure.take().filter(|_| next.is_some()));
         match next {
@@ -181,8 +230,8 @@ impl Shared {
             None => drop(memory),
         }
         // A swap during the pass could not see its memory, which may hold on to the old revision's stores.
-        if next.is_some() && !Arc::ptr_eq(&revision, &self.current()) {
-            self.queue.push(&job, Lane::Backlog);
+        if next.is_some() && !Arc::ptr_eq(&lineup, &self.current()) {
+            self.queue.push(&job, Wakeup::Start);
         }
         if self.queue.finish(&job, next.unwrap_or_default()) {
             debug!(policy, "idle");

@@ -10,10 +10,15 @@ use parking_lot::Mutex;
 use tenon_model::Key;
 use tokio::{sync::Notify, time::Instant};
 
+use crate::Wakeup;
+
 /// Under a flood of changes, one pass in this many still comes from the backlog.
 const BACKLOG_SHARE: u32 = 4;
 /// Timers run on the monotonic clock, and policies name wall times. A long wait is cut into these.
 const LONGEST_TIMER: Duration = Duration::from_secs(6 * 3600);
+
+/// Reasons that are kept for one pass.
+const REASONS: usize = 4;
 
 /// One object under one controller.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,7 +28,7 @@ pub(crate) struct Job {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Lane {
+enum Lane {
     /// Requeued by a start or a swap. Most such passes write nothing.
     Backlog,
     /// Something changed, or a timer fired.
@@ -59,6 +64,7 @@ struct State {
 #[derive(Default)]
 struct Entry {
     wanted: Option<Lane>,
+    reasons: Vec<Wakeup>,
     running: bool,
     held: bool,
     timer: Option<Instant>,
@@ -66,14 +72,14 @@ struct Entry {
 
 impl Queue {
     /// Asks for a pass. One that is running now does not count.
-    pub(crate) fn push(&self, job: &Job, lane: Lane) {
-        if self.state.lock().push(job, lane) {
+    pub(crate) fn push(&self, job: &Job, why: Wakeup) {
+        if self.state.lock().push(job, why) {
             self.changed.notify_one();
         }
     }
 
     /// Waits for a job, which is the caller's until [`Self::finish`]. Cancelling this loses nothing.
-    pub(crate) async fn next(&self) -> Job {
+    pub(crate) async fn next(&self) -> (Job, Vec<Wakeup>) {
         loop {
             let timer = {
                 let mut state = self.state.lock();
@@ -104,16 +110,15 @@ impl Queue {
     /// Gives a job back. Returns whether that leaves nothing to do but wait.
     pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
         let mut state = self.state.lock();
-        let wanted = state.jobs.remove(job).and_then(|entry| entry.wanted);
+        let reasons = state.withdraw(job);
         state.running -= 1;
-        state.waiting -= usize::from(wanted.is_some());
         if let Some(after) = next.after {
             let at = Instant::now() + after.min(LONGEST_TIMER);
             state.timers.insert((at, job.clone()));
             state.jobs.insert(job.clone(), Entry { timer: Some(at), held: next.held, ..Entry::default() });
         }
-        if let Some(lane) = wanted.or((next.after == Some(Duration::ZERO)).then_some(Lane::Fresh)) {
-            state.push(job, lane);
+        for why in reasons.into_iter().chain((next.after == Some(Duration::ZERO)).then_some(Wakeup::Timer)) {
+            state.push(job, why);
         }
         self.changed.notify_one();
         state.running + state.waiting == 0
@@ -121,8 +126,19 @@ impl Queue {
 }
 
 impl State {
-    fn push(&mut self, job: &Job, lane: Lane) -> bool {
+    /// Forgets a job, and returns why it wanted a pass.
+    fn withdraw(&mut self, job: &Job) -> Vec<Wakeup> {
+        let entry = self.jobs.remove(job).unwrap_or_default();
+        self.waiting -= usize::from(entry.wanted.is_some());
+        entry.reasons
+    }
+
+    fn push(&mut self, job: &Job, why: Wakeup) -> bool {
+        let lane = if why == Wakeup::Start { Lane::Backlog } else { Lane::Fresh };
         let entry = self.jobs.entry(job.clone()).or_default();
+        if entry.reasons.len() < REASONS && !entry.reasons.contains(&why) {
+            entry.reasons.push(why);
+        }
         if entry.wanted >= Some(lane) {
             return false;
         }
@@ -138,13 +154,13 @@ impl State {
         while self.timers.first().is_some_and(|(at, _)| *at <= Instant::now())
             && let Some((_, job)) = self.timers.pop_first()
         {
-            let wanted = self.jobs.remove(&job).and_then(|entry| entry.wanted);
-            self.waiting -= usize::from(wanted.is_some());
-            self.push(&job, Lane::Fresh);
+            for why in self.withdraw(&job).into_iter().chain([Wakeup::Timer]) {
+                self.push(&job, why);
+            }
         }
     }
 
-    fn pop(&mut self) -> Option<Job> {
+    fn pop(&mut self) -> Option<(Job, Vec<Wakeup>)> {
         self.turn = (self.turn + 1) % BACKLOG_SHARE;
         let order = if self.turn == 0 { [Lane::Backlog, Lane::Fresh] } else { [Lane::Fresh, Lane::Backlog] };
         for lane in order {
@@ -152,13 +168,14 @@ impl State {
                 let can_start =
                     |entry: &&mut Entry| entry.wanted == Some(lane) && !entry.running && !entry.held;
                 let Some(entry) = self.jobs.get_mut(&job).filter(can_start) else { continue };
-                if let Some(at) = std::mem::replace(entry, Entry { running: true, ..Entry::default() }).timer
-                {
+                let Entry { timer, reasons, .. } =
+                    std::mem::replace(entry, Entry { running: true, ..Entry::default() });
+                if let Some(at) = timer {
                     self.timers.remove(&(at, job.clone()));
                 }
                 self.waiting -= 1;
                 self.running += 1;
-                return Some(job);
+                return Some((job, reasons));
             }
         }
         None
@@ -180,13 +197,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn changes_during_a_pass_give_one_more_pass_and_only_afterwards() {
         let queue = Queue::default();
-        queue.push(&job("a"), Lane::Backlog);
-        queue.push(&job("a"), Lane::Fresh);
-        let running = queue.next().await;
-        (0..3).for_each(|_| queue.push(&running, Lane::Fresh));
+        queue.push(&job("a"), Wakeup::Start);
+        queue.push(&job("a"), Wakeup::Timer);
+        let (running, reasons) = queue.next().await;
+        assert_eq!(reasons, [Wakeup::Start, Wakeup::Timer]);
+        (0..3).for_each(|_| queue.push(&running, Wakeup::Timer));
         assert_eq!(queue.next().now_or_never(), None);
         assert!(!queue.finish(&running, Next::default()));
-        assert_eq!(queue.next().await, running);
+        assert_eq!(queue.next().await, (running.clone(), vec![Wakeup::Timer]));
         assert!(queue.finish(&running, Next::default()));
         assert_eq!(queue.next().now_or_never(), None);
     }
@@ -194,9 +212,9 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn changes_overtake_the_backlog_without_starving_it() {
         let queue = Queue::default();
-        queue.push(&job("old"), Lane::Backlog);
-        (0..9).for_each(|n| queue.push(&job(&n.to_string()), Lane::Fresh));
-        let order: Vec<_> = (0..5).map(|_| queue.next().now_or_never().unwrap().key.to_string()).collect();
+        queue.push(&job("old"), Wakeup::Start);
+        (0..9).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Timer));
+        let order: Vec<_> = (0..5).map(|_| queue.next().now_or_never().unwrap().0.key.to_string()).collect();
         assert_eq!(order, ["0", "1", "2", "old", "3"]);
     }
 
@@ -204,10 +222,10 @@ mod tests {
     async fn a_change_cuts_a_timer_short_unless_the_job_is_held() {
         for (held, waited) in [(false, Duration::ZERO), (true, SECOND)] {
             let (queue, start) = (Queue::default(), Instant::now());
-            queue.push(&job("a"), Lane::Fresh);
-            queue.finish(&queue.next().await, Next { after: Some(SECOND), held });
-            queue.push(&job("a"), Lane::Fresh);
-            assert!(queue.finish(&queue.next().await, Next::default()));
+            queue.push(&job("a"), Wakeup::Timer);
+            queue.finish(&queue.next().await.0, Next { after: Some(SECOND), held });
+            queue.push(&job("a"), Wakeup::Timer);
+            assert!(queue.finish(&queue.next().await.0, Next::default()));
             assert_eq!(start.elapsed(), waited);
             assert!(tokio::time::timeout(SECOND * 5, queue.next()).await.is_err());
         }

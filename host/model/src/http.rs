@@ -24,6 +24,13 @@ pub struct Request {
     pub auth: Option<Auth>,
 }
 
+impl Request {
+    /// Whether its method only reads.
+    pub fn is_safe(&self) -> bool {
+        ["GET", "HEAD"].contains(&self.method.as_str())
+    }
+}
+
 /// A credential for the `Authorization` header.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Auth {

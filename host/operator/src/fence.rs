@@ -117,6 +117,10 @@ impl<T: Cluster> Cluster for Fenced<T> {
 }
 
 impl<T: Egress> Egress for Fenced<T> {
+    fn allows(&self, namespace: Option<&str>, request: &http::Request) -> bool {
+        self.1.allows(namespace, request)
+    }
+
     fn send<'a>(
         &'a self,
         namespace: Option<&'a str>,

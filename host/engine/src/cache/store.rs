@@ -19,6 +19,7 @@ use tenon_model::{Filter, Key, Object, ReadError, Selector, Type};
 use tokio::sync::watch;
 
 use super::{objects::Objects, subscriptions::Subscriptions};
+use crate::Wakeup;
 
 /// What one watch covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +40,7 @@ impl Scope {
 
 /// A reader of the cache. It is called with the store locked, so it must only take note.
 pub(crate) trait Wake: Send + Sync {
-    fn wake(&self);
+    fn wake(&self, why: Wakeup);
 }
 
 type Listener = Box<dyn Fn(Option<&Object>, Option<&Object>) + Send>;
@@ -70,6 +71,7 @@ struct Lists {
 
 #[derive(Default)]
 struct Inner {
+    kind: Arc<str>,
     objects: Objects,
     subscriptions: Subscriptions,
     listeners: HashMap<u64, Listener>,
@@ -99,8 +101,8 @@ pub(crate) struct Subscription {
 
 impl Store {
     pub(crate) fn new(scope: Scope) -> Self {
-        let (lists, inner) = Default::default();
-        Self { scope, health: watch::Sender::new(Health::Starting), lists, inner }
+        let inner = Mutex::new(Inner { kind: scope.of.kind.as_str().into(), ..Inner::default() });
+        Self { scope, health: watch::Sender::new(Health::Starting), lists: watch::Sender::default(), inner }
     }
 
     /// What it holds.
@@ -215,7 +217,7 @@ impl Store {
         if *self.health.borrow() != health
             && (self.health.send_replace(health) == Health::Synced) != is_synced
         {
-            inner.subscriptions.wake_all();
+            inner.subscriptions.wake_all(&inner.kind);
         }
     }
 
@@ -347,7 +349,7 @@ impl Inner {
         let old = self.objects.set(key, new);
         let (old, new) = (old.as_deref(), new.map(|new| &**new));
         self.listeners.values().for_each(|listener| listener(old, new));
-        self.subscriptions.changed(key, old, new);
+        self.subscriptions.changed(&self.kind, key, old, new);
     }
 }
 

@@ -8,6 +8,7 @@ use std::{
 use tenon_model::{Facet, Filter, Key, Object};
 
 use super::Wake;
+use crate::Wakeup;
 
 /// Something that every object in a query's answer has.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -98,14 +99,17 @@ impl Subscriptions {
         shelves.into_iter().filter_map(|shelf| self.shelves.get(&shelf)).flatten()
     }
 
-    pub(super) fn changed(&self, key: &Key, old: Option<&Object>, new: Option<&Object>) {
+    pub(super) fn changed(&self, kind: &Arc<str>, key: &Key, old: Option<&Object>, new: Option<&Object>) {
         let affected = self.candidates(key, old, new).filter(|filter| filter.notices(old, new));
         let readers =
             affected.filter_map(|filter| self.entries.get(filter)).flat_map(|entry| entry.readers.values());
-        readers.for_each(|reader| reader.wake());
+        readers.for_each(|reader| reader.wake(Wakeup::Changed(kind.clone(), key.clone())));
     }
 
-    pub(super) fn wake_all(&self) {
-        self.entries.values().flat_map(|entry| entry.readers.values()).for_each(|reader| reader.wake());
+    pub(super) fn wake_all(&self, kind: &Arc<str>) {
+        self.entries
+            .values()
+            .flat_map(|entry| entry.readers.values())
+            .for_each(|reader| reader.wake(Wakeup::Watch(kind.clone())));
     }
 }

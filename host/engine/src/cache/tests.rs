@@ -182,7 +182,7 @@ impl World {
 struct Flag(AtomicBool);
 
 impl Wake for Flag {
-    fn wake(&self) {
+    fn wake(&self, _: crate::Wakeup) {
         self.0.store(true, Ordering::Relaxed);
     }
 }

@@ -73,6 +73,22 @@ pub struct Subject {
     pub object: Option<Arc<Object>>,
 }
 
+/// An HTTP call that a pass made, and what came of it.
+pub type Call = (http::Request, Result<http::Response, http::SendError>);
+
+/// A container's log that a pass asked for.
+#[derive(Clone, Debug)]
+pub struct PodLog {
+    /// The Pod.
+    pub pod: Target,
+    /// The container's name.
+    pub container: String,
+    /// The bytes asked for.
+    pub limit: u32,
+    /// What it was given.
+    pub log: Result<Vec<u8>, ReadError>,
+}
+
 /// One call into a guest: what it may see, what it has read, and what it has asked for.
 pub struct Pass {
     grant: Arc<Grant>,
@@ -81,6 +97,8 @@ pub struct Pass {
     view: Arc<dyn View>,
     random: Random,
     reads: reads::Reads,
+    calls: Vec<Call>,
+    pod_logs: Vec<PodLog>,
     draft: draft::Draft,
     telemetry: Telemetry,
     bytes_in: usize,
@@ -98,6 +116,8 @@ impl Pass {
             input,
             view,
             reads: reads::Reads::default(),
+            calls: Vec::new(),
+            pod_logs: Vec::new(),
             draft: draft::Draft::default(),
             bytes_in: 0,
             bytes_out: 0,
@@ -107,6 +127,21 @@ impl Pass {
     /// What it was started with.
     pub fn input(&self) -> &Input {
         &self.input
+    }
+
+    /// Its HTTP calls so far, in order.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    /// The logs that it has read so far, in order.
+    pub fn pod_logs(&self) -> &[PodLog] {
+        &self.pod_logs
+    }
+
+    /// Whether objects of a kind live in namespaces, as its view says.
+    pub fn is_namespaced(&self, source: &Source) -> Option<bool> {
+        self.view.is_namespaced(source)
     }
 
     /// Its bounds.
@@ -193,8 +228,9 @@ impl Pass {
         if self.input.subject.is_none() {
             return Ok(Err(http::SendError::Denied("only a reconcile pass may call out".into())));
         }
-        let reply = self.view.send(request).await;
-        self.hand_out(reply.as_ref().map_or(0, |response| response.body.len()))?;
+        let reply = self.view.send(request.clone()).await;
+        self.hand_out(size_of::<Call>() + reply.as_ref().map_or(0, |response| response.body.len()))?;
+        self.calls.push((request, reply.clone()));
         Ok(reply)
     }
 

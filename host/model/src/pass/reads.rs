@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Answer, Pass};
+use super::{Answer, Pass, PodLog};
 use crate::{
     Facet, Filter, Key, Object, Overrun, Projection, Query, ReadError, Selector, Source, is_dns_label,
     names::is_object_name,
@@ -82,8 +82,10 @@ impl Pass {
             return Ok(Err(ReadError::Denied(format!("the reconciled object controls no Pod named {pod}"))));
         };
         let target = Target { source: query.source, key: pod.key().clone() };
-        let log = self.view.pod_log(&target, container, limit.min(MAX_LOG_BYTES)).await;
-        self.hand_out(log.as_ref().map_or(0, Vec::len))?;
+        let limit = limit.min(MAX_LOG_BYTES);
+        let log = self.view.pod_log(&target, container, limit).await;
+        self.hand_out(size_of::<PodLog>() + container.len() + log.as_ref().map_or(0, Vec::len))?;
+        self.pod_logs.push(PodLog { pod: target, container: container.into(), limit, log: log.clone() });
         Ok(log)
     }
 

@@ -5,12 +5,14 @@ mod execute;
 mod lower;
 mod outcome;
 mod predict;
+mod rehearse;
 
 use std::sync::Arc;
 
 pub use execute::execute;
 pub use outcome::{Failure, Outcome, Outcomes, Written};
 pub use predict::predict;
+pub use rehearse::rehearse;
 use serde_json::Value;
 
 use crate::{
@@ -56,6 +58,11 @@ impl Request {
             Self::Apply(body) | Self::Create(body) | Self::Patch { body, .. } => Some(body),
             Self::Delete { .. } | Self::Evict { .. } => None,
         }
+    }
+
+    /// Whether it deletes or evicts.
+    pub fn is_deletion(&self) -> bool {
+        matches!(self, Self::Delete { .. } | Self::Evict { .. })
     }
 
     /// What it does, in a word.

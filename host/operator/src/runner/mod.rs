@@ -199,7 +199,7 @@ impl Runner {
     fn install(&mut self, loaded: Loaded) {
         self.serving.answer_with(Some(&loaded.revision));
         if let Some(engine) = &mut self.engine {
-            engine.swap(loaded.for_state(self.record.state()));
+            engine.swap(tenon_engine::Lineup { active: loaded.for_state(self.record.state()), trial: None });
         }
         // A loader of the spec may have a copy that is yet to be named in status.
         if self.lead.loading.is_none() && self.lead.candidate.is_none() {
@@ -237,7 +237,10 @@ impl Runner {
             dry_run,
             "policy running"
         );
-        let engine = self.engine.insert(Policy::start(self.host.cache.clone(), revision));
+        let engine = self.engine.insert(Policy::start(
+            self.host.cache.clone(),
+            tenon_engine::Lineup { active: revision, trial: None },
+        ));
         self.metrics.set_probe(Some(engine.probe()));
         Ok(())
     }

@@ -1,0 +1,208 @@
+//! One pass of a trial: who leads, and how the two compare.
+
+use std::sync::Arc;
+
+use tenon_model::{
+    pass::{Input, Pass, Subject},
+    plan::Plan,
+    write::{ApiError, Outcomes},
+};
+
+use super::{
+    Finding, Trial,
+    echo::Echo,
+    effects::{Effects, Place},
+    is_in_share,
+};
+use crate::{
+    Decision, Revision,
+    access::Reader,
+    decision::{input, is_paused},
+    queue::Job,
+};
+
+pub(crate) struct Casting<'a> {
+    trial: &'a Trial,
+    job: &'a Job,
+    pub(crate) lead: &'a Arc<Revision>,
+    follower: &'a Arc<Revision>,
+    candidate_leads: bool,
+}
+
+/// What each revision would do.
+pub(crate) struct Comparison {
+    active: Effects,
+    candidate: Effects,
+}
+
+impl Trial {
+    /// `None` once the candidate is rejected.
+    pub(crate) fn cast<'a>(&'a self, active: &'a Arc<Revision>, job: &'a Job) -> Option<Casting<'a>> {
+        let object =
+            || [&self.candidate, active].into_iter().find_map(|revision| revision.subject(job)?.object);
+        let candidate_leads = match self.percent {
+            0 => false,
+            100.. => true,
+            percent => object().is_some_and(|object| is_in_share(object.uid(), percent)),
+        };
+        let (lead, follower) =
+            if candidate_leads { (&self.candidate, active) } else { (active, &self.candidate) };
+        (!self.charges.rejected.is_cancelled()).then_some(Casting {
+            trial: self,
+            job,
+            lead,
+            follower,
+            candidate_leads,
+        })
+    }
+}
+
+impl Casting<'_> {
+    /// An object that only the follower's watch shows has not been deleted, unless the lead knew it as `uid`.
+    pub(crate) fn is_for_lead(&self, subject: &Subject, uid: &str) -> bool {
+        subject.object.is_some()
+            || !uid.is_empty()
+            || self.follower.subject(self.job).is_none_or(|it| it.object.is_none())
+    }
+
+    pub(crate) fn forget(&self) {
+        self.trial.note(self.job, None);
+    }
+
+    /// For an object that the lead makes no pass over.
+    pub(crate) async fn without_lead(&self) {
+        let subject = self
+            .follower
+            .subject(self.job)
+            .filter(|it| it.object.as_deref().is_some_and(|object| !is_paused(object)));
+        match subject.map(|subject| input(Some(subject))) {
+            Some(Ok(input)) => drop(self.judge(Effects::default(), self.follow(input, None).await, true)),
+            _ => self.forget(),
+        }
+    }
+
+    /// Has the follower decide too. Returns `None` if the lead's plan must not be carried out.
+    pub(crate) async fn compare(&self, lead: &Decision) -> Option<Comparison> {
+        let input = lead.pass.input();
+        let followed = match input.subject.as_ref().and_then(|led| self.subject_like(led)) {
+            Some(subject) => {
+                self.follow(Input { subject: Some(subject), ..input.clone() }, Some(&lead.pass)).await
+            }
+            None => Effects::default(),
+        };
+        let exists = input.subject.as_ref().is_some_and(|subject| subject.object.is_some());
+        let comparison = self.judge(Effects::of(self.lead, lead), followed, exists);
+        (!self.candidate_leads || !self.trial.charges.rejected.is_cancelled()).then_some(comparison)
+    }
+
+    /// The follower's subject, at the very version that the lead had.
+    fn subject_like(&self, led: &Subject) -> Option<Subject> {
+        let mut subject = self.follower.subject(self.job)?;
+        let primary = |revision: &Revision, subject: &Subject| {
+            let kind =
+                revision.spec.grant.kind(&revision.spec.grant.manifest.primary_source(subject.controller));
+            (kind.of(), kind.selector.clone())
+        };
+        if primary(self.follower, &subject) == primary(self.lead, led) {
+            subject.object = led.object.clone();
+        }
+        let controller = &self.follower.spec.grant.manifest.controllers[subject.controller];
+        subject
+            .object
+            .as_ref()
+            .map_or(led.object.is_none(), |object| controller.claims(object))
+            .then_some(subject)
+    }
+
+    async fn follow(&self, input: Input, lead: Option<&Pass>) -> Effects {
+        let charges = &self.trial.charges;
+        let decide = async {
+            let _turn = charges.followers.acquire().await;
+            let live = Reader::new(self.follower, self.job.key.namespace.clone(), None);
+            let echo = Echo::new(live, lead.map(|pass| (&**self.lead, pass)));
+            Decision::make(self.follower, self.job, input, Arc::new(echo)).await
+        };
+        let decision =
+            charges.rejected.run_until_cancelled(decide).await.filter(|_| self.follower.is_synced());
+        decision.map_or_else(Effects::unknown, |decision| Effects::of(self.follower, &decision))
+    }
+
+    fn judge(&self, led: Effects, followed: Effects, exists: bool) -> Comparison {
+        let (active, candidate) = if self.candidate_leads { (followed, led) } else { (led, followed) };
+        // A candidate that acts and fails gets no benefit of the doubt from a call withheld from the active one.
+        let finding = match (&active.error, &candidate.error) {
+            _ if candidate.is_cut_short => Finding::Inconclusive,
+            (Some(_), Some(_)) if !active.is_cut_short => Finding::Inconclusive,
+            (_, Some(error)) => {
+                self.trial.reject(format!(
+                    "it fails on {}, where the active revision does not: {error}",
+                    self.job.key
+                ));
+                Finding::Failed
+            }
+            _ if active.is_cut_short => Finding::Inconclusive,
+            _ if active.is_same(&candidate) => Finding::Same,
+            _ => Finding::Different,
+        };
+        self.trial
+            .charge(candidate.deletions_beyond(&active), self.candidate_leads && finding != Finding::Failed);
+        // Until its writes have been answered, an object that the candidate acts on is still pending.
+        if !self.candidate_leads || !exists || candidate.error.is_some() || !candidate.has_writes() {
+            self.trial.note(
+                self.job,
+                exists.then_some((finding, self.candidate_leads && candidate.error.is_none())),
+            );
+        }
+        Comparison { active, candidate }
+    }
+
+    /// Looks at what came of the lead's writes. `looping` is why the lead is being slowed down, if it is.
+    pub(crate) fn review(
+        &self,
+        Comparison { active, candidate }: &Comparison,
+        pass: &Pass,
+        (plan, outcomes): (&Plan, &Outcomes),
+        looping: Option<&str>,
+    ) {
+        if !self.candidate_leads || !candidate.has_writes() {
+            return;
+        }
+        let (grant, key) = (&self.lead.spec.grant, &self.job.key);
+        let refused = outcomes.errors(plan).find(|(step, error)| {
+            let failed_before = pass
+                .input()
+                .last_failures
+                .iter()
+                .any(|it| (&it.key, it.code) == (&step.target.key, error.code));
+            is_refusal(error)
+                && !failed_before
+                && !candidate.agrees_on(active, &Place::of(grant, &step.target))
+        });
+        let is_same = active.is_same(candidate);
+        let fault = match (refused, looping.filter(|_| !is_same)) {
+            (Some((step, error)), _) => {
+                Some(format!("its write to {} was refused: {error}", Place::of(grant, &step.target)))
+            }
+            (None, Some(cause)) => Some(format!("it does not settle on {key}: {cause}")),
+            (None, None) => None,
+        };
+        let has_errors = outcomes.errors(plan).next().is_some() || candidate.error.is_some();
+        let finding = match fault {
+            Some(why) => {
+                self.trial.reject(why);
+                Finding::Failed
+            }
+            None if has_errors || active.is_cut_short => Finding::Inconclusive,
+            None if is_same => Finding::Same,
+            None => Finding::Different,
+        };
+        let exists = pass.input().subject.as_ref().is_some_and(|subject| subject.object.is_some());
+        self.trial.note(self.job, exists.then_some((finding, finding != Finding::Failed && !has_errors)));
+    }
+}
+
+/// Whether the API server objected to the request itself, and not to its timing.
+fn is_refusal(error: &ApiError) -> bool {
+    [400, 403, 405, 413, 415, 422].contains(&error.code)
+        && !error.message.contains("because it is being terminated")
+}

@@ -1,0 +1,108 @@
+//! The follower's view: whatever the lead was told, and the cache for the rest.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tenon_model::{
+    Query, ReadError, Source,
+    http::{Request, Response, SendError},
+    pass::{Answer, Call, Pass, PodLog, View},
+    plan::Target,
+};
+
+use crate::{Revision, access::Reader};
+
+/// The lead's writes wait for the follower, so its own calls get this long in all.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) struct Echo {
+    live: Reader,
+    answers: HashMap<Query, Answer>,
+    pod_logs: Vec<PodLog>,
+    /// The lead's calls that the follower has not repeated yet.
+    calls: Mutex<Vec<Call>>,
+    deadline: tokio::time::Instant,
+}
+
+/// A call without the time that its maker is willing to wait.
+pub(super) fn essence(request: &Request) -> Request {
+    Request { timeout: None, ..request.clone() }
+}
+
+impl Echo {
+    pub(super) fn new(live: Reader, lead: Option<(&Revision, &Pass)>) -> Self {
+        let deadline = tokio::time::Instant::now() + PATIENCE;
+        let mut echo =
+            Self { live, answers: HashMap::new(), pod_logs: Vec::new(), calls: Mutex::default(), deadline };
+        let Some((lead, pass)) = lead else { return echo };
+        let follower = echo.live.revision.clone();
+        for (query, answer) in pass.answers() {
+            // The same watch holds the same objects, and both revisions may read it.
+            let stores = |revision: &Revision, source: &Source| {
+                revision.stores(source, query.filter.namespace.as_ref()).map(Arc::as_ptr).collect::<Vec<_>>()
+            };
+            let sources = (0..follower.spec.grant.manifest.kinds.len())
+                .map(|kind| Source { kind, ..query.source.clone() });
+            let theirs = stores(lead, &query.source);
+            for source in sources.filter(|source| !theirs.is_empty() && stores(&follower, source) == theirs) {
+                echo.answers.insert(Query { source, filter: query.filter.clone() }, answer.clone());
+            }
+        }
+        // Under other rules the follower might be denied what the lead was given.
+        let is_denied = |(request, _): &Call| {
+            let allows = |egress: &Arc<dyn crate::Egress>| {
+                egress
+                    .allows(pass.input().subject.as_ref().and_then(|it| it.key.namespace.as_deref()), request)
+            };
+            !follower.spec.egress.as_ref().is_some_and(allows)
+        };
+        let is_repeatable = |call: &&Call| !matches!(call.1, Err(SendError::Denied(_))) && !is_denied(call);
+        echo.calls = Mutex::new(pass.calls().iter().filter(is_repeatable).cloned().collect());
+        echo.pod_logs = pass.pod_logs().to_vec();
+        echo
+    }
+}
+
+impl View for Echo {
+    fn is_namespaced(&self, source: &Source) -> Option<bool> {
+        self.live.is_namespaced(source)
+    }
+
+    fn read(&self, query: &Query) -> Answer {
+        self.answers.get(query).cloned().unwrap_or_else(|| self.live.read(query))
+    }
+
+    fn pod_log<'a>(
+        &'a self,
+        pod: &'a Target,
+        container: &'a str,
+        limit: u32,
+    ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
+        match self
+            .pod_logs
+            .iter()
+            .find(|it| (&it.pod.key, &*it.container, it.limit) == (&pod.key, container, limit))
+        {
+            Some(known) => Box::pin(async { known.log.clone() }),
+            None => self.live.pod_log(pod, container, limit),
+        }
+    }
+
+    /// A call that the lead made too gets the same reply, so only the follower's own changes are withheld.
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {
+        let mut calls = self.calls.lock();
+        let repeated = calls
+            .iter()
+            .position(|(made, _)| essence(made) == essence(&request))
+            .map(|index| calls.remove(index));
+        Box::pin(async move {
+            match repeated {
+                Some((_, reply)) => reply,
+                None => tokio::time::timeout_at(self.deadline, self.live.send(request))
+                    .await
+                    .unwrap_or(Err(SendError::Withheld)),
+            }
+        })
+    }
+}

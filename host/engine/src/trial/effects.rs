@@ -1,0 +1,110 @@
+//! What a decision comes to, in terms that two modules' manifests share.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use tenon_model::{
+    Grant, Key, Verdict,
+    http::{self, SendError},
+    plan::Target,
+    write::Request,
+};
+
+use crate::{Decision, Revision};
+
+/// One object, whatever alias or version a manifest has for its kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Place {
+    cluster: Option<Arc<str>>,
+    group: String,
+    kind: String,
+    key: Key,
+}
+
+impl Place {
+    pub(super) fn of(grant: &Grant, Target { source, key }: &Target) -> Self {
+        let of = grant.kind(source).of();
+        Self { cluster: source.cluster.clone(), group: of.group().into(), kind: of.kind, key: key.clone() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.key)?;
+        self.cluster.iter().try_for_each(|name| write!(f, " in cluster {name}"))
+    }
+}
+
+/// The default is that of a revision that makes no pass over the object.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// The requests that would be sent, so not the steps that would change nothing.
+    writes: BTreeMap<Place, Vec<Request>>,
+    /// The HTTP calls that change things.
+    calls: Vec<http::Request>,
+    /// Why the pass would count as failed.
+    pub(super) error: Option<String>,
+    /// Whether it might have gone otherwise had all of its calls been made.
+    pub(super) is_cut_short: bool,
+}
+
+impl Effects {
+    pub(super) fn of(revision: &Revision, decision: &Decision) -> Self {
+        let (grant, calls) = (&revision.spec.grant, decision.pass.calls());
+        let mut effects = Self {
+            calls: calls
+                .iter()
+                .map(|(request, _)| request)
+                .filter(|request| !request.is_safe())
+                .cloned()
+                .collect(),
+            is_cut_short: calls.iter().any(|(_, reply)| *reply == Err(SendError::Withheld)),
+            ..Self::default()
+        };
+        match &decision.plan {
+            Err((_, message)) => effects.error = Some(message.clone()),
+            Ok(plan) => {
+                let outcomes = revision.predict(plan);
+                for (step, written) in outcomes.changes(plan) {
+                    effects
+                        .writes
+                        .entry(Place::of(grant, &step.target))
+                        .or_default()
+                        .push(written.request.clone());
+                }
+                if let Verdict::Failed(why) = outcomes.verdict(grant, plan) {
+                    effects.error = Some(why);
+                }
+            }
+        }
+        effects
+    }
+
+    /// For a revision that could not be asked.
+    pub(super) fn unknown() -> Self {
+        Self { is_cut_short: true, ..Self::default() }
+    }
+
+    pub(super) fn has_writes(&self) -> bool {
+        !self.writes.is_empty()
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        let calls = |effects: &Self| effects.calls.iter().map(super::echo::essence).collect::<Vec<_>>();
+        self.writes == other.writes
+            && calls(self) == calls(other)
+            && self.error.is_some() == other.error.is_some()
+    }
+
+    /// Whether both would send the same to this object.
+    pub(super) fn agrees_on(&self, other: &Self, place: &Place) -> bool {
+        self.writes.get(place) == other.writes.get(place)
+    }
+
+    /// What this deletes and `other` does not.
+    pub(super) fn deletions_beyond(&self, other: &Self) -> Vec<Place> {
+        let deletes = |effects: &Self, place| {
+            effects.writes.get(place).is_some_and(|all| all.iter().any(Request::is_deletion))
+        };
+        self.writes.keys().filter(|place| deletes(self, place) && !deletes(other, place)).cloned().collect()
+    }
+}

@@ -1,0 +1,202 @@
+//! Trying a candidate revision beside the active one.
+//!
+//! In every pass of a trial both revisions decide, on the same inputs. One leads: its calls are made and its
+//! plan is carried out. The other follows, and changes nothing. The candidate leads for a share of the objects,
+//! which is none at first. The two are compared before anything is written, so a plan that gets the candidate
+//! rejected is never carried out.
+
+mod casting;
+mod echo;
+mod effects;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+pub(crate) use casting::Casting;
+use parking_lot::Mutex;
+use tenon_model::json::digest;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use self::effects::Place;
+use crate::{Revision, queue::Job};
+
+/// Following passes at once. It bounds the time for which a candidate that spins can hold up the active revision.
+const FOLLOWERS: usize = 4;
+
+/// One stage of a trial.
+pub struct Trial {
+    candidate: Arc<Revision>,
+    percent: u8,
+    ledger: Mutex<Ledger>,
+    charges: Arc<Charges>,
+}
+
+/// What this stage has seen.
+#[derive(Default)]
+struct Ledger {
+    /// Objects that were there at its start and have not had their turn.
+    pending: HashSet<Job>,
+    /// Each object's latest comparison, and whether the candidate acted.
+    findings: HashMap<Job, (Finding, bool)>,
+}
+
+/// What counts against the candidate over all stages.
+struct Charges {
+    allowed_deletions: usize,
+    /// Targets that only the candidate wanted deleted, and whether it was let through.
+    deletions: Mutex<HashMap<Place, bool>>,
+    /// Those that were let through before a restart.
+    deleted_earlier: usize,
+    rejection: Mutex<Option<String>>,
+    rejected: CancellationToken,
+    followers: Semaphore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Finding {
+    Same,
+    Different,
+    /// Only the candidate failed.
+    Failed,
+    /// A call was withheld, a watch was down, or both failed.
+    Inconclusive,
+}
+
+/// How a stage stands, in objects.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Not compared yet.
+    pub pending: usize,
+    /// Both revisions would make the same writes and calls.
+    pub same: usize,
+    /// They would not.
+    pub different: usize,
+    /// Only the candidate failed.
+    pub failed: usize,
+    /// The comparison shows nothing.
+    pub inconclusive: usize,
+    /// The candidate acted on them, and did not fail.
+    pub acted_on: usize,
+    /// Objects that only the candidate wanted deleted, in any stage.
+    pub new_deletions: usize,
+    /// Those of them that it was allowed to delete.
+    pub deleted: usize,
+    /// Why the candidate was rejected. From then on it has no part in any pass.
+    pub rejection: Option<String>,
+}
+
+impl Trial {
+    /// A stage in which `candidate` leads for `percent` of the objects. It may delete `allowed_deletions` objects
+    /// that the active revision would keep, and has already deleted `deleted`.
+    pub fn new(candidate: Arc<Revision>, percent: u8, allowed_deletions: usize, deleted: usize) -> Arc<Self> {
+        let (deletions, rejection, rejected) = Default::default();
+        let followers = Semaphore::new(FOLLOWERS);
+        let charges = Charges {
+            allowed_deletions,
+            deletions,
+            deleted_earlier: deleted,
+            rejection,
+            rejected,
+            followers,
+        };
+        Arc::new(Self { candidate, percent, ledger: Mutex::default(), charges: charges.into() })
+    }
+
+    /// A later stage. A rejection by a pass of this one that is still in flight counts there too.
+    pub fn next_stage(&self, percent: u8) -> Arc<Self> {
+        Arc::new(Self {
+            candidate: self.candidate.clone(),
+            percent,
+            ledger: Mutex::default(),
+            charges: self.charges.clone(),
+        })
+    }
+
+    /// The revision on trial.
+    pub fn candidate(&self) -> &Arc<Revision> {
+        &self.candidate
+    }
+
+    /// The candidate's share of the objects.
+    pub fn percent(&self) -> u8 {
+        self.percent
+    }
+
+    /// Ends when the candidate is rejected.
+    pub async fn rejected(&self) {
+        self.charges.rejected.cancelled().await;
+    }
+
+    /// How it stands.
+    pub fn tally(&self) -> Tally {
+        let ledger = self.ledger.lock();
+        let count = |finding| ledger.findings.values().filter(|(found, _)| *found == finding).count();
+        let deletions = self.charges.deletions.lock();
+        Tally {
+            pending: ledger.pending.len(),
+            same: count(Finding::Same),
+            different: count(Finding::Different),
+            failed: count(Finding::Failed),
+            inconclusive: count(Finding::Inconclusive),
+            acted_on: ledger.findings.values().filter(|(_, acted)| *acted).count(),
+            new_deletions: self.charges.deleted_earlier + deletions.len(),
+            deleted: self.charges.deleted_earlier + deletions.values().filter(|done| **done).count(),
+            rejection: self.charges.rejection.lock().clone(),
+        }
+    }
+
+    pub(crate) fn expect(&self, job: &Job) {
+        self.ledger.lock().pending.insert(job.clone());
+    }
+
+    /// `None` for an object that is gone, or that gets no passes.
+    fn note(&self, job: &Job, finding: Option<(Finding, bool)>) {
+        let mut ledger = self.ledger.lock();
+        ledger.pending.remove(job);
+        match finding {
+            Some(finding) => ledger.findings.insert(job.clone(), finding),
+            None => ledger.findings.remove(job),
+        };
+    }
+
+    fn reject(&self, why: String) {
+        self.charges.rejection.lock().get_or_insert(why);
+        self.charges.rejected.cancel();
+    }
+
+    /// Counts deletions that only the candidate wants, and rejects it once they are too many.
+    fn charge(&self, places: Vec<Place>, is_acting: bool) {
+        let Some(example) = places.first().map(Place::to_string) else { return };
+        let Charges { allowed_deletions, deleted_earlier, .. } = *self.charges;
+        let mut deletions = self.charges.deletions.lock();
+        places.iter().for_each(|place| _ = deletions.entry(place.clone()).or_default());
+        if deleted_earlier + deletions.len() > allowed_deletions {
+            self.reject(format!(
+                "it would delete more than {allowed_deletions} objects that the active revision keeps, such as {example}"
+            ));
+        } else if is_acting {
+            deletions.extend(places.into_iter().map(|place| (place, true)));
+        }
+    }
+}
+
+/// Whether the object with this UID is among the first `percent`. A larger share includes every smaller one.
+fn is_in_share(uid: &str, percent: u8) -> bool {
+    u32::from_str_radix(&digest(uid.into())[..8], 16).is_ok_and(|hash| hash % 100 < percent.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_nest_and_have_about_their_size() {
+        let uids: Vec<_> = (0..2000).map(|number| format!("uid-{number}")).collect();
+        let share = |percent| uids.iter().filter(|uid| is_in_share(uid, percent)).collect::<HashSet<_>>();
+        assert_eq!((share(0).len(), share(100).len()), (0, 2000));
+        assert!((150..250).contains(&share(10).len()) && share(10).is_subset(&share(50)));
+    }
+}

@@ -1,0 +1,50 @@
+//! Carrying out a plan against nothing.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+
+use super::{Api, ApiError, Outcomes, Reply, Request, execute, predict};
+use crate::{
+    Grant, Object,
+    plan::{Plan, Target},
+};
+
+/// What a plan would send and, as far as [`predict`] can tell, what would come of it.
+pub fn rehearse(grant: &Grant, plan: &Plan, now: &str) -> Outcomes {
+    let api = Predictor { grant, now };
+    let mut outcomes = std::pin::pin!(execute(grant, plan, &api));
+    // Nothing here waits, but a long plan may yield.
+    loop {
+        if let Some(outcomes) = outcomes.as_mut().now_or_never() {
+            return outcomes;
+        }
+    }
+}
+
+struct Predictor<'a> {
+    grant: &'a Grant,
+    now: &'a str,
+}
+
+impl Api for Predictor<'_> {
+    async fn write(
+        &self,
+        target: &Target,
+        known: Option<&Arc<Object>>,
+        request: &Request,
+    ) -> Result<Reply, ApiError> {
+        let Some(after) = predict(known.map(|known| known.value()), request, self.now) else {
+            return Ok(Reply::Gone);
+        };
+        let object = Object::parse(&after.to_string(), &self.grant.kind(&target.source).of());
+        object
+            .map(|object| Reply::Object(Arc::new(object)))
+            .map_err(|error| ApiError::new(422, "Invalid", error.to_string()))
+    }
+
+    /// The writer asks only after a conflict or a reply without an object, and neither is ever predicted.
+    async fn refresh(&self, _: &Target) -> Result<Option<Arc<Object>>, ApiError> {
+        Err(ApiError::new(501, "NotImplemented", "a rehearsal gets nothing"))
+    }
+}
