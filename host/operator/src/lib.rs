@@ -16,6 +16,7 @@ mod host;
 mod lease;
 mod loader;
 mod operator;
+mod pace;
 mod problem;
 pub mod rbac;
 mod runner;

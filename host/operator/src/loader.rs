@@ -35,7 +35,8 @@ const REVIEW_INTERVAL: Duration = Duration::from_secs(300);
 
 /// Names a module's digest and its settings together. Specs and status store it, so it must never change.
 pub fn revision_name(module_digest: &str, settings: &Value) -> String {
-    digest(json!([module_digest, settings]))[..12].into()
+    // The letter keeps YAML from reading it as a number.
+    format!("r{}", &digest(json!([module_digest, settings]))[..11])
 }
 
 /// What one policy's revisions are made with.

@@ -47,13 +47,7 @@ impl Trial {
         };
         let (lead, follower) =
             if candidate_leads { (&self.candidate, active) } else { (active, &self.candidate) };
-        (!self.charges.rejected.is_cancelled()).then_some(Casting {
-            trial: self,
-            job,
-            lead,
-            follower,
-            candidate_leads,
-        })
+        (!self.is_rejected()).then_some(Casting { trial: self, job, lead, follower, candidate_leads })
     }
 }
 
@@ -92,7 +86,7 @@ impl Casting<'_> {
         };
         let exists = input.subject.as_ref().is_some_and(|subject| subject.object.is_some());
         let comparison = self.judge(Effects::of(self.lead, lead), followed, exists);
-        (!self.candidate_leads || !self.trial.charges.rejected.is_cancelled()).then_some(comparison)
+        (!self.candidate_leads || !self.trial.is_rejected()).then_some(comparison)
     }
 
     /// The follower's subject, at the very version that the lead had.

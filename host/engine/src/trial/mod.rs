@@ -125,6 +125,11 @@ impl Trial {
         self.percent
     }
 
+    /// Whether the candidate has been rejected.
+    pub fn is_rejected(&self) -> bool {
+        self.charges.rejected.is_cancelled()
+    }
+
     /// Ends when the candidate is rejected.
     pub async fn rejected(&self) {
         self.charges.rejected.cancelled().await;

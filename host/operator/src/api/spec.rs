@@ -21,6 +21,7 @@ use super::{DNS_LABEL, DNS_NAME, DURATION, Status, any_object, is_default};
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
     printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.active.version"}"#,
     printcolumn = r#"{"name":"Revision","type":"string","jsonPath":".status.active.revision"}"#,
+    printcolumn = r#"{"name":"Candidate","type":"string","priority":1,"jsonPath":".status.candidate.revision"}"#,
     printcolumn = r#"{"name":"Failing","type":"integer","jsonPath":".status.failingCount"}"#,
     printcolumn = r#"{"name":"Shard","type":"string","priority":1,"jsonPath":".status.shard"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
@@ -231,9 +232,25 @@ pub struct Serve {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
-    /// Immediate, the default.
+    /// Immediate, the default. Manual: run in shadow until approved. Canary: run in shadow, then act on a growing share of the objects. Both reject a candidate that fails where the active revision does not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strategy: Strategy,
+    /// A revision, as status names it, that may replace the active one at once, even if it was rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern("^r[0-9a-f]{11}$"))]
+    pub approved: Option<String>,
+    /// The percentages of the objects that a Canary acts on in turn, before all of them. The default is 10 and 50.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 16), inner(range(min = 1, max = 100)))]
+    pub steps: Option<Vec<i32>>,
+    /// The least time that a Canary spends in shadow and at each step. The default is 1m.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION))]
+    pub pause: Option<String>,
+    /// How many objects the candidate may delete, in all, that the active revision would keep. The default is 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub allowed_deletions: Option<i32>,
 }
 
 /// The kinds of rollout.
@@ -242,4 +259,6 @@ pub struct Rollout {
 pub enum Strategy {
     #[default]
     Immediate,
+    Manual,
+    Canary,
 }

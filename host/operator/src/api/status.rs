@@ -19,6 +19,9 @@ pub struct Status {
     /// The last good revision. It runs, across restarts too, until another has replaced it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub active: Option<Revision>,
+    /// The revision that is being rolled out, or that was rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Candidate>,
     /// The last few earlier revisions, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
@@ -53,6 +56,57 @@ pub struct Revision {
     /// The spec at that generation, with a tag resolved to its digest.
     #[serde(flatten)]
     pub definition: Definition,
+}
+
+/// A revision on trial. The counts of objects are of their latest pass in the current stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Candidate {
+    /// What it is.
+    #[serde(flatten)]
+    pub record: Revision,
+    /// Shadow, Canary or Rejected.
+    pub phase: Phase,
+    /// The share of the objects that it acts on, or did when it was rejected.
+    pub percent: i32,
+    /// When this stage began.
+    #[schemars(extend("format" = "date-time"))]
+    pub since: String,
+    /// Why it was rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<String>,
+    /// How it compares.
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+/// How a candidate compares with the active revision.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    /// Objects that have not been compared yet.
+    pub pending: i64,
+    /// Objects for which both revisions make the same writes and calls.
+    pub same: i64,
+    /// Objects for which they do not.
+    pub different: i64,
+    /// Objects on which only the candidate fails.
+    pub failed: i64,
+    /// Objects for which a call was withheld, a watch was down, or both revisions fail.
+    pub inconclusive: i64,
+    /// Objects that only the candidate has wanted deleted.
+    pub new_deletions: i64,
+    /// Those of them that it was allowed to delete.
+    pub deleted: i64,
+}
+
+/// Where a rollout is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "the field's description covers them")]
+pub enum Phase {
+    Shadow,
+    Canary,
+    Rejected,
 }
 
 /// A revision that no longer runs.

@@ -1,16 +1,16 @@
 //! Making the spec's revision the active one, if nothing speaks against it.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, sync::Arc};
 
-use tenon_engine::timestamp;
+use tenon_engine::{Trial, timestamp};
 use tenon_model::{Object, write::ApiError};
 use tokio::time::Instant;
 use tracing::info;
 
-use super::Runner;
+use super::{Runner, rollout::Fate};
 use crate::{
     Problem,
-    api::{self, Claim, Past, State},
+    api::{self, Claim, Past, Phase, State},
     loader::{Goal, LONGEST_RETRY, Loaded, Loader},
     policy_scope,
 };
@@ -23,6 +23,10 @@ pub(super) struct Candidate {
     pub(super) loaded: Loaded,
     /// Why it was last turned away, and when.
     pub(super) refusal: Option<(Problem, Instant)>,
+    /// Its current stage, if it is being rolled out.
+    pub(super) trial: Option<Arc<Trial>>,
+    /// Whether that stage has nothing to go by.
+    pub(super) is_starved: bool,
 }
 
 /// The outer error is a failure to write the policy's status, after which the turn starts over.
@@ -37,46 +41,67 @@ impl Runner {
         {
             self.lead.candidate = None;
         }
-        // Only a file can hold something else than it did for an earlier leader.
-        let is_recorded = |active: &api::Revision| {
-            active.generation == generation && active.definition.module.file.is_none()
-        };
-        let is_settled = self.lead.settled == Some(generation)
-            || self.record.status.active.as_ref().is_some_and(is_recorded);
-        let Some(spec) = self.record.spec.as_ref().ok().filter(|_| !is_settled) else {
+        let Some((goal, rollout)) = self.goal() else {
             (self.lead.loading, self.lead.candidate) = (None, None);
             return Ok(());
         };
         if self.lead.candidate.is_none() {
-            let goal = Goal::Spec(spec.definition.clone().into(), generation);
             let loaded = Loader::pursue(&mut self.lead.loading, &self.workshop, goal);
-            self.lead.candidate = loaded.map(|loaded| Candidate { loaded, refusal: None });
+            self.lead.candidate =
+                loaded.map(|loaded| Candidate { loaded, refusal: None, trial: None, is_starved: false });
         }
-        let is_due = |candidate: &mut Candidate| {
-            candidate.refusal.as_ref().is_none_or(|(_, at)| at.elapsed() >= LONGEST_RETRY)
+        let Some(mut candidate) = self.lead.candidate.take() else {
+            let has_failed = self.lead.loading.as_ref().is_some_and(|loader| loader.problem().is_some());
+            let is_outdated = |it: &mut api::Candidate| has_failed && it.record.generation != generation;
+            return self.edit_status(|status| drop(status.candidate.take_if(is_outdated))).await;
         };
-        let Some(mut candidate) = self.lead.candidate.take_if(is_due) else { return Ok(()) };
-        match self.admit(&candidate.loaded).await {
-            Ok(Ok(())) => {
-                self.lead.settled = Some(generation);
-                if self.recorded().is_none() {
-                    self.install(candidate.loaded);
-                }
-                Ok(())
-            }
-            verdict => {
-                candidate.refusal =
-                    verdict.clone().ok().and_then(Result::err).map(|problem| (problem, Instant::now()));
+        match self.decide(&mut candidate, &rollout).await {
+            Ok(Fate::Promote) if self.recorded().is_none() => self.install(candidate.loaded),
+            Ok(Fate::Promote | Fate::Rejected) => {}
+            undecided => {
                 self.lead.candidate = Some(candidate);
-                verdict.map(drop)
+                return undecided.map(drop);
             }
         }
+        self.lead.settled = Some(generation);
+        Ok(())
+    }
+
+    /// What the spec asks to be loaded, unless that has been dealt with.
+    fn goal(&self) -> Option<(Goal, api::Rollout)> {
+        let (generation, status) = (self.record.object.generation(), &self.record.status);
+        let spec = self.record.spec.as_ref().ok().filter(|_| self.lead.settled != Some(generation))?;
+        // Only a file can hold something else than it did for an earlier leader.
+        let is_resolved = |record: &api::Revision| {
+            record.generation == generation && record.definition.module.file.is_none()
+        };
+        let goal = match status.candidate.as_ref().filter(|candidate| is_resolved(&candidate.record)) {
+            _ if status.active.as_ref().is_some_and(is_resolved) => return None,
+            Some(candidate) if candidate.phase == Phase::Rejected => return None,
+            Some(candidate) => Goal::Recorded(candidate.record.clone().into()),
+            None => Goal::Spec(spec.definition.clone().into(), generation),
+        };
+        Some((goal, spec.rollout.clone()))
+    }
+
+    /// [`Fate::Promote`] means that status now names the candidate as active.
+    async fn decide(&mut self, candidate: &mut Candidate, rollout: &api::Rollout) -> Result<Fate, ApiError> {
+        let fate = self.steer(candidate, rollout).await?;
+        if fate != Fate::Promote {
+            candidate.refusal = None;
+            return Ok(fate);
+        }
+        if candidate.refusal.as_ref().is_none_or(|(_, at)| at.elapsed() >= LONGEST_RETRY) {
+            candidate.refusal =
+                self.admit(&candidate.loaded).await?.err().map(|problem| (problem, Instant::now()));
+        }
+        Ok(if candidate.refusal.is_none() { Fate::Promote } else { Fate::Wait })
     }
 
     /// Checks a revision against the world, and names it in status.
     async fn admit(&mut self, next: &Loaded) -> Verdict {
         if self.record.status.active.as_ref() == Some(&next.record) {
-            return Ok(Ok(()));
+            return self.edit_status(|status| status.candidate = None).await.map(Ok);
         }
         // A policy that has only ever rehearsed may do so beside the real one.
         let is_claiming = self.record.state() != State::DryRun || !self.record.status.claims.is_empty();
@@ -104,7 +129,7 @@ impl Runner {
         self.edit_status(|status| {
             status.history.splice(..0, replaced.clone().map(past));
             status.history.truncate(HISTORY);
-            (status.active, status.claims) = (Some(record.clone()), claims);
+            (status.active, status.candidate, status.claims) = (Some(record.clone()), None, claims);
         })
         .await?;
         if let Some(replaced) = replaced {

@@ -8,6 +8,7 @@ mod admission;
 mod deletion;
 mod object;
 mod report;
+mod rollout;
 mod shard;
 
 use std::{
@@ -18,7 +19,8 @@ use std::{
     time::Duration,
 };
 
-use tenon_engine::{EventLog, Observer, Policy};
+use futures::future::OptionFuture;
+use tenon_engine::{EventLog, Lineup, Observer, Policy};
 use tenon_model::{Object, write::ApiError};
 use tenon_observe::PolicyMetrics;
 use tokio_util::sync::CancellationToken;
@@ -116,7 +118,12 @@ impl Runner {
                 let is_trying = self.restoring.as_ref().is_some_and(|loader| loader.problem().is_none());
                 warm.fetch_or(!is_trying, Ordering::Relaxed);
                 let edited = async { while changes.changed().await.is_ok() && self.is_current() {} };
+                let trial = self.lead.candidate.as_ref().and_then(|candidate| candidate.trial.as_ref());
+                // One that the turn has already seen rejected must not wake the next turn at once.
+                let rejected =
+                    OptionFuture::from(trial.filter(|it| !it.is_rejected()).map(|it| it.rejected()));
                 tokio::select! {
+                    Some(()) = rejected => {}
                     () = edited => {}
                     _ = terms.changed() => {}
                     () = self.workshop.news.notified() => {}
@@ -199,11 +206,12 @@ impl Runner {
     fn install(&mut self, loaded: Loaded) {
         self.serving.answer_with(Some(&loaded.revision));
         if let Some(engine) = &mut self.engine {
-            engine.swap(tenon_engine::Lineup { active: loaded.for_state(self.record.state()), trial: None });
+            engine.swap(Lineup { active: loaded.for_state(self.record.state()), trial: None });
         }
         // A loader of the spec may have a copy that is yet to be named in status.
         if self.lead.loading.is_none() && self.lead.candidate.is_none() {
-            let recorded = self.record.status.active.iter().chain([&loaded.record]);
+            let status = &self.record.status;
+            let recorded = status.active.iter().chain(status.candidate.as_ref().map(|it| &it.record));
             self.workshop.copies.keep(&recorded.map(|record| record.digest.as_str()).collect::<Vec<_>>());
         }
         self.active = Some(loaded);
@@ -212,10 +220,16 @@ impl Runner {
     /// Starts or stops the engine, as the spec's state asks.
     async fn operate(&mut self) -> Result<(), ApiError> {
         self.halt_if_unwanted().await;
-        let state = self.record.state();
-        let Some(active) = self.recorded().filter(|_| self.engine.is_none() && state != State::Paused) else {
+        let (state, trial) =
+            (self.record.state(), self.lead.candidate.as_ref().and_then(|it| it.trial.clone()));
+        if self.is_resuming_canary() || self.is_trying(trial.as_ref()) {
             return Ok(());
-        };
+        }
+        if let Some(engine) = &mut self.engine {
+            engine.swap(Lineup { active: engine.revision(), trial });
+            return Ok(());
+        }
+        let Some(active) = self.recorded().filter(|_| state != State::Paused) else { return Ok(()) };
         let (revision, claims, record) =
             (active.for_state(state), active.claims.clone(), active.record.clone());
         if state == State::Active
@@ -225,7 +239,8 @@ impl Runner {
             return Ok(());
         }
         if !self.lead.caught_up {
-            revision.catch_up().await;
+            let candidate = trial.as_ref().map(|trial| trial.candidate());
+            futures::future::join_all(candidate.into_iter().chain([&revision]).map(|it| it.catch_up())).await;
             self.lead.caught_up = true;
         }
         let (policy, dry_run) = (&self.workshop.policy, revision.spec().dry_run);
@@ -237,10 +252,8 @@ impl Runner {
             dry_run,
             "policy running"
         );
-        let engine = self.engine.insert(Policy::start(
-            self.host.cache.clone(),
-            tenon_engine::Lineup { active: revision, trial: None },
-        ));
+        let engine =
+            self.engine.insert(Policy::start(self.host.cache.clone(), Lineup { active: revision, trial }));
         self.metrics.set_probe(Some(engine.probe()));
         Ok(())
     }

@@ -46,10 +46,8 @@ impl Record {
 impl Runner {
     /// Whether no newer version has been seen.
     pub(super) fn is_current(&self) -> bool {
-        self.host
-            .policies
-            .get(self.record.object.key())
-            .is_some_and(|latest| Arc::ptr_eq(&latest, &self.record.object))
+        let known = &self.record.object;
+        self.host.policies.get(known.key()).is_some_and(|latest| latest.version() == known.version())
     }
 
     /// Takes in the latest version. Returns whether the policy is still this runner's concern.
@@ -59,7 +57,7 @@ impl Runner {
         else {
             return false;
         };
-        if !Arc::ptr_eq(&latest, known) {
+        if latest.version() != known.version() {
             self.record = Record::new(latest);
         }
         concerns(&self.record.object, &self.host.config.shard)

@@ -110,6 +110,10 @@ impl Runner {
             .and_then(Loader::problem)
             .or(self.hindrance.clone())
             .or_else(|| Some(Problem::new("Waiting", self.recorded()?.revision.obstacle()?)));
+        let (of_spec, rolling) = match self.rollout_outlook() {
+            Some(Outlook::Stuck(rejection)) => (of_spec.or(Some(rejection)), None),
+            rolling => (of_spec, rolling),
+        };
         let active = self.recorded().map(|active| &active.record);
         match (of_spec, of_active, active) {
             (Some(Problem { reason, message }), None, Some(active)) if self.engine.is_some() => {
@@ -119,6 +123,7 @@ impl Runner {
                 ))
             }
             (Some(problem), ..) | (None, Some(problem), _) => Outlook::Stuck(problem),
+            (None, None, Some(_)) if let Some(rolling) = rolling => rolling,
             (None, None, Some(active)) if active.generation == generation => {
                 let (reason, what) = match self.record.state() {
                     State::Active => ("Running", "is running"),

@@ -1,0 +1,103 @@
+//! When a rollout moves on.
+
+use std::time::Duration;
+
+use tenon_engine::Tally;
+
+use crate::{
+    api::{Rollout, Strategy},
+    terms::duration,
+};
+
+const DEFAULT_STEPS: [i32; 2] = [10, 50];
+const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
+
+/// How a candidate can be given objects to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grain {
+    /// Some, and then more.
+    Steps,
+    /// All or none: its passes depend on each other.
+    Whole,
+    /// None on trial: a rollback would strand its finalizers.
+    Never,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Move {
+    Stay,
+    /// It could move on, but has seen nothing to go by.
+    Starved,
+    Step(u8),
+    Promote,
+}
+
+impl Rollout {
+    /// What a candidate that is not rejected does next, after `elapsed` at `percent`.
+    pub(crate) fn next_move(&self, grain: Grain, percent: u8, elapsed: Duration, tally: &Tally) -> Move {
+        if self.strategy != Strategy::Canary || tally.pending > 0 {
+            return Move::Stay;
+        }
+        let has_samples = if percent == 0 { tally.same + tally.different > 0 } else { tally.acted_on > 0 };
+        // A share that holds no object is passed over. The last one holds them all, so it must show something.
+        if !has_samples && [0, 100].contains(&percent) {
+            return Move::Starved;
+        }
+        if has_samples && elapsed < self.pause.as_deref().and_then(duration).unwrap_or(DEFAULT_PAUSE) {
+            return Move::Stay;
+        }
+        let steps = self
+            .steps
+            .as_deref()
+            .unwrap_or(&DEFAULT_STEPS)
+            .iter()
+            .filter_map(|step| u8::try_from(*step).ok());
+        match grain {
+            _ if percent >= 100 => Move::Promote,
+            Grain::Never => Move::Promote,
+            Grain::Whole => Move::Step(100),
+            Grain::Steps => Move::Step(steps.filter(|step| *step > percent).fold(100, u8::min)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(3600);
+
+    fn canary() -> Rollout {
+        Rollout { strategy: Strategy::Canary, ..Rollout::default() }
+    }
+
+    fn good() -> Tally {
+        Tally { same: 1, acted_on: 1, ..Tally::default() }
+    }
+
+    #[test]
+    fn a_canary_takes_each_step_that_its_module_allows() {
+        let moves = |grain| [0, 10, 50, 100].map(|percent| canary().next_move(grain, percent, LONG, &good()));
+        assert_eq!(moves(Grain::Steps), [Move::Step(10), Move::Step(50), Move::Step(100), Move::Promote]);
+        assert_eq!(moves(Grain::Whole)[0], Move::Step(100));
+        assert_eq!(moves(Grain::Never)[0], Move::Promote);
+    }
+
+    #[test]
+    fn a_stage_lasts_until_its_pause_is_over_and_every_object_has_had_a_turn() {
+        assert_eq!(canary().next_move(Grain::Steps, 10, DEFAULT_PAUSE / 2, &good()), Move::Stay);
+        assert_eq!(canary().next_move(Grain::Steps, 10, LONG, &Tally { pending: 1, ..good() }), Move::Stay);
+        let manual = Rollout { strategy: Strategy::Manual, ..canary() };
+        assert_eq!(manual.next_move(Grain::Steps, 0, LONG, &good()), Move::Stay);
+    }
+
+    #[test]
+    fn no_samples_never_lead_to_a_promotion() {
+        let nothing = Tally { inconclusive: 9, ..Tally::default() };
+        for grain in [Grain::Steps, Grain::Whole, Grain::Never] {
+            assert_eq!(canary().next_move(grain, 0, LONG, &nothing), Move::Starved);
+            assert_eq!(canary().next_move(grain, 100, LONG, &nothing), Move::Starved);
+        }
+        assert_eq!(canary().next_move(Grain::Steps, 10, Duration::ZERO, &nothing), Move::Step(50));
+    }
+}
