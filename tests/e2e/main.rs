@@ -5,6 +5,7 @@ mod bitflow;
 mod caddy_lb;
 mod egress;
 mod finalizers;
+mod install;
 mod isolation;
 mod nifi;
 mod observe;

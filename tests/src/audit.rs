@@ -31,6 +31,9 @@ pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
         if target["namespace"] != namespace || !text(&event["userAgent"]).starts_with("tenon/") {
             continue;
         }
+        if ["get", "list", "watch"].contains(&text(&event["verb"])) {
+            continue;
+        }
         let resource = [&target["resource"], &target["subresource"]].into_iter().filter_map(Value::as_str);
         writes.push(Write {
             verb: text(&event["verb"]).into(),

@@ -52,6 +52,13 @@ impl Launch {
         Ok(Self { command, modules: modules.len(), quiet: false, dir })
     }
 
+    /// A command that becomes a host with a JSON log, and has all its arguments and environment already.
+    pub fn wrapped(namespace: &Namespace, mut command: Command) -> Result<Self> {
+        let dir = tempfile::Builder::new().prefix("host-").tempdir_in(namespace.cluster.dir())?;
+        command.stdin(Stdio::null()).process_group(namespace.cluster.process_group());
+        Ok(Self { command, modules: 0, quiet: false, dir })
+    }
+
     /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);

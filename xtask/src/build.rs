@@ -8,7 +8,7 @@ use crate::{
     cargo::{self, Artifacts},
     guests,
     publish::publish,
-    workspace::{Role, Workspace},
+    workspace::Workspace,
 };
 
 /// How the host is compiled. Guests are always optimised.
@@ -20,7 +20,7 @@ pub(crate) enum Profile {
 
 /// Fills `dist`.
 pub(crate) fn run(workspace: &Workspace, profile: Profile) -> Result<()> {
-    guests::build(&workspace.guests.iter().filter(|guest| guest.role == Role::Policy).collect::<Vec<_>>())?;
+    guests::build(&workspace.policies().collect::<Vec<_>>())?;
     host(workspace, profile)
 }
 

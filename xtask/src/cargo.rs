@@ -1,8 +1,8 @@
-//! Running Cargo.
+//! Running Cargo and other programs.
 
 use std::{
     env,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -31,7 +31,11 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 /// Runs a command to a successful end, and returns what it printed.
 pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
     let args: Vec<_> = command.get_args().map(|arg| arg.to_string_lossy()).collect();
-    let line = format!("cargo {}", args.join(" "));
+    let line = format!(
+        "{} {}",
+        Path::new(command.get_program()).file_name().unwrap_or_default().display(),
+        args.join(" ")
+    );
     let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run `{line}`"))?;
     ensure!(output.status.success(), "`{line}` failed ({})", output.status);
     Ok(output.stdout)

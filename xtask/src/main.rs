@@ -4,8 +4,10 @@ mod bench;
 mod build;
 mod cargo;
 mod demo;
+mod generate;
 mod guests;
 mod lint;
+mod package;
 mod publish;
 mod test;
 mod workspace;
@@ -25,6 +27,8 @@ usage: cargo xtask TASK
   demo [-- ARGS]     build, and run the demo on a local control plane
   bench [--debug] [-- ARGS]
                      build an optimised host, and measure it; `-- --help` lists the options
+  generate           build, and rewrite the generated files under deploy
+  package [--debug]  build, and pack the release archive and the image into dist/package
   lint               check formatting and run Clippy";
 
 fn main() -> ExitCode {
@@ -54,6 +58,9 @@ fn run() -> Result<()> {
         ["test", "--", args @ ..] | ["test", args @ ..] => test::run(&Workspace::load()?, args),
         ["demo", "--", args @ ..] | ["demo", args @ ..] => demo::run(&Workspace::load()?, args),
         ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
+        ["generate"] => generate::run(&Workspace::load()?),
+        ["package"] => package::run(&Workspace::load()?, build::Profile::Release),
+        ["package", "--debug"] => package::run(&Workspace::load()?, build::Profile::Dev),
         ["lint"] => lint::run(),
         _ => bail!("`{}` is not a task\n\n{USAGE}", args.join(" ")),
     }

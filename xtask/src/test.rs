@@ -7,7 +7,7 @@ use tenon_tools::Tool;
 
 use crate::{
     build::{self, Profile},
-    cargo, guests,
+    cargo, generate, guests, package,
     workspace::Workspace,
 };
 
@@ -21,12 +21,19 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if let Some(dir) = &upstream {
         ensure!(dir.is_dir(), "{UPSTREAM} names {}, which is not a directory", dir.display());
     }
-    for tool in Tool::CONTROL_PLANE.into_iter().chain([Tool::CADDY, Tool::COSIGN, Tool::HELM, Tool::REGISTRY])
-    {
+    for tool in Tool::CONTROL_PLANE.into_iter().chain([
+        Tool::HELM,
+        Tool::CADDY,
+        Tool::COSIGN,
+        Tool::HELM,
+        Tool::REGISTRY,
+    ]) {
         tenon_tools::find(tool)?;
     }
     guests::run(workspace, &[])?;
     build::host(workspace, Profile::Dev)?;
+    generate::check(workspace)?;
+    package::pack(workspace, Profile::Dev)?;
 
     let cargo_test = |args: &[&str]| {
         let mut command = cargo::command(&["test", "--workspace"]);

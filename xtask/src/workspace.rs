@@ -9,6 +9,7 @@ use crate::cargo;
 
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
+    pub(crate) target: PathBuf,
     pub(crate) guests: Vec<Guest>,
 }
 
@@ -52,7 +53,11 @@ impl Workspace {
             let destination = dir.join(format!("{name}.wasm"));
             guests.push(Guest { id: text(package, "id")?, name, role, destination });
         }
-        Ok(Self { root, guests })
+        Ok(Self { root, target, guests })
+    }
+
+    pub(crate) fn policies(&self) -> impl Iterator<Item = &Guest> {
+        self.guests.iter().filter(|guest| guest.role == Role::Policy)
     }
 }
 

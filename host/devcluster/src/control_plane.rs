@@ -86,7 +86,8 @@ impl ControlPlane {
         self.scope.process_group()
     }
 
-    /// One `audit.k8s.io/v1` Event per line, for each answered write. It exists with [`Builder::audit`].
+    /// One `audit.k8s.io/v1` Event per line, for each answered write and each read by a ServiceAccount.
+    /// It exists with [`Builder::audit`].
     pub fn audit_log(&self) -> PathBuf {
         self.dir().join(AUDIT_LOG)
     }

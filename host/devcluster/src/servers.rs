@@ -34,7 +34,9 @@ const AUDIT_POLICY: &str = "\
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
-rules: [{level: Metadata, verbs: [create, update, patch, delete, deletecollection]}]
+rules:
+  - {level: Metadata, verbs: [create, update, patch, delete, deletecollection]}
+  - {level: Metadata, userGroups: ['system:serviceaccounts']}
 ";
 
 /// A running etcd, which the Kubernetes servers are started on.

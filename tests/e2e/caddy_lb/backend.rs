@@ -13,7 +13,7 @@ enum Slow {
     Released,
 }
 
-pub(super) struct Backend {
+pub(crate) struct Backend {
     pub(super) address: SocketAddr,
     slow: Arc<watch::Sender<Slow>>,
     task: JoinHandle<()>,

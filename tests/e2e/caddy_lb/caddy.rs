@@ -14,25 +14,25 @@ use tenon_tools::Tool;
 use tokio::net::TcpSocket;
 
 /// A free port. The socket never listens: it keeps other tests away, and lets a server come and go.
-pub(super) struct Port {
-    pub(super) number: u16,
+pub(crate) struct Port {
+    pub(crate) number: u16,
     _socket: TcpSocket,
 }
 
 impl Port {
-    pub(super) fn reserve() -> Result<Self> {
+    pub(crate) fn reserve() -> Result<Self> {
         let socket = TcpSocket::new_v4()?;
         socket.set_reuseaddr(true)?;
         socket.bind(([127, 0, 0, 1], 0).into())?;
         Ok(Self { number: socket.local_addr()?.port(), _socket: socket })
     }
 
-    pub(super) fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("127.0.0.1:{}", self.number)
     }
 }
 
-pub(super) struct Caddy {
+pub(crate) struct Caddy {
     child: Option<Child>,
     admin: Port,
     process_group: i32,
@@ -75,7 +75,7 @@ impl Caddy {
         }
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://{}", self.admin.address())
     }
 

@@ -9,3 +9,6 @@ mod members;
 mod scene;
 mod tap;
 mod webhook;
+
+pub(crate) use caddy::Port;
+pub(crate) use scene::Scene;

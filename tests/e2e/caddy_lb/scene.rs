@@ -19,15 +19,15 @@ pub(super) const CLEAN: &str = "resource-consist.kusionstack.io/clean-finalizer"
 /// The finalizer that a Service named `web` puts on its Pods.
 pub(super) const PROTECTION: &str = "prot.podopslifecycle.kusionstack.io/9705eb7ac2c98403";
 
-pub(super) struct Scene {
+pub(crate) struct Scene {
     pub(super) ns: Namespace,
-    pub(super) caddy: Caddy,
+    pub(crate) caddy: Caddy,
     pub(super) listen: Port,
     target: Port,
 }
 
 impl Scene {
-    pub(super) async fn new(ns: Namespace) -> Result<Self> {
+    pub(crate) async fn new(ns: Namespace) -> Result<Self> {
         let caddy = Caddy::new(&ns.cluster).await?;
         Ok(Self { ns, caddy, listen: Port::reserve()?, target: Port::reserve()? })
     }
@@ -76,7 +76,7 @@ impl Scene {
     }
 
     /// Creates `web-0`, `web-1` and the Service, and waits until both Pods are in service.
-    pub(super) async fn populate(&self) -> Result<[Backend; 2]> {
+    pub(crate) async fn populate(&self) -> Result<[Backend; 2]> {
         let backends = [self.add_pod("web-0").await?, self.add_pod("web-1").await?];
         self.put_service().await?;
         self.until_active(&["web-0", "web-1"]).await?;
@@ -129,7 +129,7 @@ impl Scene {
     }
 
     /// Who answers four requests through Caddy, sorted.
-    pub(super) async fn answers(&self) -> Result<Vec<String>> {
+    pub(crate) async fn answers(&self) -> Result<Vec<String>> {
         let mut answers = Vec::new();
         for _ in 0..4 {
             answers.push(fetch(&self.url("/")).await?.error_for_status()?.text().await?);

@@ -1,0 +1,763 @@
+# Written by `cargo xtask generate`.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reconcilepolicies.tenon.dev
+spec:
+  group: tenon.dev
+  names:
+    categories:
+    - tenon
+    kind: ReconcilePolicy
+    plural: reconcilepolicies
+    shortNames:
+    - rp
+    singular: reconcilepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.active.version
+      name: Version
+      type: string
+    - jsonPath: .status.active.revision
+      name: Revision
+      type: string
+    - jsonPath: .status.failingCount
+      name: Failing
+      type: integer
+    - jsonPath: .status.shard
+      name: Shard
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A controller that Tenon runs as a sandboxed WebAssembly module. Editing it
+          swaps it live.
+        properties:
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+            type: object
+          spec:
+            description: A module, and the terms on which it runs.
+            properties:
+              clusters:
+                description: Member clusters, for the kinds that the module declares for them.
+                items:
+                  description: A member cluster.
+                  properties:
+                    kubeconfigSecret:
+                      description: >-
+                        A Secret in the host's namespace, with a self-contained kubeconfig under the
+                        key kubeconfig.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    name:
+                      description: The name by which the module knows it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kubeconfigSecret
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              controllers:
+                description: The module's controllers to run. The default is all.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 64
+                type: array
+              deletionPolicy:
+                default: Block
+                description: "What deleting this policy does while objects hold its finalizers: Block (run on until none does), Release (strip them) or Orphan (leave them)."
+                enum:
+                - Block
+                - Release
+                - Orphan
+                type: string
+              egress:
+                description: The HTTP calls that the policy may make. The default is none.
+                items:
+                  description: One set of HTTP calls.
+                  properties:
+                    hosts:
+                      description: Host names or addresses, in which * stands for any text.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                    methods:
+                      description: The default is all.
+                      items:
+                        pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
+                        type: string
+                      maxItems: 7
+                      type: array
+                    pathPrefix:
+                      description: Paths must start with these whole segments. The default is /.
+                      maxLength: 1024
+                      nullable: true
+                      pattern: ^/
+                      type: string
+                    ports:
+                      description: The default is 80 for http and 443 for https.
+                      items:
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                      maxItems: 16
+                      type: array
+                    scheme:
+                      description: http or https. The default is both.
+                      nullable: true
+                      pattern: ^https?$
+                      type: string
+                    secrets:
+                      description: >-
+                        The Secrets, in the reconciled object's namespace, that these calls may use. A
+                        name may hold *.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
+                  required:
+                  - hosts
+                  type: object
+                maxItems: 64
+                type: array
+              limits:
+                description: What the policy may use.
+                properties:
+                  concurrency:
+                    description: Passes at once. The default is 16.
+                    format: int32
+                    maximum: 64.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  cpuPerPass:
+                    description: CPU time for one pass, from 10ms to 1m. The default is 2s.
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                    type: string
+                  deletesPerMinute:
+                    description: >-
+                      Deletions and evictions in any minute. Further ones wait, and 0 holds back all.
+                      The default is 600.
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  memory:
+                    description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                    nullable: true
+                    pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
+                    type: string
+                type: object
+              module:
+                description: Where the module comes from.
+                properties:
+                  configMap:
+                    description: An immutable ConfigMap in the host's namespace.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key under binaryData. Its value may be gzipped.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  file:
+                    description: A file that the host has.
+                    nullable: true
+                    properties:
+                      path:
+                        description: >-
+                          A path under the host's --module-dir. It is read for each generation of the
+                          policy, and by each new leader.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                    required:
+                    - path
+                    type: object
+                  oci:
+                    description: An artifact in an OCI registry.
+                    nullable: true
+                    properties:
+                      pullSecret:
+                        description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      ref:
+                        description: >-
+                          REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved once for each
+                          generation of the policy.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                    required:
+                    - ref
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of oci, configMap and file
+                  rule: "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)"
+              namespaces:
+                description: The namespaces that the policy works in. The default is all.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+              rollout:
+                description: How a new revision replaces the active one.
+                properties:
+                  strategy:
+                    description: Immediate, the default.
+                    enum:
+                    - Immediate
+                    type: string
+                type: object
+              serve:
+                description: Answer HTTP requests with the module's server export, on every replica.
+                nullable: true
+                properties:
+                  port:
+                    description: A port that no other policy of the shard uses.
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1024.0
+                    type: integer
+                  tlsSecret:
+                    description: Serve HTTPS, with this Secret of type kubernetes.io/tls in the host's namespace.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - port
+                type: object
+              serviceAccountName:
+                description: >-
+                  The ServiceAccount, in the host's namespace, as which the policy reads and
+                  writes. Never the host's own.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              settings:
+                description: >-
+                  The module's settings, checked against its schema. They are copied to status,
+                  so keep secrets out.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              state:
+                default: Active
+                description: >-
+                  Active, DryRun (plan and log, but write nothing) or Paused. While a policy is
+                  not Active, deletions wait on its finalizers.
+                enum:
+                - Active
+                - DryRun
+                - Paused
+                type: string
+            required:
+            - module
+            - serviceAccountName
+            type: object
+          status:
+            description: What the host has made of the policy.
+            nullable: true
+            properties:
+              active:
+                description: >-
+                  The last good revision. It runs, across restarts too, until another has
+                  replaced it.
+                nullable: true
+                properties:
+                  clusters:
+                    description: Member clusters, for the kinds that the module declares for them.
+                    items:
+                      description: A member cluster.
+                      properties:
+                        kubeconfigSecret:
+                          description: >-
+                            A Secret in the host's namespace, with a self-contained kubeconfig under the
+                            key kubeconfig.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The name by which the module knows it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - kubeconfigSecret
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  controllers:
+                    description: The module's controllers to run. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                  digest:
+                    description: The SHA-256 of the module.
+                    type: string
+                  egress:
+                    description: The HTTP calls that the policy may make. The default is none.
+                    items:
+                      description: One set of HTTP calls.
+                      properties:
+                        hosts:
+                          description: Host names or addresses, in which * stands for any text.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        methods:
+                          description: The default is all.
+                          items:
+                            pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
+                            type: string
+                          maxItems: 7
+                          type: array
+                        pathPrefix:
+                          description: Paths must start with these whole segments. The default is /.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^/
+                          type: string
+                        ports:
+                          description: The default is 80 for http and 443 for https.
+                          items:
+                            format: int32
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          maxItems: 16
+                          type: array
+                        scheme:
+                          description: http or https. The default is both.
+                          nullable: true
+                          pattern: ^https?$
+                          type: string
+                        secrets:
+                          description: >-
+                            The Secrets, in the reconciled object's namespace, that these calls may use. A
+                            name may hold *.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                      required:
+                      - hosts
+                      type: object
+                    maxItems: 64
+                    type: array
+                  generation:
+                    description: The generation of the policy that it was made from.
+                    format: int64
+                    type: integer
+                  limits:
+                    description: What the policy may use.
+                    properties:
+                      concurrency:
+                        description: Passes at once. The default is 16.
+                        format: int32
+                        maximum: 64.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      cpuPerPass:
+                        description: CPU time for one pass, from 10ms to 1m. The default is 2s.
+                        nullable: true
+                        pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                        type: string
+                      deletesPerMinute:
+                        description: >-
+                          Deletions and evictions in any minute. Further ones wait, and 0 holds back all.
+                          The default is 600.
+                        format: int32
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      memory:
+                        description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                        nullable: true
+                        pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
+                        type: string
+                    type: object
+                  module:
+                    description: Where the module comes from.
+                    properties:
+                      configMap:
+                        description: An immutable ConfigMap in the host's namespace.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The key under binaryData. Its value may be gzipped.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The ConfigMap's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      file:
+                        description: A file that the host has.
+                        nullable: true
+                        properties:
+                          path:
+                            description: >-
+                              A path under the host's --module-dir. It is read for each generation of the
+                              policy, and by each new leader.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      oci:
+                        description: An artifact in an OCI registry.
+                        nullable: true
+                        properties:
+                          pullSecret:
+                            description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                            maxLength: 253
+                            nullable: true
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          ref:
+                            description: >-
+                              REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved once for each
+                              generation of the policy.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - ref
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of oci, configMap and file
+                      rule: "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)"
+                  namespaces:
+                    description: The namespaces that the policy works in. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                  revision:
+                    description: Names the module's digest and the settings together.
+                    type: string
+                  serve:
+                    description: Answer HTTP requests with the module's server export, on every replica.
+                    nullable: true
+                    properties:
+                      port:
+                        description: A port that no other policy of the shard uses.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1024.0
+                        type: integer
+                      tlsSecret:
+                        description: Serve HTTPS, with this Secret of type kubernetes.io/tls in the host's namespace.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  serviceAccountName:
+                    description: >-
+                      The ServiceAccount, in the host's namespace, as which the policy reads and
+                      writes. Never the host's own.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  settings:
+                    description: >-
+                      The module's settings, checked against its schema. They are copied to status,
+                      so keep secrets out.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The version in the module's manifest.
+                    type: string
+                required:
+                - digest
+                - generation
+                - module
+                - revision
+                - serviceAccountName
+                - version
+                type: object
+              claims:
+                description: The finalizers that the policy may have put on objects.
+                items:
+                  description: A finalizer, and the objects that may hold it.
+                  properties:
+                    apiVersion:
+                      description: The objects' apiVersion.
+                      type: string
+                    clusters:
+                      description: The member clusters that such objects may be in too.
+                      items:
+                        type: string
+                      type: array
+                    finalizer:
+                      description: The finalizer. A final * matches any ending.
+                      type: string
+                    kind:
+                      description: The objects' kind.
+                      type: string
+                    namespaces:
+                      description: The objects' namespaces. Empty for all.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - apiVersion
+                  - finalizer
+                  - kind
+                  type: object
+                type: array
+              conditions:
+                description: "Ready: the spec is what runs. Progressing: the host is working towards that. Degraded: something needs attention."
+                items:
+                  description: One aspect of the policy's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: For people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that it describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: One word for programs.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    type:
+                      description: Ready, Progressing or Degraded.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - observedGeneration
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failing:
+                description: The first few of them.
+                items:
+                  description: An object whose last pass failed.
+                  properties:
+                    cause:
+                      description: Why.
+                      type: string
+                    controller:
+                      description: The controller that failed on it.
+                      type: string
+                    object:
+                      description: NAMESPACE/NAME, or NAME.
+                      type: string
+                  required:
+                  - cause
+                  - controller
+                  - object
+                  type: object
+                type: array
+              failingCount:
+                description: How many objects failed their last pass.
+                format: int64
+                nullable: true
+                type: integer
+              history:
+                description: The last few earlier revisions, newest first.
+                items:
+                  description: A revision that no longer runs.
+                  properties:
+                    digest:
+                      description: The SHA-256 of the module.
+                      type: string
+                    module:
+                      description: Where the module came from.
+                      properties:
+                        configMap:
+                          description: An immutable ConfigMap in the host's namespace.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key under binaryData. Its value may be gzipped.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The ConfigMap's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        file:
+                          description: A file that the host has.
+                          nullable: true
+                          properties:
+                            path:
+                              description: >-
+                                A path under the host's --module-dir. It is read for each generation of the
+                                policy, and by each new leader.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        oci:
+                          description: An artifact in an OCI registry.
+                          nullable: true
+                          properties:
+                            pullSecret:
+                              description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                              maxLength: 253
+                              nullable: true
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            ref:
+                              description: >-
+                                REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved once for each
+                                generation of the policy.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - ref
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of oci, configMap and file
+                        rule: "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)"
+                    revision:
+                      description: Names the module's digest and the settings together.
+                      type: string
+                    settings:
+                      description: Its settings.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    until:
+                      description: When it was replaced.
+                      format: date-time
+                      type: string
+                    version:
+                      description: The version in the module's manifest.
+                      type: string
+                  required:
+                  - digest
+                  - module
+                  - revision
+                  - until
+                  - version
+                  type: object
+                maxItems: 16
+                type: array
+              observedGeneration:
+                description: The generation that the conditions describe.
+                format: int64
+                nullable: true
+                type: integer
+              shard:
+                description: >-
+                  The shard whose leader runs the policy. Another shard takes it only once this
+                  is empty, or that leader is gone.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: ReconcilePolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
