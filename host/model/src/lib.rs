@@ -19,6 +19,7 @@ mod names;
 mod object;
 pub mod pass;
 pub mod plan;
+pub mod preview;
 mod projection;
 mod query;
 mod retry;

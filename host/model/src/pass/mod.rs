@@ -14,6 +14,7 @@ mod telemetry;
 use std::sync::Arc;
 
 pub use check::Refusal;
+pub(crate) use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
 pub use random::Random;

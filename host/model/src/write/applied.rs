@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use crate::{Object, json};
 
-const APPLIED: &str = "tenon.dev/applied";
-const NORMALIZED: &str = "tenon.dev/normalized";
+pub(crate) const APPLIED: &str = "tenon.dev/applied";
+pub(crate) const NORMALIZED: &str = "tenon.dev/normalized";
 
 /// Adds [`APPLIED`] to an object whose metadata has been checked.
 pub(crate) fn stamp(object: &mut Value, policy: &str) {

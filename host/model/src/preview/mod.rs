@@ -1,0 +1,287 @@
+//! What one pass would do, fit to print: field by field, and without Secret values.
+//!
+//! The JSON form of a [`Preview`] is a public format. Members that are empty or false are left out.
+
+mod changes;
+mod fields;
+mod overlay;
+mod ownership;
+mod redact;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::HashMap, fmt, ops::Not, sync::Arc};
+
+pub use ownership::Ownership;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::redact::Secrets;
+use crate::{
+    Grant, Key, Type,
+    http::SendError,
+    pass::Pass,
+    plan::{Plan, Target},
+    write::{Outcome, Outcomes},
+};
+
+/// Stands in for a Secret's value.
+pub const REDACTED: &str = "(redacted)";
+
+/// What one pass would do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    /// The controller that made the pass.
+    pub controller: String,
+    /// The reconciled object.
+    pub object: Reference,
+    /// The rest, in a word.
+    pub result: Conclusion,
+    /// The writes that would be sent, in the order planned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// The steps that would not be carried out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_steps: Vec<FailedStep>,
+    /// The Events whose conditions would hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Event>,
+    /// The HTTP calls that were not sent because this is a rehearsal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld_calls: Vec<Call>,
+    /// The other HTTP calls that got no reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_calls: Vec<Call>,
+    /// How long after its start the pass asked to be run again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wake_after_seconds: Option<f64>,
+    /// Why the policy counts the pass as failed, although its plan stands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
+    /// Why there is no plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+/// How a pass came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Conclusion {
+    /// It would write no object.
+    Unchanged,
+    /// It would write some.
+    Changed,
+    /// It might have planned otherwise: a call got no reply, or an object changed under it.
+    Inconclusive,
+    /// It has no plan, asks to be retried, or has a step that fails, and no withheld call explains that.
+    Failed,
+}
+
+/// Names an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reference {
+    /// Its `apiVersion` and `kind`.
+    #[serde(flatten)]
+    pub of: Type,
+    /// Its namespace and name.
+    #[serde(flatten)]
+    pub key: Key,
+    /// The member cluster, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Arc<str>>,
+}
+
+/// What consecutive steps on one object, or on one of its subresources, come to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    /// What happens to it.
+    pub action: Action,
+    /// To which object.
+    pub object: Reference,
+    /// `status`, say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subresource: Option<String>,
+    /// The write is sent whatever the object holds, so old values are unknown and it may change nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub unguarded: bool,
+    /// The fields that differ. The host's own annotations are among them only if no other does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
+}
+
+/// What happens to an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    /// It comes to exist.
+    Create,
+    /// Some of its fields change.
+    Change,
+    /// It is deleted, or loses the last finalizer that held it.
+    Delete,
+    /// It is evicted.
+    Evict,
+}
+
+/// One field that is added, changed or removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    /// Such as `spec.containers[name=web].args[0]` or `metadata.labels["example.com/tier"]`.
+    pub path: String,
+    /// `None` if it is added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<Value>,
+    /// `None` if it is removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<Value>,
+    /// [`REDACTED`] stands for some or all of the values, which differ even if they now look alike.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub redacted: bool,
+}
+
+/// A step that would not be carried out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedStep {
+    /// The plan function that made it.
+    pub verb: String,
+    /// Its target.
+    pub object: Reference,
+    /// `NotOurs`, `Conflict`, `Skipped`, or Kubernetes' word for a refusal.
+    pub reason: String,
+    /// For people.
+    pub message: String,
+}
+
+/// An Event on the reconciled object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// `Normal` or `Warning`.
+    pub r#type: String,
+    /// One word.
+    pub reason: String,
+    /// For people.
+    pub message: String,
+}
+
+/// An HTTP call without a reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// `PUT`, say.
+    pub method: String,
+    /// Without credentials or query values.
+    pub url: String,
+    /// Why it failed. `None` if it was withheld.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Why a pass has no plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    /// In a word, as in the host's metrics.
+    pub cause: String,
+    /// For people.
+    pub message: String,
+}
+
+impl Preview {
+    /// Describes a reconcile pass from its plan, or the cause and text of its failure, and the plan's outcomes.
+    ///
+    /// Nothing here says which fields an earlier apply set, so those that a new one drops do not show.
+    pub fn of(grant: &Grant, pass: &Pass, plan: &Result<Plan, (&str, String)>, outcomes: &Outcomes) -> Self {
+        Self::with_ownership(grant, pass, plan, outcomes, &HashMap::new())
+    }
+
+    /// Like [`Self::of`], and shows the fields that applies drop from the targets in `ownership`.
+    pub fn with_ownership(
+        grant: &Grant,
+        pass: &Pass,
+        plan: &Result<Plan, (&str, String)>,
+        outcomes: &Outcomes,
+        ownership: &HashMap<Target, Ownership>,
+    ) -> Self {
+        let no_plan = Plan::default();
+        let (error, plan) = (plan.as_ref().err(), plan.as_ref().unwrap_or(&no_plan));
+        let secrets = Secrets::of(grant, pass, plan);
+        let (controller, key) =
+            pass.input().subject.as_ref().map_or((0, Key::from("")), |it| (it.controller, it.key.clone()));
+        let unanswered = pass.calls().iter().filter_map(|(request, reply)| {
+            let error = reply.as_ref().err()?;
+            Some(secrets.call(request, (*error != SendError::Withheld).then_some(error)))
+        });
+        let (withheld_calls, failed_calls) = unanswered.partition(|call| call.error.is_none());
+        let events = outcomes.events(plan).map(|event| Event {
+            r#type: if event.warning { "Warning" } else { "Normal" }.into(),
+            reason: secrets.name(&event.reason),
+            message: secrets.text(&event.message),
+        });
+        let mut preview = Self {
+            controller: grant.manifest.controllers[controller].name.clone(),
+            object: Reference::to(grant, &Target { source: grant.manifest.primary_source(controller), key }),
+            result: Conclusion::Unchanged,
+            changes: changes::of(grant, plan, outcomes, ownership, &secrets),
+            failed_steps: failed_steps(grant, plan, outcomes, &secrets),
+            events: events.collect(),
+            withheld_calls,
+            failed_calls,
+            wake_after_seconds: plan
+                .wake_at
+                .map(|time| (time.saturating_sub(pass.input().now) / 1_000_000) as f64 / 1e3),
+            retry: plan.retry.as_deref().map(|reason| secrets.text(reason)),
+            error: error.map(|(cause, text)| Error { cause: (*cause).into(), message: secrets.text(text) }),
+        };
+        preview.result = preview.conclude(outcomes.errors(plan).next().is_some());
+        preview
+    }
+
+    fn conclude(&self, has_failed_write: bool) -> Conclusion {
+        if !self.withheld_calls.is_empty() {
+            Conclusion::Inconclusive
+        } else if has_failed_write || self.error.is_some() || self.retry.is_some() {
+            Conclusion::Failed
+        } else if !self.failed_calls.is_empty() || !self.failed_steps.is_empty() {
+            Conclusion::Inconclusive
+        } else if self.changes.is_empty() {
+            Conclusion::Unchanged
+        } else {
+            Conclusion::Changed
+        }
+    }
+}
+
+fn failed_steps(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secrets<'_>) -> Vec<FailedStep> {
+    let failed = plan.steps.iter().zip(&outcomes.0).filter_map(|(step, outcome)| {
+        let (reason, message) = match outcome {
+            Outcome::Unchanged | Outcome::Changed(_) => return None,
+            Outcome::Skipped => ("Skipped", "a step before it did not succeed".into()),
+            Outcome::Conflict => ("Conflict", "it changed after the pass read it".into()),
+            Outcome::Failed(error) => (error.reason.as_str(), secrets.text(&error.message)),
+        };
+        let object = Reference::to(grant, &step.target);
+        Some(FailedStep { verb: step.verb().into(), object, reason: reason.into(), message })
+    });
+    failed.collect()
+}
+
+impl Reference {
+    fn to(grant: &Grant, Target { source, key }: &Target) -> Self {
+        Self { of: grant.kind(source).of(), key: key.clone(), cluster: source.cluster.clone() }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.of.kind, self.key)?;
+        self.cluster.iter().try_for_each(|name| write!(f, " in cluster {name}"))
+    }
+}
+
+impl Field {
+    /// Whether this is one of the annotations in which the host notes what it applied.
+    pub fn is_bookkeeping(&self) -> bool {
+        let name = self.path.strip_prefix("metadata.annotations[\"").and_then(|it| it.strip_suffix("\"]"));
+        name.is_some_and(|name| changes::BOOKKEEPING.contains(&name))
+    }
+}
