@@ -4,6 +4,7 @@ mod commands;
 mod input;
 mod logging;
 mod output;
+mod plan_view;
 mod signals;
 
 use std::process::ExitCode;

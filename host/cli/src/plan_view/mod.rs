@@ -1,0 +1,139 @@
+//! Previews as text, coloured like a plan. Whatever a policy or an object holds is shown as text.
+
+mod summary;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::{fmt::Display, io::IsTerminal, time::Duration};
+
+pub(crate) use summary::Summary;
+use tenon_model::{
+    preview::{Action, Change, Conclusion, Field, Preview},
+    printable,
+};
+
+/// Bytes of one line that are shown.
+const LINE_BYTES: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tone {
+    Plain,
+    Heading,
+    Faint,
+    Added,
+    Changed,
+    Removed,
+    Doubt,
+}
+
+/// Text being put together.
+pub(crate) struct PlanView {
+    text: String,
+    colour: bool,
+}
+
+impl PlanView {
+    /// In colour if standard output is a terminal and `NO_COLOR` is not set.
+    pub(crate) fn for_stdout() -> Self {
+        let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { text: String::new(), colour: is_wanted && std::io::stdout().is_terminal() }
+    }
+
+    /// Takes what has been added so far.
+    pub(crate) fn take(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+
+    fn line(&mut self, indent: usize, tone: Tone, text: impl Display) {
+        let text = printable(&text.to_string(), LINE_BYTES);
+        let code = match tone {
+            _ if !self.colour => None,
+            Tone::Plain => None,
+            Tone::Heading => Some(1),
+            Tone::Faint => Some(2),
+            Tone::Removed => Some(31),
+            Tone::Added => Some(32),
+            Tone::Changed => Some(33),
+            Tone::Doubt => Some(35),
+        };
+        self.text += &match code {
+            Some(code) => format!("{:indent$}\x1b[{code}m{text}\x1b[0m\n", ""),
+            None => format!("{:indent$}{text}\n", ""),
+        };
+    }
+
+    /// A message that may have several lines, such as a panic's.
+    fn message(&mut self, tone: Tone, start: impl Display, message: &str) {
+        let mut lines = message.lines();
+        self.line(2, tone, format_args!("{start}: {}", lines.next().unwrap_or_default()));
+        self.block(6, lines.map(|line| (tone, line.to_owned())).collect());
+    }
+
+    /// Adds one pass, and an empty line.
+    pub(crate) fn preview(&mut self, preview: &Preview) {
+        let result = match preview.result {
+            Conclusion::Unchanged => ": no change",
+            Conclusion::Changed => "",
+            Conclusion::Inconclusive => ": inconclusive",
+            Conclusion::Failed => ": failed",
+        };
+        self.line(
+            0,
+            Tone::Heading,
+            format_args!("{} (controller {}){result}", preview.object, preview.controller),
+        );
+        preview.changes.iter().for_each(|change| self.change(change));
+        for step in &preview.failed_steps {
+            self.message(
+                Tone::Removed,
+                format_args!("! cannot {} {}", step.verb, step.object),
+                &step.message,
+            );
+        }
+        for call in &preview.withheld_calls {
+            self.line(2, Tone::Doubt, format_args!("? withheld {} {}", call.method, call.url));
+        }
+        for call in &preview.failed_calls {
+            let start = format_args!("? no reply to {} {}", call.method, call.url);
+            self.message(Tone::Doubt, start, call.error.as_deref().unwrap_or_default());
+        }
+        for event in &preview.events {
+            self.message(
+                Tone::Plain,
+                format_args!("* {} event {}", event.r#type, event.reason),
+                &event.message,
+            );
+        }
+        if let Some(wait) = preview.wake_after_seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()) {
+            let wait = jiff::SignedDuration::try_from(wait).unwrap_or(jiff::SignedDuration::MAX);
+            self.line(2, Tone::Faint, format_args!("* runs again after {wait:#}"));
+        }
+        if let Some(reason) = &preview.retry {
+            self.message(Tone::Removed, "! asks to be retried", reason);
+        }
+        if let Some(error) = &preview.error {
+            self.message(Tone::Removed, "! no plan", &error.message);
+        }
+        self.text.push('\n');
+    }
+
+    fn change(&mut self, change: &Change) {
+        let (tone, action) = match change.action {
+            Action::Create => (Tone::Added, "+ create"),
+            Action::Change => (Tone::Changed, "~ change"),
+            Action::Delete => (Tone::Removed, "- delete"),
+            Action::Evict => (Tone::Removed, "- evict"),
+        };
+        let part = change.subresource.as_ref().map(|name| format!("{name} of ")).unwrap_or_default();
+        self.line(2, tone, format_args!("{action} {part}{}", change.object));
+        if change.unguarded {
+            self.line(6, Tone::Faint, "# sent whatever the object holds, so it may change nothing");
+        } else if change.action == Action::Change && change.fields.is_empty() {
+            self.line(6, Tone::Faint, "# a request is sent, and no field is known to differ");
+        } else if change.action == Action::Change && change.fields.iter().all(Field::is_bookkeeping) {
+            self.line(6, Tone::Faint, "# applied again; only the host's record of it is known to differ");
+        }
+        change.fields.iter().for_each(|field| self.field(field));
+    }
+}
