@@ -181,6 +181,10 @@ impl Cluster for Connection {
         &self.id
     }
 
+    fn acts_as(&self) -> Option<&str> {
+        self.user.as_ref()?.to_str().ok()
+    }
+
     fn is_namespaced<'a>(&'a self, of: &'a Type) -> BoxFuture<'a, Result<Option<bool>, ApiError>> {
         Box::pin(async move { Ok(self.discover(of).await?.map(|resource| resource.namespaced)) })
     }

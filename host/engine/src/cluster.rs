@@ -17,6 +17,9 @@ pub trait Cluster: Send + Sync + 'static {
     /// Connections with the same id share watches.
     fn id(&self) -> &str;
 
+    /// Whom it impersonates. That tells apart the rights of connections with the same id.
+    fn acts_as(&self) -> Option<&str>;
+
     /// Whether objects of this type live in namespaces. `None` if it is not installed.
     fn is_namespaced<'a>(&'a self, of: &'a Type) -> Call<'a, Option<bool>>;
 

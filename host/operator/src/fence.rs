@@ -89,6 +89,10 @@ impl<T: Cluster> Cluster for Fenced<T> {
         self.1.id()
     }
 
+    fn acts_as(&self) -> Option<&str> {
+        self.1.acts_as()
+    }
+
     fn is_namespaced<'a>(&'a self, of: &'a Type) -> Call<'a, Option<bool>> {
         self.1.is_namespaced(of)
     }

@@ -86,11 +86,13 @@ impl Cache {
         Watch { cache: self.clone(), user: user.clone(), store: same_type[index].store.clone() }
     }
 
-    /// The stores that could hold this object.
+    /// The stores that could hold this object, and may be told what `cluster` learns of it.
     pub(crate) fn holders(&self, cluster: &dyn Cluster, of: &Type, key: &Key) -> Holders {
         let watches = self.watches.lock();
-        let here =
-            watches.get(of).into_iter().flatten().filter(|shared| shared.users[0].id() == cluster.id());
+        // Nobody has vouched for the user of a watch of its own, so it must not see what others wrote.
+        let here = watches.get(of).into_iter().flatten().filter(|Shared { users, is_open, .. }| {
+            users[0].id() == cluster.id() && (*is_open || users[0].acts_as() == cluster.acts_as())
+        });
         let stores: Vec<_> =
             here.map(|shared| &shared.store).filter(|store| store.scope().covers(key)).cloned().collect();
         drop(watches);
