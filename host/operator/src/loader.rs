@@ -65,6 +65,8 @@ pub(crate) enum Goal {
 
 /// A revision whose rights have been reviewed and whose watches are in sync.
 pub(crate) struct Loaded {
+    /// What was asked for.
+    pub(crate) goal: Goal,
     pub(crate) record: api::Revision,
     pub(crate) revision: Arc<Revision>,
     pub(crate) claims: Vec<Claim>,
@@ -106,7 +108,7 @@ impl Loader {
                 workshop.news.notify_one();
             };
             let (module, record) = persist(LONGEST_FETCH_RETRY, &fail, || workshop.module(&wanted)).await;
-            let loaded = persist(LONGEST_RETRY, &fail, || workshop.prepare(&module, &record)).await;
+            let loaded = persist(LONGEST_RETRY, &fail, || workshop.prepare(&wanted, &module, &record)).await;
             let _no_longer_wanted = done.send(loaded);
             workshop.news.notify_one();
         });
@@ -177,7 +179,7 @@ impl Workshop {
         Ok((module, record))
     }
 
-    async fn prepare(&self, module: &Module, record: &api::Revision) -> Result<Loaded, Problem> {
+    async fn prepare(&self, goal: &Goal, module: &Module, record: &api::Revision) -> Result<Loaded, Problem> {
         let (host, definition) = (&self.host, &record.definition);
         let grant = definition.grant(&self.policy, module)?;
         let rules = Rules { allow: definition.egress_rules()?, ..host.config.egress.clone() };
@@ -214,6 +216,7 @@ impl Workshop {
         };
         let now = Instant::now();
         Ok(Loaded {
+            goal: goal.clone(),
             record: record.clone(),
             revision: revision.into(),
             claims,

@@ -53,6 +53,8 @@ pub(crate) struct Runner {
     restoring: Option<Loader>,
     /// Why the last good revision is loaded and yet does not run or serve.
     hindrance: Option<Problem>,
+    /// What a standby has last logged about that, or about loading it.
+    logged: Option<Problem>,
     /// Makes passes, on the leader only.
     engine: Option<Policy>,
     /// What a leader has done in this term.
@@ -62,6 +64,8 @@ pub(crate) struct Runner {
 #[derive(Default)]
 struct Lead {
     caught_up: bool,
+    /// Whether the policy has been paused or a dry run, and has not written since.
+    held_back: bool,
     /// The generation whose spec has been loaded and dealt with.
     settled: Option<i64>,
     loading: Option<Loader>,
@@ -95,6 +99,7 @@ impl Runner {
             active: None,
             restoring: None,
             hindrance: None,
+            logged: None,
             engine: None,
             lead: Lead::default(),
         }
@@ -183,6 +188,7 @@ impl Runner {
         match self.record.status.active.as_ref().filter(|_| self.recorded().is_none()) {
             None => self.restoring = None,
             Some(record) if !is_leader && self.active.as_ref().is_some_and(|it| it.stands_in_for(record)) => {
+                self.restoring = None;
             }
             Some(record) => {
                 let goal = if is_leader { Goal::Recorded } else { Goal::Nearest }(record.clone().into());
@@ -192,10 +198,19 @@ impl Runner {
             }
         }
         self.hindrance = None;
-        if let Some(active) = &self.active {
-            let serve = active.record.definition.serve.as_ref();
+        // Until a revision is loaded, the port answers 503.
+        if let Some(record) = self.active.as_ref().map(|it| &it.record).or(self.record.status.active.as_ref())
+        {
+            let serve = record.definition.serve.as_ref();
             self.hindrance = self.serving.listen(&self.host, &self.workshop.policy, serve).await.err();
         }
+        // Status has only the leader's troubles.
+        let trouble = self.restoring.as_ref().and_then(Loader::problem).or(self.hindrance.clone());
+        let trouble = trouble.filter(|_| !is_leader);
+        if let Some(Problem { reason, message }) = trouble.as_ref().filter(|_| trouble != self.logged) {
+            warn!(policy = self.workshop.policy, reason, detail = message, "standby not ready");
+        }
+        self.logged = trouble;
     }
 
     /// The active revision, if it is the one that status names.
@@ -222,7 +237,11 @@ impl Runner {
         self.halt_if_unwanted().await;
         let (state, trial) =
             (self.record.state(), self.lead.candidate.as_ref().and_then(|it| it.trial.clone()));
-        if self.is_resuming_canary() || self.is_trying(trial.as_ref()) {
+        self.lead.held_back |= state != State::Active;
+        // An edit that sets a policy to work may also correct it, so the old revision waits to hear of the new.
+        let is_loading = self.lead.loading.as_ref().is_some_and(|loader| loader.problem().is_none());
+        let is_premature = state == State::Active && self.lead.held_back && is_loading;
+        if is_premature || self.is_resuming_canary() || self.is_trying(trial.as_ref()) {
             return Ok(());
         }
         if let Some(engine) = &mut self.engine {
@@ -244,6 +263,7 @@ impl Runner {
             self.lead.caught_up = true;
         }
         let (policy, dry_run) = (&self.workshop.policy, revision.spec().dry_run);
+        self.lead.held_back = dry_run;
         info!(
             policy,
             revision = record.revision,
@@ -287,8 +307,7 @@ impl Loaded {
 
     /// Whether this is what [`Goal::Nearest`] gave for `record`.
     fn stands_in_for(&self, record: &crate::api::Revision) -> bool {
-        (self.record.generation, &self.record.definition) == (record.generation, &record.definition)
-            && record.definition.module.file.is_some()
+        matches!(&self.goal, Goal::Nearest(wanted) if **wanted == *record)
     }
 }
 
