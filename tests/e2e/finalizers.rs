@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tenon_tests::Namespace;
+use tenon_tests::{Namespace, files, text};
 
 use crate::support::{CLUSTER, STUNT, put_stunt, start_unruly, written};
 
@@ -50,6 +50,25 @@ fn an_object_that_leaves_the_selector_is_released_and_keeps_other_finalizers() -
         ns.patch(STUNT, "s", json!({"metadata": {"labels": {"guarded": "true"}}})).await?;
         until_finalizers(&ns, "s", json!([THEIRS, OURS])).await?;
         assert_eq!(host.log()?.about("pass", "unselected").find(|line| line["controller"] == "guard"), None);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_swap_that_drops_a_finalizer_is_refused_while_an_object_has_it() -> Result<()> {
+    CLUSTER.test("finalizer-swap", async |ns| {
+        let (mut host, next) = (start_unruly(&ns).await?, files::fixture("unruly-next")?);
+        put_guarded(&ns, "s").await?;
+        let staged = host.module("staged");
+        std::fs::copy(&next, &staged)?;
+        std::fs::rename(staged, host.module("unruly"))?;
+        let line = host.until_logged("keeping the last good module", 1).await?;
+        assert!(text(&line["error"]).contains(&format!("{OURS}, which Stunt finalizer-swap/s")), "{line}");
+
+        ns.delete(STUNT, "s").await?;
+        ns.until_gone(STUNT, "s").await?;
+        host.until_settled("unruly", &["s"]).await?;
+        assert_eq!(host.swap("unruly", &next).await?["version"], "0.2.0");
         Ok(())
     })
 }

@@ -20,6 +20,14 @@ pub struct Write {
     pub code: u64,
     /// Whether the server was asked to store nothing.
     pub dry_run: bool,
+    /// The impersonated user. Empty if there is none.
+    pub acting_as: String,
+    /// Tells one ServiceAccount token from another. Empty for other credentials.
+    pub credential: String,
+    /// When the request arrived, in a form that sorts.
+    pub received: String,
+    /// When it had been answered.
+    pub answered: String,
 }
 
 pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
@@ -41,6 +49,10 @@ pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
             name: text(&target["name"]).into(),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
             dry_run: text(&event["requestURI"]).contains("dryRun=All"),
+            acting_as: text(&event["impersonatedUser"]["username"]).into(),
+            credential: text(&event["user"]["extra"]["authentication.kubernetes.io/credential-id"][0]).into(),
+            received: text(&event["requestReceivedTimestamp"]).into(),
+            answered: text(&event["stageTimestamp"]).into(),
         });
     }
     Ok(writes)

@@ -175,8 +175,32 @@ impl Host {
 
     /// Sends SIGTERM and checks that the host ends well. Every write that it made has been answered by then.
     pub async fn stop(&mut self) -> Result<()> {
+        self.terminate()?;
+        self.until_ended_well().await
+    }
+
+    /// Sends SIGTERM and returns at once.
+    pub fn terminate(&mut self) -> Result<()> {
+        self.signal(Signal::TERM)
+    }
+
+    /// Sends SIGSTOP, as if its machine had been suspended.
+    pub fn freeze(&mut self) -> Result<()> {
+        self.signal(Signal::STOP)
+    }
+
+    /// Sends SIGCONT.
+    pub fn thaw(&mut self) -> Result<()> {
+        self.signal(Signal::CONT)
+    }
+
+    fn signal(&mut self, signal: Signal) -> Result<()> {
         self.ensure_running()?;
-        kill_process(Pid::from_child(&self.child), Signal::TERM).context("cannot signal tenon")?;
+        kill_process(Pid::from_child(&self.child), signal).context("cannot signal tenon")
+    }
+
+    /// Checks that the host ends well after [`Self::terminate`].
+    pub async fn until_ended_well(&mut self) -> Result<()> {
         let status = self.until_ended().await?;
         ensure!(status.success(), "tenon ended with {status} after SIGTERM:\n{}", self.tail());
         Ok(())

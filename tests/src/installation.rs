@@ -16,6 +16,7 @@ use crate::{Host, Launch, Namespace, POLICY, condition, files, text};
 
 /// The account of the host itself.
 const ACCOUNT: &str = "tenon";
+const LOOPBACK: &str = "127.0.0.1";
 
 /// What the Helm chart would set up, for policies that work in one namespace.
 ///
@@ -43,16 +44,22 @@ impl Installation {
         for object in files::parse(&objects)? {
             work.cluster.apply(&object).await?;
         }
-        let accounts = Api::<ServiceAccount>::namespaced(work.cluster.client(), name);
+        fs::create_dir_all(dir.join("modules"))?;
+        fs::copy(work.cluster.kubeconfig(), dir.join("admin"))?;
+        let installation = Self { work: work.clone(), home, dir };
+        installation.log_in("kubeconfig").await?;
+        Ok(installation)
+    }
+
+    /// Writes a kubeconfig with a new token of the host's account.
+    async fn log_in(&self, file: &str) -> Result<()> {
+        let accounts = Api::<ServiceAccount>::namespaced(self.home.cluster.client(), &self.home.name);
         let request = json!({"spec": {"expirationSeconds": 7200}});
         let reply: Value =
             accounts.create_subresource("token", ACCOUNT, &PostParams::default(), &request).await?;
-        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(work.cluster.kubeconfig())?)?;
+        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(self.dir.join("admin"))?)?;
         kubeconfig["users"][0]["user"] = json!({"token": reply["status"]["token"]});
-        fs::create_dir_all(dir.join("modules"))?;
-        fs::write(dir.join("kubeconfig"), kubeconfig.to_string())?;
-        fs::copy(work.cluster.kubeconfig(), dir.join("admin"))?;
-        Ok(Self { work: work.clone(), home, dir })
+        Ok(fs::write(self.dir.join(file), kubeconfig.to_string())?)
     }
 
     /// The host's `--module-dir`.
@@ -67,8 +74,23 @@ impl Installation {
 
     /// Prepares one replica of another shard.
     pub fn operator_of(&self, shard: &str) -> Result<Launch> {
-        let launch = Launch::of(&self.home, "operator", &self.dir.join("kubeconfig"))?;
-        let launch = launch.args(["--shard", shard, "--serve-address", "127.0.0.1", "--module-dir"]);
+        self.launch("kubeconfig", shard, LOOPBACK)
+    }
+
+    /// Prepares a replica of its shard whose policies serve on another loopback address.
+    pub fn operator_at(&self, address: &str) -> Result<Launch> {
+        self.launch("kubeconfig", &self.work.name, address)
+    }
+
+    /// Prepares a replica with a token of its own, which shows as [`Write::credential`](crate::Write).
+    pub async fn replica(&self, shard: &str) -> Result<Launch> {
+        self.log_in("replica").await?;
+        self.launch("replica", shard, LOOPBACK)
+    }
+
+    fn launch(&self, kubeconfig: &str, shard: &str, address: &str) -> Result<Launch> {
+        let launch = Launch::of(&self.home, "operator", &self.dir.join(kubeconfig))?;
+        let launch = launch.args(["--shard", shard, "--serve-address", address, "--module-dir"]);
         Ok(launch.args([self.module_dir()]))
     }
 
@@ -88,23 +110,52 @@ impl Installation {
         stdout(self.run(args).await?)
     }
 
-    /// Applies what `tenon rbac` prints for a module, and returns it.
-    pub async fn authorise(&self, account: &str, module: &Path) -> Result<Vec<Value>> {
-        let args = [
-            "rbac",
-            &module.to_string_lossy(),
-            "-n",
-            &self.home.name,
-            "--service-account",
-            account,
-            "--in",
-            &self.work.name,
-        ];
-        let objects = files::parse(&self.tenon(args).await?)?;
+    /// What `tenon rbac` prints for a module that works in one namespace.
+    async fn rbac(&self, account: &str, module: &Path, namespace: &Namespace) -> Result<Vec<Value>> {
+        let (module, home) = (module.to_string_lossy(), &self.home.name);
+        let args = ["rbac", &module, "-n", home, "--service-account", account, "--in", &namespace.name];
+        files::parse(&self.tenon(args).await?)
+    }
+
+    async fn apply(&self, objects: Vec<Value>) -> Result<Vec<Value>> {
         for object in &objects {
             self.work.cluster.apply(object).await?;
         }
         Ok(objects)
+    }
+
+    /// Applies what `tenon rbac` prints for a module, and returns it.
+    pub async fn authorise(&self, account: &str, module: &Path) -> Result<Vec<Value>> {
+        self.authorise_in(account, module, &self.work).await
+    }
+
+    /// [`Self::authorise`] for another namespace.
+    pub async fn authorise_in(
+        &self,
+        account: &str,
+        module: &Path,
+        namespace: &Namespace,
+    ) -> Result<Vec<Value>> {
+        self.apply(self.rbac(account, module, namespace).await?).await
+    }
+
+    /// [`Self::authorise`], but with no right to one resource.
+    pub async fn authorise_without(
+        &self,
+        account: &str,
+        module: &Path,
+        resource: &str,
+    ) -> Result<Vec<Value>> {
+        let mut objects = self.rbac(account, module, &self.work).await?;
+        for rules in objects.iter_mut().filter_map(|object| object.get_mut("rules")?.as_array_mut()) {
+            rules.retain_mut(|rule| {
+                rule["resources"].as_array_mut().is_none_or(|resources| {
+                    resources.retain(|name| name != resource);
+                    !resources.is_empty()
+                })
+            });
+        }
+        self.apply(objects).await
     }
 
     /// Puts a module where the host finds it, and returns the `spec.module` for it.

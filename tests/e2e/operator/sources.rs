@@ -1,0 +1,141 @@
+//! Where modules come from, and the last good revision when one cannot be had.
+
+use std::{fs, io::Write};
+
+use anyhow::{Result, ensure};
+use flate2::{Compression, write::GzEncoder};
+use k8s_openapi::ByteString;
+use serde_json::{Value, json};
+use tenon_tests::{
+    CONFIG_MAP, Installation, POLICY, Registry, files,
+    registry::{Access, SignatureFormat},
+    text,
+};
+
+use super::{RUNNING, SECRET, until_refused};
+use crate::support::{CLUSTER, converge};
+
+/// A valid component that exports nothing.
+const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+
+async fn put_module(tenon: &Installation, name: &str, bytes: &[u8], immutable: bool) -> Result<Value> {
+    let object = json!({"immutable": immutable, "binaryData": {"module": ByteString(bytes.into())}});
+    tenon.home.put(CONFIG_MAP, name, object).await?;
+    Ok(json!({"configMap": {"name": name, "key": "module"}}))
+}
+
+/// Waits for a refusal, and checks that the revision `good` is still active and at work.
+async fn until_kept(tenon: &Installation, good: &Value, reason: &str, cause: &str) -> Result<()> {
+    let name = tenon_tests::name(good);
+    let policy = until_refused(tenon, name, reason, cause).await?;
+    ensure!(policy["status"]["active"] == good["status"]["active"], "{policy}");
+    converge(&tenon.work, "w", &fastrand::u64(..).to_string()).await?;
+    let says_so =
+        |policy: &Value| text(&policy["status"]["conditions"][0]["message"]).ends_with("keeps running");
+    tenon.work.until(POLICY, name, says_so).await.map(drop)
+}
+
+#[test]
+fn a_bad_edit_leaves_the_last_good_revision_running_across_restarts_and_without_its_source() -> Result<()> {
+    CLUSTER.test("op-last-good", async |ns| {
+        let (tenon, module) = (Installation::new(&ns).await?, files::policy("widget")?);
+        let mut host = tenon.operator()?.spawn()?;
+        tenon.authorise("last-good", &module).await?;
+        let (bytes, mut zipper) = (fs::read(&module)?, GzEncoder::new(Vec::new(), Compression::fast()));
+        zipper.write_all(&bytes)?;
+        let zipped = zipper.finish()?;
+        let mut goods = Vec::new();
+        for (name, bytes) in [("plain", &bytes), ("zipped", &zipped)] {
+            tenon.put("last-good", json!({"module": put_module(&tenon, name, bytes, true).await?})).await?;
+            goods.push(tenon.until("last-good", RUNNING).await?);
+        }
+        assert_eq!(goods[0]["status"]["active"]["revision"], goods[1]["status"]["active"]["revision"]);
+        let good = &goods[1];
+
+        let cut_short = &zipped[..zipped.len() / 2];
+        for (module, reason, cause) in [
+            (json!({"configMap": {"name": "absent", "key": "module"}}), "ModuleNotFound", "does not exist"),
+            (json!({"configMap": {"name": "plain", "key": "other"}}), "ModuleNotFound", "has no other"),
+            (put_module(&tenon, "mutable", &zipped, false).await?, "ModuleNotAllowed", "immutable: true"),
+            (put_module(&tenon, "cut-short", cut_short, true).await?, "ModuleInvalid", "cannot unzip"),
+            (put_module(&tenon, "corrupt", b"not a module", true).await?, "ModuleInvalid", "WebAssembly"),
+            (put_module(&tenon, "incompatible", EMPTY_COMPONENT, true).await?, "ModuleInvalid", "tenon:"),
+            (json!({"file": {"path": "absent.wasm"}}), "ModuleNotFound", "absent.wasm"),
+            (json!({"file": {"path": "../kubeconfig"}}), "ModuleNotAllowed", "inside --module-dir"),
+        ] {
+            tenon.put("last-good", json!({"module": module})).await?;
+            until_kept(&tenon, good, reason, cause).await?;
+        }
+
+        let next = tenon.stage(&files::fixture("widget-next")?)?;
+        tenon.put("last-good", json!({"module": next, "settings": {"unknown": 1}})).await?;
+        for has_source in [true, false] {
+            until_kept(&tenon, good, "InvalidSettings", "takes no settings").await?;
+            host.stop().await?;
+            if !has_source {
+                tenon.home.delete(CONFIG_MAP, "zipped").await?;
+            }
+            // The next host must come to the same verdict by itself.
+            ns.patch_status(POLICY, "last-good", json!({"conditions": null})).await?;
+            host = tenon.operator()?.spawn()?;
+        }
+        until_kept(&tenon, good, "InvalidSettings", "takes no settings").await?;
+        assert_eq!(ns.get(CONFIG_MAP, "w").await?["data"].get("upper"), None);
+
+        tenon.put("last-good", json!({"module": next})).await?;
+        ns.until(CONFIG_MAP, "w", |child| child["data"]["upper"].is_string()).await?;
+        host.stop().await
+    })
+}
+
+#[test]
+fn a_tag_is_resolved_once_for_each_generation_and_only_signed_modules_run() -> Result<()> {
+    CLUSTER.test("op-oci", async |ns| {
+        let (tenon, registry) = (Installation::new(&ns).await?, Registry::start(Access::Password).await?);
+        let (first, keys) = (files::policy("widget")?, registry.key_pair("team").await?);
+        let start = || {
+            let flags = ["--plain-http", registry.address(), "--cosign-key"];
+            tenon.operator()?.args(flags).args([&keys.public]).spawn()
+        };
+        let mut host = start()?;
+        tenon.authorise("pulled", &first).await?;
+        let pinned = registry.push(&first, "policies/widget:stable").await?;
+        registry.sign(&pinned, &keys, SignatureFormat::Bundle).await?;
+        let config = json!({".dockerconfigjson": registry.docker_config(Registry::PASSWORD)});
+        tenon
+            .home
+            .put(SECRET, "pull", json!({"type": "kubernetes.io/dockerconfigjson", "stringData": config}))
+            .await?;
+        let tag = registry.reference("policies/widget:stable");
+        let by_tag = json!({"module": {"oci": {"ref": tag, "pullSecret": "pull"}}});
+        tenon.put("pulled", by_tag.clone()).await?;
+        let good = tenon.until("pulled", RUNNING).await?;
+        assert_eq!(good["status"]["active"]["module"]["oci"]["ref"], pinned);
+
+        let next = registry.push(&files::fixture("widget-next")?, "policies/widget:stable").await?;
+        host.stop().await?;
+        host = start()?;
+        assert_eq!(converge(&ns, "w", "restarted").await?["data"].get("upper"), None);
+        assert_eq!(tenon.until("pulled", RUNNING).await?["status"]["active"], good["status"]["active"]);
+
+        for (module, reason, cause) in [
+            (json!({"oci": {"ref": tag}}), "ModuleUnreachable", "credentials"),
+            (json!({"oci": {"ref": tag, "pullSecret": "absent"}}), "SecretUnusable", "does not exist"),
+            (put_module(&tenon, "any", b"any", true).await?, "ModuleUnsigned", "can carry no signature"),
+            (by_tag["module"].clone(), "ModuleUnsigned", "sign"),
+        ] {
+            tenon.put("pulled", json!({"module": module})).await?;
+            until_kept(&tenon, &good, reason, cause).await?;
+        }
+        registry.sign(&next, &keys, SignatureFormat::Tag).await?;
+        assert_eq!(tenon.until("pulled", RUNNING).await?["status"]["active"]["module"]["oci"]["ref"], next);
+
+        host.stop().await?;
+        let flags = ["--plain-http", registry.address()].map(String::from);
+        let stranger = registry.key_pair("stranger").await?.public;
+        let host = tenon.operator()?.args(flags).args(["--cosign-key".into(), stranger]).spawn()?;
+        until_refused(&tenon, "pulled", "ModuleUnsigned", "sign").await?;
+        assert_eq!(host.log()?.lines("policy running").next(), None, "its copy is no way around the key");
+        Ok(())
+    })
+}
