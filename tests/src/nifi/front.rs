@@ -9,8 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
     serve::Listener,
 };
-use nifi_double::{Nifi, Reply, Request};
-use parking_lot::Mutex;
+use nifi_double::{Reply, Request};
 use rustls::ServerConfig;
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -18,12 +17,14 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
+use super::nodes::Nodes;
+
 /// Stops accepting connections when it is dropped.
 pub(super) struct Front(JoinHandle<io::Result<()>>);
 
 impl Front {
-    pub(super) fn serve(listener: TcpListener, tls: Option<ServerConfig>, nifi: Arc<Mutex<Nifi>>) -> Self {
-        let router = Router::new().fallback(answer).with_state((nifi, tls.is_some()));
+    pub(super) fn serve(listener: TcpListener, tls: Option<ServerConfig>, nodes: Arc<Nodes>) -> Self {
+        let router = Router::new().fallback(answer).with_state((nodes, tls.is_some()));
         Self(match tls {
             Some(config) => {
                 tokio::spawn(axum::serve(Tls(listener, Arc::new(config).into()), router).into_future())
@@ -60,7 +61,7 @@ impl Listener for Tls {
 }
 
 async fn answer(
-    State((nifi, secure)): State<(Arc<Mutex<Nifi>>, bool)>,
+    State((nodes, secure)): State<(Arc<Nodes>, bool)>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -76,7 +77,10 @@ async fn answer(
         has_cookie: headers.contains_key(header::COOKIE),
         body,
     };
-    let reply = nifi.lock().handle(&request).unwrap_or_else(|| Reply::new(502, "no node runs at this host"));
+    let reply = match nodes.current().await {
+        Ok(mut nifi) => nifi.handle(&request).unwrap_or_else(|| Reply::new(502, "no node runs at this host")),
+        Err(error) => Reply::new(502, format!("{error:#}")),
+    };
     let status = StatusCode::from_u16(reply.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let header = match status {
         StatusCode::OK => (header::CONTENT_TYPE, "application/json".into()),

@@ -2,6 +2,7 @@
 
 mod authority;
 mod front;
+mod nodes;
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use self::front::Front;
+use self::{front::Front, nodes::Nodes};
 use crate::{Kind, Launch, Namespace, POD, eventually, files, name, text};
 
 /// The policy's own CRD.
@@ -46,7 +47,7 @@ pub struct Rig {
     pub name: String,
     ns: Namespace,
     ids: Vec<i32>,
-    nifi: Arc<Mutex<Nifi>>,
+    nodes: Arc<Nodes>,
     rule: String,
     _front: Front,
 }
@@ -68,15 +69,16 @@ impl Rig {
         listeners.find(|it| it["type"] == scheme).context("no listener fits")?["containerPort"] = port.into();
 
         let ids = spec["nodes"].as_array().into_iter().flatten().map(|node| node["id"].clone());
-        let nifi = Arc::new(Mutex::new(Nifi::new(&name, &domain, port)));
+        let nifi = Mutex::new(Nifi::new(&name, &domain, port));
+        let nodes = Arc::new(Nodes { nifi, ns: ns.clone(), cluster: name.clone() });
         let rig = Self {
             authority,
             name,
             ns: ns.clone(),
             ids: serde_json::from_value(ids.collect())?,
             rule: format!("{scheme}://*.{domain}:{port}/nifi-api/"),
-            _front: Front::serve(listener, tls, nifi.clone()),
-            nifi,
+            _front: Front::serve(listener, tls, nodes.clone()),
+            nodes,
         };
         for &id in &rig.ids {
             rig.add_node(id).await?;
@@ -103,12 +105,12 @@ impl Rig {
 
     /// The name of a node's Pod and claim.
     pub fn node(&self, id: i32) -> String {
-        format!("{}-{id}-node", self.name)
+        self.nodes.pod(id)
     }
 
     /// The double.
     pub fn nifi(&self) -> MutexGuard<'_, Nifi> {
-        self.nifi.lock()
+        self.nodes.nifi.lock()
     }
 
     /// Prepares a host that may call only the double, and looks at it every second.
@@ -125,14 +127,9 @@ impl Rig {
         self.ns.patch(NIFI_CLUSTER, &self.name, json!({"spec": {"nodes": nodes}})).await.map(drop)
     }
 
-    /// One heartbeat of the double, in which a node whose Pod is gone stops.
+    /// One heartbeat of the double.
     pub async fn beat(&self) -> Result<()> {
-        let pods = self.ns.list(POD).await?;
-        let mut nifi = self.nifi();
-        for &id in self.ids.iter().filter(|id| pods.iter().all(|pod| name(pod) != self.node(**id))) {
-            nifi.node(id).shut_down();
-        }
-        nifi.tick();
+        self.nodes.current().await?.tick();
         Ok(())
     }
 
