@@ -46,7 +46,7 @@ impl fmt::Display for Holder {
 }
 
 /// What a policy with this grant may put on objects. `namespaced` tells, by position, which kinds are.
-pub(crate) fn of(grant: &Grant, namespaced: &[bool]) -> Vec<Claim> {
+pub fn of(grant: &Grant, namespaced: &[bool]) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (kind, namespaced) in grant.manifest.kinds.iter().zip(namespaced) {
         for finalizer in grant.manifest.finalizers(kind) {
@@ -80,7 +80,7 @@ impl Claim {
     }
 
     /// Whether some finalizer on some object falls under both.
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         self.is_on(&other.of())
             && (finalizer_covers(&self.finalizer, &other.finalizer)
                 || finalizer_covers(&other.finalizer, &self.finalizer))

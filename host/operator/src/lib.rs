@@ -24,7 +24,7 @@ mod serving;
 mod sources;
 mod terms;
 
-pub use claims::{Clusters, Holder};
+pub use claims::{Clusters, Holder, of as claims_of};
 pub use host::Home;
 pub use loader::revision_name;
 pub use operator::{Config, Operator, StartError};
