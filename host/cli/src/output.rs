@@ -37,7 +37,11 @@ pub(crate) fn print(text: &str) -> Result<()> {
     }
 }
 
+/// One line for people, on standard error.
+pub(crate) fn say(text: &str) {
+    let _nowhere_left_to_complain = writeln!(std::io::stderr(), "{}", tenon_model::printable(text, 8192));
+}
+
 pub(crate) fn error(error: &anyhow::Error) {
-    let _nowhere_left_to_complain =
-        writeln!(std::io::stderr(), "error: {}", tenon_model::printable(&format!("{error:#}"), 8192));
+    say(&format!("error: {error:#}"));
 }

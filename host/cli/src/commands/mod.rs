@@ -1,16 +1,23 @@
 //! One module for each subcommand.
 
+mod confirm;
 mod connect;
+mod deploy;
 mod describe;
 mod monitor;
 mod observe;
 mod operator;
 mod outside;
+mod policies;
+mod presence;
 mod push;
 mod rbac;
 mod registry;
+mod release;
 mod run;
+mod status;
 mod supervise;
+mod wait;
 
 use anyhow::Result;
 use clap::Parser;
@@ -36,6 +43,15 @@ pub(crate) enum Command {
     /// Print a ServiceAccount with the least roles and bindings that a module needs
     #[command(after_help = rbac::EXAMPLES)]
     Rbac(rbac::Args),
+    /// Create or change a ReconcilePolicy for a module, and wait until it runs
+    #[command(after_help = deploy::EXAMPLES)]
+    Deploy(Box<deploy::Args>),
+    /// Show how all policies are doing, or one in detail
+    #[command(after_help = status::EXAMPLES)]
+    Status(status::Args),
+    /// Strip a policy's finalizers from objects, with no host
+    #[command(after_help = release::EXAMPLES)]
+    Release(release::Args),
     /// Compile the module on standard input. The host runs this in a child process.
     #[command(hide = true, name = crate::input::COMPILE)]
     Compile,
@@ -50,6 +66,9 @@ impl Command {
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Push(args) => block_on(push::push(args)),
             Self::Rbac(args) => block_on(rbac::run(args)),
+            Self::Deploy(args) => block_on(deploy::run(*args)),
+            Self::Status(args) => block_on(status::run(args)),
+            Self::Release(args) => block_on(release::run(args)),
             Self::Compile => {
                 if let Err(error) = tenon_sandbox::compile_stdio() {
                     // The parent shows this as the cause in a message of its own.

@@ -44,7 +44,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
         .ok_or("expected at most 63 lower-case letters, digits and hyphens")
 }
 
-fn name(text: &str) -> Result<String, &'static str> {
+pub(super) fn name(text: &str) -> Result<String, &'static str> {
     let is_name = text.len() <= 253 && text.split('.').all(is_dns_label);
     is_name.then(|| text.into()).ok_or("expected at most 253 lower-case letters, digits, hyphens and dots")
 }
