@@ -7,6 +7,7 @@ mod egress;
 mod finalizers;
 mod install;
 mod isolation;
+mod manage;
 mod nifi;
 mod observe;
 mod operator;
