@@ -34,6 +34,10 @@ spec:
     - jsonPath: .status.active.revision
       name: Revision
       type: string
+    - jsonPath: .status.candidate.revision
+      name: Candidate
+      priority: 1
+      type: string
     - jsonPath: .status.failingCount
       name: Failing
       type: integer
@@ -262,10 +266,46 @@ spec:
               rollout:
                 description: How a new revision replaces the active one.
                 properties:
+                  allowedDeletions:
+                    description: >-
+                      How many objects the candidate may delete, in all, that the active revision
+                      would keep. The default is 0.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  approved:
+                    description: >-
+                      A revision, as status names it, that may replace the active one at once, even
+                      if it was rejected.
+                    nullable: true
+                    pattern: ^r[0-9a-f]{11}$
+                    type: string
+                  pause:
+                    description: >-
+                      The least time that a Canary spends in shadow and at each step. The default is
+                      1m.
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                    type: string
+                  steps:
+                    description: >-
+                      The percentages of the objects that a Canary acts on in turn, before all of
+                      them. The default is 10 and 50.
+                    items:
+                      format: int32
+                      maximum: 100.0
+                      minimum: 1.0
+                      type: integer
+                    maxItems: 16
+                    nullable: true
+                    type: array
                   strategy:
-                    description: Immediate, the default.
+                    description: "Immediate, the default. Manual: run in shadow until approved. Canary: run in shadow, then act on a growing share of the objects. Both reject a candidate that fails where the active revision does not."
                     enum:
                     - Immediate
+                    - Manual
+                    - Canary
                     type: string
                 type: object
               serve:
@@ -562,6 +602,307 @@ spec:
                 - module
                 - revision
                 - serviceAccountName
+                - version
+                type: object
+              candidate:
+                description: The revision that is being rolled out, or that was rejected.
+                nullable: true
+                properties:
+                  clusters:
+                    description: Member clusters, for the kinds that the module declares for them.
+                    items:
+                      description: A member cluster.
+                      properties:
+                        kubeconfigSecret:
+                          description: >-
+                            A Secret in the host's namespace, with a self-contained kubeconfig under the
+                            key kubeconfig.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The name by which the module knows it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - kubeconfigSecret
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  controllers:
+                    description: The module's controllers to run. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                  deleted:
+                    description: Those of them that it was allowed to delete.
+                    format: int64
+                    type: integer
+                  different:
+                    description: Objects for which they do not.
+                    format: int64
+                    type: integer
+                  digest:
+                    description: The SHA-256 of the module.
+                    type: string
+                  egress:
+                    description: The HTTP calls that the policy may make. The default is none.
+                    items:
+                      description: One set of HTTP calls.
+                      properties:
+                        hosts:
+                          description: Host names or addresses, in which * stands for any text.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        methods:
+                          description: The default is all.
+                          items:
+                            pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
+                            type: string
+                          maxItems: 7
+                          type: array
+                        pathPrefix:
+                          description: Paths must start with these whole segments. The default is /.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^/
+                          type: string
+                        ports:
+                          description: The default is 80 for http and 443 for https.
+                          items:
+                            format: int32
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          maxItems: 16
+                          type: array
+                        scheme:
+                          description: http or https. The default is both.
+                          nullable: true
+                          pattern: ^https?$
+                          type: string
+                        secrets:
+                          description: >-
+                            The Secrets, in the reconciled object's namespace, that these calls may use. A
+                            name may hold *.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                      required:
+                      - hosts
+                      type: object
+                    maxItems: 64
+                    type: array
+                  failed:
+                    description: Objects on which only the candidate fails.
+                    format: int64
+                    type: integer
+                  generation:
+                    description: The generation of the policy that it was made from.
+                    format: int64
+                    type: integer
+                  inconclusive:
+                    description: Objects for which a call was withheld, a watch was down, or both revisions fail.
+                    format: int64
+                    type: integer
+                  limits:
+                    description: What the policy may use.
+                    properties:
+                      concurrency:
+                        description: Passes at once. The default is 16.
+                        format: int32
+                        maximum: 64.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      cpuPerPass:
+                        description: CPU time for one pass, from 10ms to 1m. The default is 2s.
+                        nullable: true
+                        pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                        type: string
+                      deletesPerMinute:
+                        description: >-
+                          Deletions and evictions in any minute. Further ones wait, and 0 holds back all.
+                          The default is 600.
+                        format: int32
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      memory:
+                        description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                        nullable: true
+                        pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
+                        type: string
+                    type: object
+                  module:
+                    description: Where the module comes from.
+                    properties:
+                      configMap:
+                        description: An immutable ConfigMap in the host's namespace.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The key under binaryData. Its value may be gzipped.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The ConfigMap's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      file:
+                        description: A file that the host has.
+                        nullable: true
+                        properties:
+                          path:
+                            description: >-
+                              A path under the host's --module-dir. It is read for each generation of the
+                              policy, and by each new leader.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      oci:
+                        description: An artifact in an OCI registry.
+                        nullable: true
+                        properties:
+                          pullSecret:
+                            description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                            maxLength: 253
+                            nullable: true
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          ref:
+                            description: >-
+                              REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved once for each
+                              generation of the policy.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - ref
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of oci, configMap and file
+                      rule: "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)"
+                  namespaces:
+                    description: The namespaces that the policy works in. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                  newDeletions:
+                    description: Objects that only the candidate has wanted deleted.
+                    format: int64
+                    type: integer
+                  pending:
+                    description: Objects that have not been compared yet.
+                    format: int64
+                    type: integer
+                  percent:
+                    description: The share of the objects that it acts on, or did when it was rejected.
+                    format: int32
+                    type: integer
+                  phase:
+                    description: Shadow, Canary or Rejected.
+                    enum:
+                    - Shadow
+                    - Canary
+                    - Rejected
+                    type: string
+                  rejection:
+                    description: Why it was rejected.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: Names the module's digest and the settings together.
+                    type: string
+                  same:
+                    description: Objects for which both revisions make the same writes and calls.
+                    format: int64
+                    type: integer
+                  serve:
+                    description: Answer HTTP requests with the module's server export, on every replica.
+                    nullable: true
+                    properties:
+                      port:
+                        description: A port that no other policy of the shard uses.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1024.0
+                        type: integer
+                      tlsSecret:
+                        description: Serve HTTPS, with this Secret of type kubernetes.io/tls in the host's namespace.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  serviceAccountName:
+                    description: >-
+                      The ServiceAccount, in the host's namespace, as which the policy reads and
+                      writes. Never the host's own.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  settings:
+                    description: >-
+                      The module's settings, checked against its schema. They are copied to status,
+                      so keep secrets out.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  since:
+                    description: When this stage began.
+                    format: date-time
+                    type: string
+                  version:
+                    description: The version in the module's manifest.
+                    type: string
+                required:
+                - deleted
+                - different
+                - digest
+                - failed
+                - generation
+                - inconclusive
+                - module
+                - newDeletions
+                - pending
+                - percent
+                - phase
+                - revision
+                - same
+                - serviceAccountName
+                - since
                 - version
                 type: object
               claims:
