@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt};
 use tenon_cluster::Connection;
 use tenon_engine::Cluster;
-use tenon_model::{Grant, Right, Type};
+use tenon_model::{Grant, Right, Type, write::ApiError};
 
 use crate::{Problem, api::Definition, claims::Clusters, host::Host};
 
@@ -97,7 +97,12 @@ impl Host {
 
 async fn lacking(account: &Connection, rights: BTreeSet<Right>) -> Result<Vec<Right>, Problem> {
     let ask = |right: Right| async move { Ok((!account.may(&right).await?).then_some(right)) };
-    let answers: Result<Vec<_>, _> =
+    let answers: Result<Vec<_>, ApiError> =
         futures::stream::iter(rights).map(ask).buffered(WIDTH).try_collect().await;
-    Ok(answers.map_err(Problem::api("review the account's access"))?.into_iter().flatten().collect())
+    let answers = answers.map_err(|error| match error.code {
+        // A verdict, not an outage: a watch that others share must not go on running as this account.
+        403 => Problem::new("Forbidden", format!("the host cannot act as the account: {error}")),
+        _ => Problem::api("review the account's access")(error),
+    });
+    Ok(answers?.into_iter().flatten().collect())
 }

@@ -2,11 +2,14 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tenon_tests::{CONFIG_MAP, Host, Installation, Kind, POLICY, WIDGET, condition, eventually, files, name};
+use tenon_tests::{
+    CONFIG_MAP, Host, Installation, Kind, Namespace, POLICY, WIDGET, condition, eventually, files, name,
+};
 
 use super::{RUNNING, WITH_METRICS, until_refused, until_result, until_route};
 use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, until_widget};
 
+const ROLE: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles");
 const ROLE_BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
 
 /// Waits until the host has exactly these watches for its policies, as `KIND COUNT`.
@@ -17,6 +20,16 @@ async fn until_watches(host: &mut Host, expected: &[&str]) -> Result<()> {
         let mut counts: Vec<_> = counts.filter(|count| !count.starts_with("ReconcilePolicy")).collect();
         counts.sort();
         counts == expected
+    })
+    .await
+}
+
+/// Keeps a `widget` policy writing until the API server has learnt of a revocation, and the policy has stopped.
+async fn until_a_write_is_refused(ns: &Namespace, policy: &str) -> Result<()> {
+    eventually("a refused write stops the policy", async || {
+        put_widget(ns, "w", &fastrand::u64(..).to_string()).await?;
+        ensure!(condition(&ns.get(POLICY, policy).await?, "Ready") == "False/Forbidden", "it runs");
+        Ok(())
     })
     .await
 }
@@ -88,14 +101,7 @@ fn a_policy_stops_when_its_rights_are_revoked_and_starts_when_they_are_granted()
         for binding in granted.iter().filter(|object| object["kind"] == "RoleBinding") {
             ns.delete(ROLE_BINDING, name(binding)).await?;
         }
-        let mut round = 0;
-        eventually("a refused write stops the policy", async || {
-            round += 1;
-            put_widget(&ns, "w", &format!("round {round}")).await?;
-            ensure!(condition(&ns.get(POLICY, "revoked").await?, "Ready") == "False/Forbidden", "it runs");
-            Ok(())
-        })
-        .await?;
+        until_a_write_is_refused(&ns, "revoked").await?;
         until_watches(&mut host, &["ConfigMap 1", "ResourceQuota 1", "Secret 1", "Stunt 1"]).await?;
         put_widget(&ns, "missed", "while stopped").await?;
         put_stunt(&ns, "s", "behave").await?;
@@ -106,7 +112,13 @@ fn a_policy_stops_when_its_rights_are_revoked_and_starts_when_they_are_granted()
 
         tenon.authorise("revoked", &module).await?;
         until_widget(&ns, "missed", "while stopped").await?;
-        tenon.until("revoked", RUNNING).await.map(drop)
+        tenon.until("revoked", RUNNING).await?;
+
+        let mut role = tenon.home.get(ROLE, &tenon.home.name).await?;
+        role["rules"][2]["verbs"] = json!(["get"]);
+        tenon.home.patch(ROLE, &tenon.home.name, json!({"rules": role["rules"]})).await?;
+        until_a_write_is_refused(&ns, "revoked").await?;
+        until_refused(&tenon, "revoked", "Forbidden", "cannot impersonate").await.map(drop)
     })
 }
 
