@@ -23,7 +23,7 @@ use tenon_model::{
 
 use crate::{
     discovery::Discovery,
-    transport::{causes, query},
+    transport::{causes, lost, query},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -146,6 +146,18 @@ impl Connection {
     /// kube's client, with the kubeconfig's own identity.
     pub fn client(&self) -> Client {
         self.client.clone()
+    }
+
+    /// An object's `metadata.managedFields`, which the cache drops. Null if the object does not exist.
+    pub async fn managed_fields(&self, of: &Type, key: &Key) -> Result<serde_json::Value, ApiError> {
+        match self.call(Method::GET, &self.resource(of).await?.object(key), None).await {
+            Ok(text) => {
+                let object: serde_json::Value = serde_json::from_str(&text).map_err(|error| lost(&error))?;
+                Ok(object["metadata"]["managedFields"].clone())
+            }
+            Err(error) if error.code == 404 => Ok(serde_json::Value::Null),
+            Err(error) => Err(error),
+        }
     }
 
     /// Confirms that the API server answers and accepts the credentials.

@@ -52,16 +52,25 @@ fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
 impl Outside {
     pub(crate) fn egress(&self, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {
         let allow = self.allow.iter().map(|rule| rule.clone().with_secrets(&self.allow_secret)).collect();
+        self.egress_by(allow, cluster)
+    }
+
+    /// A gateway with other rules than those of `--allow`.
+    pub(crate) fn egress_by(&self, allow: Vec<Rule>, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {
         Arc::new(Gateway::new(self.names.rules(allow), cluster))
     }
 
     /// A member that is down does not stop the host: reads of it are unavailable until it answers.
     pub(crate) async fn members(&self) -> Result<HashMap<String, Arc<dyn Cluster>>> {
+        let members = self.connections().await?.into_iter();
+        Ok(members.map(|(name, member)| (name, Arc::new(member) as _)).collect())
+    }
+
+    pub(crate) async fn connections(&self) -> Result<HashMap<String, Connection>> {
         let mut members = HashMap::new();
         for (name, path) in &self.members {
             let connection = Connection::new(&Target { kubeconfig: Some(path.clone()), context: None }).await;
-            let connection: Arc<dyn Cluster> =
-                Arc::new(connection.with_context(|| format!("--cluster {name}"))?);
+            let connection = connection.with_context(|| format!("--cluster {name}"))?;
             ensure!(members.insert(name.clone(), connection).is_none(), "--cluster {name} is given twice");
         }
         Ok(members)
