@@ -15,6 +15,9 @@ fn main() -> ExitCode {
     match commands::Command::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            if let Some(output::Exit(code)) = error.downcast_ref() {
+                return ExitCode::from(*code);
+            }
             output::error(&error);
             ExitCode::from(2)
         }

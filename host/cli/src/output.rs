@@ -1,8 +1,12 @@
 //! Printing data and errors.
 
-use std::io::{ErrorKind, Write};
+use std::{
+    fmt,
+    io::{ErrorKind, Write},
+};
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -12,7 +16,19 @@ pub(crate) enum Format {
     Json,
 }
 
-pub(crate) fn value(format: Format, value: &Value) -> Result<()> {
+/// As an error, ends a command that has printed its answer with this status, and no message.
+#[derive(Debug)]
+pub(crate) struct Exit(pub(crate) u8);
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "exit status {}", self.0)
+    }
+}
+
+impl std::error::Error for Exit {}
+
+pub(crate) fn value(format: Format, value: &impl Serialize) -> Result<()> {
     print(&match format {
         Format::Yaml => serde_saphyr::to_string(value)?,
         Format::Json => serde_json::to_string_pretty(value)? + "\n",
@@ -40,6 +56,10 @@ pub(crate) fn print(text: &str) -> Result<()> {
 /// One line for people, on standard error.
 pub(crate) fn say(text: &str) {
     let _nowhere_left_to_complain = writeln!(std::io::stderr(), "{}", tenon_model::printable(text, 8192));
+}
+
+pub(crate) fn hint(text: &str) {
+    say(&format!("hint: {text}"));
 }
 
 pub(crate) fn error(error: &anyhow::Error) {

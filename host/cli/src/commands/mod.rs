@@ -4,6 +4,7 @@ mod confirm;
 mod connect;
 mod deploy;
 mod describe;
+mod diff;
 mod monitor;
 mod observe;
 mod operator;
@@ -32,6 +33,9 @@ pub(crate) enum Command {
     /// Run ReconcilePolicy objects. This is what the Helm chart starts
     #[command(after_help = operator::EXAMPLES)]
     Operator(Box<operator::Args>),
+    /// Show what a module would change in a live cluster, with only the right to read
+    #[command(after_help = diff::EXAMPLES)]
+    Diff(Box<diff::Args>),
     /// Print the CustomResourceDefinitions that a module ships, or Tenon's own
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
     Crds(describe::CrdArgs),
@@ -62,6 +66,7 @@ impl Command {
         match self {
             Self::Run(args) => block_on(run::run(*args)),
             Self::Operator(args) => block_on(operator::run(*args)),
+            Self::Diff(args) => block_on(diff::run(*args)),
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Push(args) => block_on(push::push(args)),
