@@ -39,7 +39,7 @@ fn a_file_is_deployed_replaced_and_removed_with_no_registry() -> Result<()> {
         let (_, said) = succeed(deploy(&tenon, &widget, "--create-account")?).await?;
         assert!(said.contains("policy deployed unchanged"), "{said}");
 
-        // A revision that is refused takes no rights from the one that runs, and its module is pruned later.
+        // This revision never runs, so a later deployment prunes its module.
         let rest = json!({"limits": {"concurrency": 3}, "egress": [{"hosts": ["example.com"]}]});
         ns.patch(POLICY, "deployed", json!({"spec": rest})).await?;
         tenon.home.put(ACCOUNT, "powerless", json!({})).await?;
@@ -47,11 +47,14 @@ fn a_file_is_deployed_replaced_and_removed_with_no_registry() -> Result<()> {
         Refusal::of(stuck).await?.names(&["not ready", "Forbidden", "powerless may not", "keeps running"])?;
         assert_eq!(stored(&tenon).await?.len(), 2);
 
+        // A rule that the new revision does not need goes only once that is Ready.
         let role = "tenon:deployed-host:deployed:widget";
         let rules = ns.get(ROLE, role).await?["rules"].take();
-        let extra = json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]);
-        ns.patch(ROLE, role, json!({"rules": extra})).await?;
+        let extra = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]});
+        ns.patch(ROLE, role, json!({"rules": [extra]})).await?;
         let next = "--service-account deployed --create-account --yes";
+        succeed(deploy(&tenon, files::fixture("widget-next")?, &format!("{next} --no-wait"))?).await?;
+        assert!(ns.get(ROLE, role).await?["rules"].as_array().unwrap().contains(&extra));
         succeed(deploy(&tenon, files::fixture("widget-next")?, next)?).await?;
         assert_eq!(ns.get(ROLE, role).await?["rules"], rules);
         let second = ns.get(POLICY, "deployed").await?;

@@ -86,6 +86,8 @@ fn beside_mode_drains_a_node_and_leaves_the_deletes_to_nifikop() -> Result<()> {
         let removing = json!({"nodesState": {"3": {"gracefulActionState": {"actionStep": "POD_REMOVING"}}}});
         ns.patch_status(NIFI_CLUSTER, "demo", removing).await?;
         ns.delete(POD, &rig.node(3)).await?;
+        // The rest takes less than a heartbeat, and the next one must not bring the node back.
+        ns.until(NIFI_CLUSTER, "demo", |cluster| position(cluster, 3).is_empty()).await?;
         rig.until_removed(3).await?;
         host.stop().await?;
         assert!(
