@@ -41,6 +41,8 @@ fn status_shows_a_policy_and_says_when_it_is_stale() -> Result<()> {
             &[&revision(&first), "until"],
         ];
         assert!(lines.iter().all(|parts| has_line(&detail, parts)) && !detail.contains("stale"), "{detail}");
+        let elsewhere = tenon.tenon(["status", "shown"]).await?;
+        assert!(has_line(&elsewhere, &["may be stale", "try -n shown-host"]), "{elsewhere}");
         assert_eq!(name(&serde_json::from_str(&status("shown -o json").await?)?), "shown");
         Refusal::of(command(&tenon, "status unheard-of")?).await?.names(&["no policy unheard-of"])?;
 

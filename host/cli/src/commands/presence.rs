@@ -40,6 +40,14 @@ impl Hosts {
         matches!(self.presence, Presence::Down | Presence::Absent(_))
     }
 
+    /// Whether none is at work anywhere. A Lease in another namespace suggests that -n is wrong instead.
+    pub(crate) fn are_gone(&self) -> bool {
+        match &self.presence {
+            Presence::Absent(elsewhere) => elsewhere.is_empty(),
+            other => *other == Presence::Down,
+        }
+    }
+
     /// Says so, unless a host is known to be live.
     pub(crate) fn doubt(&self) -> Option<String> {
         let (lease, namespace) = (&self.lease, self.lease.namespace.as_deref().unwrap_or_default());

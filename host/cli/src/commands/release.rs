@@ -184,19 +184,11 @@ fn count(holders: &[Holder]) -> String {
 async fn hosts_of(policies: &Policies, policy: &Policy) -> Hosts {
     if let Some(old) = policy.status.shard.as_deref().filter(|shard| *shard != policy.shard()) {
         let hosts = policies.hosts(old).await;
-        if !is_unattended(&hosts) {
+        if !hosts.are_gone() {
             return hosts;
         }
     }
     policies.hosts(policy.shard()).await
-}
-
-/// A Lease in another namespace means that -n is wrong, not that the host is gone.
-fn is_unattended(hosts: &Hosts) -> bool {
-    match &hosts.presence {
-        Presence::Absent(elsewhere) => elsewhere.is_empty(),
-        other => *other == Presence::Down,
-    }
 }
 
 fn is_active(policy: &Policy) -> bool {
@@ -204,11 +196,11 @@ fn is_active(policy: &Policy) -> bool {
 }
 
 fn refusal(policy: &Policy, hosts: &Hosts) -> Option<String> {
-    if matches!(hosts.presence, Presence::Absent(_)) && !is_unattended(hosts) {
+    if matches!(hosts.presence, Presence::Absent(_)) && !hosts.are_gone() {
         return hosts.doubt();
     }
     let (name, cause) = (policy.name(), hosts.doubt().unwrap_or("its host is live".into()));
-    (is_active(policy) && !policy.object.is_deleting() && !is_unattended(hosts)).then(|| {
+    (is_active(policy) && !policy.object.is_deleting() && !hosts.are_gone()).then(|| {
         format!("the policy {name} is Active, so its finalizers would come straight back ({cause}); delete it first, or set its state to Paused")
     })
 }
@@ -222,7 +214,7 @@ async fn halt(policies: &Policies, listed: &Policy) -> Result<Option<Policy>> {
         if let Some(refusal) = refusal(&policy, &hosts) {
             bail!(refusal);
         }
-        if is_unattended(&hosts) || (!is_active(&policy) && policy.is_observed()) {
+        if hosts.are_gone() || (!is_active(&policy) && policy.is_observed()) {
             return Ok(Some(policy));
         }
         if is_active(&policy) {

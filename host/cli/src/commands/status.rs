@@ -57,7 +57,7 @@ impl<'a> Report<'a> {
     }
 
     fn is_stale(&self) -> bool {
-        self.hosts.are_missing() || !self.policy.is_observed()
+        self.hosts.are_gone() || !self.policy.is_observed()
     }
 
     /// Why its status may not be how things stand.
