@@ -13,6 +13,7 @@ mod observe;
 mod operator;
 mod outages;
 mod registry;
+mod rollouts;
 mod serving;
 mod support;
 mod swaps;

@@ -19,6 +19,11 @@ impl Log {
         ))
     }
 
+    /// Every line, in order.
+    pub fn all(&self) -> &[Value] {
+        &self.0
+    }
+
     /// The lines with this message, in order.
     pub fn lines<'a>(&'a self, message: &'a str) -> impl Iterator<Item = &'a Value> {
         self.0.iter().filter(move |line| line["message"] == message)

@@ -1,0 +1,47 @@
+//! Rollouts that wait for a person.
+
+use anyhow::Result;
+use serde_json::json;
+use tenon_tests::{CONFIG_MAP, files, text};
+
+use super::Scene;
+use crate::support::{CLUSTER, converge};
+
+#[test]
+fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result<()> {
+    CLUSTER.test("manual", async |ns| {
+        let (scene, mut host) = Scene::start(&ns, 3).await?;
+        let run = async |args: &[&str]| scene.tenon.run([args, &[&ns.name]].concat()).await;
+        let complaint = async |command| anyhow::Ok(String::from_utf8(run(&[command]).await?.stderr)?);
+        assert!(complaint("promote").await?.contains("no candidate"));
+        assert!(complaint("rollback").await?.contains("no earlier revision"));
+
+        scene.offer(files::fixture("widget-next")?, json!({}), json!({"strategy": "Manual"})).await?;
+        scene.until("False/AwaitingApproval").await?;
+        let candidate = scene.until_stage(0).await?;
+        assert_eq!((&candidate["different"], &candidate["newDeletions"]), (&json!(3), &json!(0)));
+        assert_eq!(converge(&ns, "w0", "other").await?["data"].get("upper"), None);
+        assert!(scene.tenon.tenon(["status", &ns.name]).await?.contains("3 different"));
+
+        let printed = files::parse(&scene.tenon.tenon(["promote", &ns.name]).await?)?;
+        assert_eq!(printed[0]["spec"], json!({"rollout": {"approved": candidate["revision"]}}));
+        scene.until("True/Running").await?;
+        ns.until(CONFIG_MAP, "w0", |child| child["data"]["upper"] == "OTHER").await?;
+
+        let printed = files::parse(&scene.tenon.tenon(["rollback", &ns.name]).await?)?;
+        assert_eq!(printed[0]["spec"]["module"]["file"]["path"], "widget.wasm");
+        assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.1.0");
+        ns.until(CONFIG_MAP, "w0", |child| child["data"].get("upper").is_none()).await?;
+
+        // A rejected candidate is promoted only by force, and rolling it back restores the spec.
+        scene.offer(files::fixture("widget-faulty")?, json!({"fault": "delete"}), json!({"strategy": "Manual"})).await?;
+        let rejection = scene.until("False/Rejected").await?["status"]["candidate"]["rejection"].clone();
+        let complaint = complaint("promote").await?;
+        assert!(complaint.contains(text(&rejection)) && complaint.contains("--force"), "{complaint}");
+        scene.tenon.tenon(["rollback", &ns.name]).await?;
+        let policy = scene.until("True/Running").await?;
+        assert!(policy["spec"]["settings"].get("fault").is_none() && policy["status"]["candidate"].is_null());
+        assert_eq!(policy["status"]["active"]["version"], "0.1.0");
+        host.stop().await
+    })
+}
