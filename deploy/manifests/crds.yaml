@@ -163,6 +163,7 @@ spec:
                 type: array
               limits:
                 description: What the policy may use.
+                nullable: true
                 properties:
                   concurrency:
                     description: Passes at once. The default is 16.
@@ -260,6 +261,7 @@ spec:
                 type: array
               rollout:
                 description: How a new revision replaces the active one.
+                nullable: true
                 properties:
                   allowedDeletions:
                     description: >-
@@ -334,6 +336,7 @@ spec:
                   The module's settings, checked against its schema. They are copied to status,
                   so keep secrets out.
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-preserve-unknown-fields: true
               state:
                 default: Active
@@ -587,6 +590,7 @@ spec:
                       The module's settings, checked against its schema. They are copied to status,
                       so keep secrets out.
                     type: object
+                    x-kubernetes-map-type: atomic
                     x-kubernetes-preserve-unknown-fields: true
                   version:
                     description: The version in the module's manifest.
@@ -874,6 +878,7 @@ spec:
                       The module's settings, checked against its schema. They are copied to status,
                       so keep secrets out.
                     type: object
+                    x-kubernetes-map-type: atomic
                     x-kubernetes-preserve-unknown-fields: true
                   since:
                     description: When this stage began.
@@ -1065,6 +1070,7 @@ spec:
                     settings:
                       description: Its settings.
                       type: object
+                      x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true
                     until:
                       description: When it was replaced.

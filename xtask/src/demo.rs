@@ -18,7 +18,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         tenon_tools::find(tool)?;
     }
     build::run(workspace, Profile::Dev)?;
-    guests::run(workspace, &["widget-next"])?;
+    guests::run(workspace, &["widget-faulty", "widget-next"])?;
     let demo = build::binary("demo", Profile::Dev)?;
     let error = Command::new(&demo).args(args).current_dir(&workspace.root).exec();
     Err(error).with_context(|| format!("cannot run {}", demo.display()))

@@ -168,6 +168,7 @@ spec:
                 type: array
               limits:
                 description: What the policy may use.
+                nullable: true
                 properties:
                   concurrency:
                     description: Passes at once. The default is 16.
@@ -265,6 +266,7 @@ spec:
                 type: array
               rollout:
                 description: How a new revision replaces the active one.
+                nullable: true
                 properties:
                   allowedDeletions:
                     description: >-
@@ -339,6 +341,7 @@ spec:
                   The module's settings, checked against its schema. They are copied to status,
                   so keep secrets out.
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-preserve-unknown-fields: true
               state:
                 default: Active
@@ -592,6 +595,7 @@ spec:
                       The module's settings, checked against its schema. They are copied to status,
                       so keep secrets out.
                     type: object
+                    x-kubernetes-map-type: atomic
                     x-kubernetes-preserve-unknown-fields: true
                   version:
                     description: The version in the module's manifest.
@@ -879,6 +883,7 @@ spec:
                       The module's settings, checked against its schema. They are copied to status,
                       so keep secrets out.
                     type: object
+                    x-kubernetes-map-type: atomic
                     x-kubernetes-preserve-unknown-fields: true
                   since:
                     description: When this stage began.
@@ -1070,6 +1075,7 @@ spec:
                     settings:
                       description: Its settings.
                       type: object
+                      x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true
                     until:
                       description: When it was replaced.

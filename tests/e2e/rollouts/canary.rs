@@ -18,9 +18,12 @@ async fn reject(scene: &Scene, fault: &str, percent: u8) -> Result<String> {
     let rollout = json!({"strategy": "Canary", "pause": "1s"});
     scene.offer(files::fixture("widget-faulty")?, json!({"fault": fault}), rollout).await?;
     let policy = scene.until("False/Rejected").await?;
-    let (candidate, why) = (&policy["status"]["candidate"], text(&policy["status"]["candidate"]["rejection"]));
+    let (candidate, why) =
+        (&policy["status"]["candidate"], text(&policy["status"]["candidate"]["rejection"]));
     ensure!(candidate["phase"] == "Rejected" && candidate["percent"] == percent, "{candidate}");
-    ensure!(policy["status"]["active"]["version"] == "0.1.0" && condition(&policy, "Degraded") == "True/Rejected");
+    ensure!(
+        policy["status"]["active"]["version"] == "0.1.0" && condition(&policy, "Degraded") == "True/Rejected"
+    );
     let default = scene.ns.cluster.namespace("default").await?;
     eventually("an Event gives the reason", async || {
         let events = default.events("Rejected").await?;
@@ -47,7 +50,10 @@ fn under_steady_change_faulty_candidates_are_rejected_and_a_good_one_is_promoted
         let story = async {
             assert!(reject(&scene, "trap", 0).await?.contains("an unlucky name"));
             assert!(reject(&scene, "delete", 0).await?.contains("would delete"));
-            assert_eq!(ns.writes()?.iter().find(|it| it.verb == "delete" || it.name.starts_with("second-")), None);
+            assert_eq!(
+                ns.writes()?.iter().find(|it| it.verb == "delete" || it.name.starts_with("second-")),
+                None
+            );
 
             assert!(reject(&scene, "invalid-child", 10).await?.contains("was refused"));
             assert!(ns.writes()?.iter().any(|write| write.code == 422));
@@ -58,12 +64,21 @@ fn under_steady_change_faulty_candidates_are_rejected_and_a_good_one_is_promoted
             .await?;
 
             let stages = host.log()?.lines("rollout stage").count();
-            scene.offer(files::fixture("widget-next")?, json!({}), json!({"strategy": "Canary", "pause": "1s"})).await?;
+            scene
+                .offer(
+                    files::fixture("widget-next")?,
+                    json!({}),
+                    json!({"strategy": "Canary", "pause": "1s"}),
+                )
+                .await?;
             let policy = scene.until("True/Running").await?;
             is_over.set(true);
-            assert!(policy["status"]["active"]["version"] == "0.2.0" && policy["status"]["candidate"].is_null());
+            assert!(
+                policy["status"]["active"]["version"] == "0.2.0" && policy["status"]["candidate"].is_null()
+            );
             let log = host.log()?;
-            let percents: Vec<_> = log.lines("rollout stage").skip(stages).map(|line| &line["percent"]).collect();
+            let percents: Vec<_> =
+                log.lines("rollout stage").skip(stages).map(|line| &line["percent"]).collect();
             assert_eq!(percents, [0, 10, 50, 100]);
             Ok(())
         };

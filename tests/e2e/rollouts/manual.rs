@@ -34,7 +34,13 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         ns.until(CONFIG_MAP, "w0", |child| child["data"].get("upper").is_none()).await?;
 
         // A rejected candidate is promoted only by force, and rolling it back restores the spec.
-        scene.offer(files::fixture("widget-faulty")?, json!({"fault": "delete"}), json!({"strategy": "Manual"})).await?;
+        scene
+            .offer(
+                files::fixture("widget-faulty")?,
+                json!({"fault": "delete"}),
+                json!({"strategy": "Manual"}),
+            )
+            .await?;
         let rejection = scene.until("False/Rejected").await?["status"]["candidate"]["rejection"].clone();
         let complaint = complaint("promote").await?;
         assert!(complaint.contains(text(&rejection)) && complaint.contains("--force"), "{complaint}");
@@ -42,6 +48,10 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         let policy = scene.until("True/Running").await?;
         assert!(policy["spec"]["settings"].get("fault").is_none() && policy["status"]["candidate"].is_null());
         assert_eq!(policy["status"]["active"]["version"], "0.1.0");
+
+        // Emptying both is an edit like any other.
+        scene.offer(files::policy("widget")?, json!({}), json!({})).await?;
+        scene.until("True/Running").await?;
         host.stop().await
     })
 }

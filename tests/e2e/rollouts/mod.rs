@@ -50,7 +50,8 @@ impl Scene {
     async fn until_stage(&self, percent: u8) -> Result<Value> {
         let is_through = |policy: &Value| {
             let candidate = &policy["status"]["candidate"];
-            let compared = ["same", "different", "inconclusive"].map(|count| candidate[count].as_u64().unwrap_or(0));
+            let compared =
+                ["same", "different", "inconclusive"].map(|count| candidate[count].as_u64().unwrap_or(0));
             candidate["generation"] == policy["metadata"]["generation"]
                 && candidate["percent"] == percent
                 && compared.iter().sum::<u64>() == self.names.len() as u64

@@ -54,6 +54,9 @@ pub(crate) struct Args {
     /// Work in all namespaces again
     #[arg(long, conflicts_with = "works_in")]
     all_namespaces: bool,
+    /// How this and later revisions replace the active one
+    #[arg(long, value_parser = ["Immediate", "Manual", "Canary"])]
+    strategy: Option<String>,
     /// The shard whose hosts run it
     #[arg(long, value_name = "NAME", value_parser = label)]
     shard: Option<String>,

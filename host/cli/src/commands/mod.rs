@@ -15,6 +15,7 @@ mod push;
 mod rbac;
 mod registry;
 mod release;
+mod rollout;
 mod run;
 mod status;
 mod supervise;
@@ -56,6 +57,12 @@ pub(crate) enum Command {
     /// Strip a policy's finalizers from objects, with no host
     #[command(after_help = release::EXAMPLES)]
     Release(release::Args),
+    /// Approve a policy's candidate, so that it replaces the active revision
+    #[command(after_help = rollout::PROMOTE_EXAMPLES)]
+    Promote(rollout::PromoteArgs),
+    /// Give a policy an earlier revision again
+    #[command(after_help = rollout::ROLLBACK_EXAMPLES)]
+    Rollback(rollout::RollbackArgs),
     /// Compile the module on standard input. The host runs this in a child process.
     #[command(hide = true, name = crate::input::COMPILE)]
     Compile,
@@ -74,6 +81,8 @@ impl Command {
             Self::Deploy(args) => block_on(deploy::run(*args)),
             Self::Status(args) => block_on(status::run(args)),
             Self::Release(args) => block_on(release::run(args)),
+            Self::Promote(args) => block_on(rollout::promote(args)),
+            Self::Rollback(args) => block_on(rollout::rollback(args)),
             Self::Compile => {
                 if let Err(error) = tenon_sandbox::compile_stdio() {
                     // The parent shows this as the cause in a message of its own.

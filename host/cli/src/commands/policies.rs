@@ -88,8 +88,7 @@ impl Policy {
 
     /// It may not parse, if the CRD is newer than this program.
     pub(crate) fn spec(&self) -> Result<Spec> {
-        serde_json::from_value(self.object.field("/spec").unwrap_or_default())
-            .with_context(|| format!("cannot read the spec of the policy {}", self.name()))
+        Spec::of(&self.object).with_context(|| format!("cannot read the spec of the policy {}", self.name()))
     }
 
     /// The shard that is to run it.

@@ -7,7 +7,10 @@ use serde_json::Value;
 use tenon_model::write::ApiError;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::policies::{Policies, Policy};
+use super::{
+    policies::{Policies, Policy},
+    presence::Presence,
+};
 use crate::output;
 
 pub(crate) const INTERVAL: Duration = Duration::from_millis(250);
@@ -92,7 +95,9 @@ async fn stage(policies: &Policies, written: &Policy) -> Result<Stage> {
     );
 
     let hosts = policies.hosts(policy.shard()).await;
-    if let Some(doubt) = hosts.doubt().filter(|_| hosts.are_missing()) {
+    // A host that has answered for this generation exists, even if -n does not name its namespace.
+    let is_elsewhere = matches!(hosts.presence, Presence::Absent(_)) && policy.is_observed();
+    if let Some(doubt) = hosts.doubt().filter(|_| hosts.are_missing() && !is_elsewhere) {
         return Ok(Stage::UnderWay(format!("waiting: {doubt}")));
     }
     let Some(ready) = policy.status.condition("Ready").filter(|_| policy.is_observed()) else {

@@ -21,7 +21,21 @@ pub fn crds() -> Vec<Value> {
     // The name goes into field managers, annotations, labels and metrics.
     let name = json!({"type": "string", "maxLength": 63, "pattern": DNS_LABEL});
     schema["properties"]["metadata"] = json!({"type": "object", "properties": {"name": name}});
+    // Server-side apply leaves a null when the last field is taken out of an object.
+    for name in ["limits", "rollout"] {
+        schema["properties"]["spec"]["properties"][name]["nullable"] = true.into();
+    }
     vec![policy]
+}
+
+impl Spec {
+    /// Reads a policy's spec. A null counts as absent, since status, which repeats the settings, is written
+    /// by merge patches and cannot hold one.
+    pub fn of(policy: &tenon_model::Object) -> serde_json::Result<Self> {
+        let mut spec = json!({});
+        tenon_model::json::merge(&mut spec, &policy.field("/spec").unwrap_or_default());
+        serde_json::from_value(spec)
+    }
 }
 
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
@@ -29,7 +43,7 @@ const DNS_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 const DURATION: &str = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
 
 fn any_object(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-map-type": "atomic"})
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

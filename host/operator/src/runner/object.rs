@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tenon_model::{
     Object, json,
     plan::Event,
@@ -28,10 +28,7 @@ pub(super) struct Record {
 
 impl Record {
     pub(super) fn new(object: Arc<Object>) -> Self {
-        // Status is written by merge patches, which cannot hold a null, so settings must not either.
-        let mut spec = json!({});
-        json::merge(&mut spec, &object.field::<Value>("/spec").unwrap_or_default());
-        let spec = serde_json::from_value(spec).map_err(|error| Problem::new("InvalidSpec", error));
+        let spec = Spec::of(&object).map_err(|error| Problem::new("InvalidSpec", error));
         Self { spec, status: object.field("/status").unwrap_or_default(), object }
     }
 

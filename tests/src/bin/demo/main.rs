@@ -6,13 +6,14 @@ mod bitflow;
 mod narrator;
 mod nifi;
 mod swap;
+mod upgrade;
 mod workflow;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use tenon_devcluster::ControlPlane;
-use tenon_tests::{Cluster, files};
+use tenon_tests::{Cluster, Installation, files};
 
 use crate::narrator::Narrator;
 
@@ -32,12 +33,14 @@ async fn tour() -> Result<()> {
     narrator.say("starting etcd, kube-apiserver and kube-controller-manager on loopback");
     let crds =
         files::repository_documents(&[workflow::CRDS, swap::CRDS, bitflow::CRDS, nifi::CRDS].concat())?;
-    let cluster = Cluster::start(ControlPlane::builder().crds(crds).nodes(2)).await?;
+    let cluster =
+        Cluster::start(ControlPlane::builder().crds(crds).crds(Installation::crds()?).nodes(2)).await?;
     narrator.say(format!("ready; to look around: export KUBECONFIG={}", cluster.kubeconfig().display()));
 
     workflow::show(&cluster).await?;
     bitflow::show(&cluster).await?;
     nifi::show(&cluster).await?;
+    upgrade::show(&cluster).await?;
 
     drop(cluster);
     println!("\nThat is all. The control plane has been stopped and its files removed.");

@@ -37,6 +37,9 @@ impl Draft {
             spec["settings"] = json!({});
             merge(&mut spec["settings"], &input::settings(file)?);
         }
+        if let Some(strategy) = &args.strategy {
+            merge(&mut spec, &json!({"rollout": {"strategy": strategy}}));
+        }
         if args.all_namespaces || !args.works_in.is_empty() {
             merge(&mut spec, &json!({"namespaces": (!args.all_namespaces).then_some(&args.works_in)}));
         }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tenon_model::printable;
-use tenon_operator::api::ModuleSource;
+use tenon_operator::api::{Counts, ModuleSource};
 
 use super::Report;
 use crate::commands::presence::Presence;
@@ -107,6 +107,20 @@ pub(super) fn detail(report: &Report<'_>) -> String {
         ];
         facts.map(|(name, fact)| [name.to_owned(), fact])
     });
+    let candidate = status.candidate.iter().flat_map(|it| {
+        let Counts { pending, same, different, failed, inconclusive, new_deletions, deleted } = it.counts;
+        let stage = if it.percent > 0 { format!("{:?} at {}%", it.phase, it.percent) } else { format!("{:?}", it.phase) };
+        let facts = [
+            ("Revision:", it.record.revision.clone()),
+            ("Version:", it.record.version.clone()),
+            ("Source:", source(&it.record.definition.module)),
+            ("Settings:", settings(&it.record.definition.settings)),
+            ("Stage:", format!("{stage}, begun {} ago", age(&it.since))),
+            ("Objects:", format!("{same} same, {different} different, {failed} failed, {inconclusive} inconclusive, {pending} pending")),
+            ("New deletions:", format!("{new_deletions} planned, {deleted} made")),
+        ];
+        facts.map(|(name, fact)| [name.to_owned(), fact])
+    });
     let failing =
         status.failing.iter().map(|it| [it.object.clone(), it.controller.clone(), it.cause.clone()]);
     let failing_title = match status.failing_count.and_then(|count| usize::try_from(count).ok()) {
@@ -127,6 +141,7 @@ pub(super) fn detail(report: &Report<'_>) -> String {
         Columns::default().lines("", facts),
         section("Conditions", conditions),
         section("Active", active),
+        section("Candidate", candidate),
         section(&failing_title, failing),
         section("Finalizers", claims),
         section("History", history),
