@@ -3,6 +3,7 @@
 mod bad_input;
 mod bitflow;
 mod caddy_lb;
+mod diff;
 mod egress;
 mod finalizers;
 mod install;

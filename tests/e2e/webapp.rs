@@ -64,6 +64,7 @@ fn an_app_comes_up_in_order_rolls_out_new_config_and_then_costs_no_write() -> Re
         host.until_logged("pass", passes + 1).await?;
         host.until_settled("webapp", &["blog"]).await?;
         host.stop().await?;
+        host.assert_no_diff(&ns, "webapp").await?;
         assert_eq!(ns.writes()?[before..], []);
         Ok(())
     })

@@ -36,6 +36,7 @@ fn two_hundred_widgets_take_two_writes_each_and_none_at_rest_or_after_a_restart(
         let mut host = start_widget(&ns).await?;
         host.until_settled("widget", &names).await?;
         host.stop().await?;
+        host.assert_no_diff(&ns, "widget").await?;
         assert_eq!(ns.writes()?[writes.len()..], []);
         Ok(())
     })

@@ -57,3 +57,13 @@ pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
     }
     Ok(writes)
 }
+
+/// The verb of every request of a ServiceAccount, in any namespace.
+pub(crate) fn verbs(log: &Path, user: &str) -> Result<Vec<String>> {
+    let log = fs::read_to_string(log).context("cannot read the audit log")?;
+    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(user));
+    let events: Vec<Value> =
+        lines.map(serde_json::from_str).collect::<Result<_, _>>().context("cannot parse the audit log")?;
+    let own = events.iter().filter(|event| event["user"]["username"] == user);
+    Ok(own.map(|event| text(&event["verb"]).into()).collect())
+}

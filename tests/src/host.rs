@@ -1,7 +1,7 @@
 //! The `tenon` binary as a child process.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::{self, File},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Log, Namespace, eventually, files};
+use crate::{Log, Namespace, Reader, eventually, files};
 
 /// Enough of a log to explain a failed test.
 const TAIL_LINES: usize = 80;
@@ -88,7 +88,8 @@ impl Launch {
     pub fn spawn(mut self) -> Result<Host> {
         let log = File::create(self.dir.path().join("log"))?;
         let child = self.command.stdout(log.try_clone()?).stderr(log).spawn().context("cannot run tenon")?;
-        Ok(Host { child, quiet: self.quiet, dir: self.dir })
+        let args = self.command.get_args().map(Into::into).collect();
+        Ok(Host { child, args, quiet: self.quiet, dir: self.dir })
     }
 
     /// Starts the host and waits until every policy is running.
@@ -103,6 +104,7 @@ impl Launch {
 /// A running host. Dropping it kills it and prints the end of its log, which shows if the test failed.
 pub struct Host {
     child: Child,
+    args: Vec<OsString>,
     quiet: bool,
     dir: TempDir,
 }
@@ -158,6 +160,20 @@ impl Host {
             (log.is_idle(policy) && names.iter().all(|name| seen(name.as_ref()))).then_some(())
         })
         .await
+    }
+
+    /// Checks that `tenon diff`, with only the right to read and this host's module and terms, makes some passes
+    /// and finds nothing to do.
+    pub async fn assert_no_diff(&self, namespace: &Namespace, module: &str) -> Result<()> {
+        let shared = ["-n", "--settings", "--allow", "--allow-secret", "--resolve", "--cluster"];
+        let terms = self.args.windows(2).filter(|pair| shared.iter().any(|flag| pair[0] == **flag)).flatten();
+        let reader = Reader::new(namespace, &["*"]).await?;
+        let mut command = reader.command(terms)?;
+        command.arg(self.module(module)).current_dir(&self.dir);
+        let diff = reader.run(command).await?;
+        let is_quiet = diff.stdout.starts_with("No changes.\n") && diff.stdout.contains(" unchanged.");
+        ensure!(diff.code == Some(0) && is_quiet, "tenon diff says:\n{}{}", diff.stdout, diff.stderr);
+        Ok(())
     }
 
     /// Its process ID.

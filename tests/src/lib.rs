@@ -14,6 +14,7 @@ mod kind;
 mod log;
 mod namespace;
 pub mod nifi;
+mod reader;
 pub mod registry;
 mod wait;
 
@@ -28,5 +29,6 @@ pub use kind::{
 };
 pub use log::Log;
 pub use namespace::Namespace;
+pub use reader::{Diff, Reader};
 pub use registry::Registry;
 pub use wait::eventually;

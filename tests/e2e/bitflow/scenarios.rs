@@ -154,6 +154,7 @@ fn a_restart_writes_nothing_and_heartbeats_and_unrelated_pods_cause_no_pass() ->
         put_source(&ns, "marker", json!({"other": "data"})).await?;
         host.until_settled("bitflow", &["marker"]).await?;
         assert_eq!(host.log()?.lines("pass").count(), passes + 1);
+        host.assert_no_diff(&ns, "bitflow").await?;
         let written: Vec<_> = ns.writes()?.into_iter().map(|write| write.resource).collect();
         assert_eq!(written, ["pods", "bitflow-sources"]);
         Ok(())

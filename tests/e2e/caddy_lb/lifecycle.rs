@@ -59,6 +59,7 @@ fn a_service_is_claimed_balanced_left_alone_and_taken_down_in_order() -> Result<
                 .await?;
             host.until_settled(POLICY, &["web"]).await?;
         }
+        host.assert_no_diff(&ns, POLICY).await?;
         assert_eq!((written(&ns)?, tap.writes().len()), settled);
 
         ns.delete(SERVICE, "web").await?;

@@ -60,7 +60,9 @@ fn a_standalone_scale_down_keeps_the_data_across_a_crash_of_the_host() -> Result
         rig.nifi().quirks.offload_rate = None;
         rig.until_removed(3).await?;
         rig.until_running().await?;
+        host.until_settled("nifi", &["demo"]).await?;
         host.stop().await?;
+        host.assert_no_diff(&ns, "nifi").await?;
         assert_eq!(rig.nifi().changes(), ["DISCONNECTING u3", "OFFLOADING u3", "DELETE u3"]);
         assert!(rig.nifi().requests().iter().all(|request| !request.host.starts_with("demo-3-")));
         for (kind, expected) in

@@ -72,6 +72,7 @@ fn a_serial_workflow_runs_its_steps_in_turn() -> Result<()> {
 
         let writes = ns.writes()?;
         settle_and_stop(&ns, &mut start(&ns).await?).await?;
+        host.assert_no_diff(&ns, "workflow").await?;
         assert_eq!(ns.writes()?[writes.len()..], [], "a finished workflow was written to after a restart");
         Ok(())
     })

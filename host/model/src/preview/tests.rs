@@ -1,1 +1,173 @@
+use futures::{FutureExt, future::BoxFuture};
+use serde_json::json;
 
+use super::*;
+use crate::{
+    Limits, Manifest, Object, Query, ReadError, Source, http,
+    pass::{Answer, Input, Intent, QueryDraft, StepOption, Subject, View},
+    write::rehearse,
+};
+
+const KINDS: [&str; 3] = ["Pod", "ConfigMap", "Secret"];
+
+struct Objects(Vec<Arc<Object>>);
+
+impl View for Objects {
+    fn is_namespaced(&self, _: &Source) -> Option<bool> {
+        Some(false)
+    }
+
+    fn read(&self, Query { source, filter }: &Query) -> Answer {
+        let of_kind = self.0.iter().filter(|object| object.value()["kind"] == KINDS[source.kind]);
+        Ok(of_kind.filter(|object| filter.matches(object)).cloned().collect())
+    }
+
+    fn pod_log<'a>(&'a self, _: &'a Target, _: &'a str, _: u32) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
+    fn send(&self, _: http::Request) -> BoxFuture<'_, Result<http::Response, SendError>> {
+        Box::pin(async { Err(SendError::Withheld) })
+    }
+}
+
+/// Previews a pass over the first of `objects`, which has read every Secret.
+fn preview(objects: &[Value], guest: impl FnOnce(&mut Pass)) -> Preview {
+    let kinds = KINDS.map(|kind| {
+        let verbs = ["read", "apply", "create", "patch", "delete"];
+        json!({"alias": kind.to_lowercase(), "apiVersion": "v1", "kind": kind, "verbs": verbs, "subresources": ["status"]})
+    });
+    let controllers = json!([{"name": "c", "kind": "pod", "finalizers": ["a.test/hold"]}]);
+    let manifest = json!({"manifestVersion": 1, "name": "p", "version": "1", "controllers": controllers, "kinds": kinds});
+    let manifest = Arc::new(Manifest::parse(&manifest.to_string()).unwrap());
+    let grant = Arc::new(Grant::new("p", manifest, &json!({})).unwrap());
+    let parse = |it: &Value| Object::parse(&it.to_string(), &Type::new("v1", it["kind"].as_str().unwrap()));
+    let objects: Vec<_> = objects.iter().map(|object| Arc::new(parse(object).unwrap())).collect();
+    let subject = Subject { controller: 0, key: objects[0].key().clone(), object: Some(objects[0].clone()) };
+    let input = Input { subject: Some(subject), ..Input::default() };
+    let mut pass = Pass::new(grant.clone(), Limits::default(), input, Arc::new(Objects(objects)));
+    pass.list(&QueryDraft { kind: "secret".into(), ..QueryDraft::default() }).unwrap().unwrap();
+    guest(&mut pass);
+    let plan = pass.finish().unwrap();
+    let outcomes = rehearse(&grant, &plan, "now");
+    Preview::of(&grant, &pass, &Ok(plan), &outcomes)
+}
+
+fn pod() -> Value {
+    json!({"kind": "Pod", "metadata": {"name": "a", "uid": "u"}, "spec": {"n": 1}})
+}
+
+fn step(pass: &mut Pass, intent: Intent) -> usize {
+    pass.step(intent).unwrap()
+}
+
+fn patch(kind: &str, name: &str, body: Value) -> Intent {
+    Intent::Patch(kind.into(), name.into(), body.to_string())
+}
+
+fn changes(preview: &Preview) -> Value {
+    preview.changes.iter().map(|change| json!([change.action, change.subresource, change.fields])).collect()
+}
+
+#[test]
+fn steps_on_one_object_make_one_change_for_each_subresource() {
+    let preview = preview(&[pod()], |pass| {
+        step(pass, patch("pod", "a", json!({"spec": {"n": 2}})));
+        step(pass, Intent::SetStatus(json!({"ready": true}).to_string()));
+        step(pass, patch("pod", "a", json!({"spec": {"n": 3}})));
+        step(pass, Intent::Delete("pod".into(), "a".into()));
+    });
+    let expected = json!([
+        ["change", null, [{"path": "spec.n", "old": 1, "new": 3}]],
+        ["change", "status", [{"path": "status.ready", "new": true}]],
+        ["delete", null, []],
+    ]);
+    assert_eq!(changes(&preview), expected);
+    assert_eq!(serde_json::from_value::<Preview>(json!(preview)).unwrap(), preview);
+}
+
+#[test]
+fn removing_the_last_finalizer_of_a_deleted_object_deletes_it() {
+    let mut pod = pod();
+    crate::json::merge(
+        &mut pod,
+        &json!({"metadata": {"finalizers": ["a.test/hold"], "deletionTimestamp": "t"}}),
+    );
+    let preview = preview(&[pod], |pass| {
+        step(pass, Intent::RemoveFinalizer("pod".into(), "a".into(), "a.test/hold".into()));
+    });
+    let removal = json!([{"path": "metadata.finalizers", "old": ["a.test/hold"]}]);
+    assert_eq!(changes(&preview), json!([["change", null, removal], ["delete", null, []]]));
+}
+
+#[test]
+fn an_unguarded_patch_has_no_old_values_and_deletes_nothing() {
+    let preview = preview(&[pod()], |pass| {
+        let step = step(pass, patch("configmap", "b", json!({"data": {"gone": null, "set": "1"}})));
+        pass.refine(step, StepOption::Unguarded).unwrap();
+    });
+    let fields = json!([{"path": "data.gone"}, {"path": "data.set", "new": "1"}]);
+    assert_eq!((changes(&preview), preview.changes[0].unguarded), (json!([["change", null, fields]]), true));
+}
+
+#[test]
+fn the_hosts_mark_shows_only_when_nothing_else_differs() {
+    let metadata = json!({"name": "b", "annotations": {"tenon.dev/applied": "p:old"}});
+    let live = json!({"kind": "ConfigMap", "metadata": metadata, "data": {"k": "1"}});
+    let paths = |value: &str| {
+        let preview = preview(&[pod(), live.clone()], |pass| {
+            let object = json!({"metadata": {"name": "b"}, "data": {"k": value}});
+            let step = step(pass, Intent::Apply("configmap".into(), object.to_string()));
+            pass.refine(step, StepOption::Unowned).unwrap();
+        });
+        assert_eq!(preview.result, Conclusion::Changed);
+        preview.changes[0].fields.iter().map(|field| field.path.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(paths("2"), ["data.k"]);
+    assert_eq!(paths("1"), [r#"metadata.annotations["tenon.dev/applied"]"#]);
+}
+
+#[test]
+fn a_secrets_values_appear_nowhere() {
+    let last_applied = "kubectl.kubernetes.io/last-applied-configuration";
+    let metadata = json!({"name": "s", "annotations": {last_applied: "ancient"}});
+    // "hunter 2"
+    let secret = json!({"kind": "Secret", "metadata": metadata, "data": {"password": "aHVudGVyIDI="}});
+    let mut pod = pod();
+    pod["spec"]["url"] = "db://ancient@host".into();
+    let preview = preview(&[pod, secret], |pass| {
+        let metadata = json!({"annotations": {last_applied: null}});
+        step(pass, patch("secret", "s", json!({"metadata": metadata, "stringData": {"pin": "brand-new"}})));
+        step(pass, patch("pod", "a", json!({"spec": {"url": "db://hunter%202@host", "env": ["brand-new"]}})));
+        pass.emit("Told".into(), "it is hunter 2, or aHVudGVyIDI=".into()).unwrap();
+        pass.retry("hunter 2 is wrong".into()).unwrap();
+        let url = "https://me:ancient@a.test/hunter%202?key=ancient&ancient#ancient".into();
+        let request = http::Request { method: "PUT".into(), url, ..http::Request::default() };
+        pass.send(request).now_or_never().unwrap().unwrap().unwrap_err();
+    });
+    let text = json!(preview).to_string();
+    for value in ["hunter", "aHVudGVy", "brand-new", "ancient"] {
+        assert!(!text.contains(value), "{value} in {text}");
+    }
+    assert_eq!(preview.changes.iter().flat_map(|change| &change.fields).filter(|it| it.redacted).count(), 4);
+    assert_eq!(preview.events[0].message, "it is (redacted), or (redacted)");
+    assert_eq!(preview.withheld_calls[0].url, "https://a.test/(redacted)?key=…&…");
+    assert_eq!(preview.result, Conclusion::Inconclusive);
+}
+
+#[test]
+fn an_apply_over_someone_elses_object_fails_the_pass() {
+    let preview = preview(&[pod(), json!({"kind": "ConfigMap", "metadata": {"name": "b"}})], |pass| {
+        step(pass, Intent::Apply("configmap".into(), json!({"metadata": {"name": "b"}}).to_string()));
+    });
+    assert_eq!((preview.result, preview.failed_steps[0].reason.as_str()), (Conclusion::Failed, "NotOurs"));
+}
+
+#[test]
+fn an_atomic_list_loses_what_the_apply_omits_but_not_its_defaults() {
+    let live = json!({"ports": [{"port": 80, "endPort": 90, "protocol": "TCP"}, {"port": 1}], "other": 1});
+    let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": {"f:ports": {}}}]);
+    let after =
+        overlay::overlay(&live, &json!({"ports": [{"port": 80}]}), Some(&Ownership::new(&managed, "m")));
+    assert_eq!(after, json!({"ports": [{"port": 80, "protocol": "TCP"}], "other": 1}));
+}

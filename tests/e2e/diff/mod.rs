@@ -1,0 +1,180 @@
+//! `tenon diff`, as an account that can only read. Each bundled policy's own tests show that it is quiet at rest.
+
+mod policies;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tenon_tests::{CONFIG_MAP, Diff, Kind, Namespace, Reader, files, text};
+
+use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, start_widget};
+
+const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
+const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
+
+async fn diff(reader: &Reader, module: &Path, args: &[&str]) -> Result<Diff> {
+    reader.run(reader.command([&*module.to_string_lossy()].iter().chain(args))?).await
+}
+
+async fn data(ns: &Namespace, reader: &Reader, module: &Path) -> Result<Value> {
+    diff(reader, module, &["-n", &ns.name, "-o", "json"]).await?.json()
+}
+
+#[test]
+fn an_upgrade_shows_the_field_that_it_adds_and_a_downgrade_the_one_that_it_removes() -> Result<()> {
+    CLUSTER.test("diff-widget", async |ns| {
+        let (widget, next) = (files::policy("widget")?, files::fixture("widget-next")?);
+        let (reader, here) = (Reader::new(&ns, &["widgets", "configmaps"]).await?, ["-n", &ns.name]);
+        let mut host = start_widget(&ns).await?;
+        converge(&ns, "a", "one").await?;
+        ns.patch(CONFIG_MAP, "a", json!({"data": {"note": "someone else's"}})).await?;
+        let same = diff(&reader, &widget, &here).await?;
+        assert_eq!((same.code, same.stderr.as_str()), (Some(0), ""));
+        assert!(same.stdout.starts_with("No changes.\n1 pass: 1 unchanged.\n"), "{same:?}");
+
+        let upgrade = data(&ns, &reader, &next).await?;
+        let object = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "namespace": ns.name, "name": "a"});
+        let fields = json!([{"path": "data.upper", "new": "ONE"}]);
+        let expected = json!([{
+            "controller": "widget",
+            "object": object("bench.example.com/v1", "Widget"),
+            "result": "changed",
+            "changes": [{"action": "change", "object": object("v1", "ConfigMap"), "fields": fields}],
+        }]);
+        assert_eq!(upgrade["passes"], expected);
+        let summary = json!({
+            "passes": {"unchanged": 0, "changed": 1, "inconclusive": 0, "failed": 0},
+            "objects": {"create": 0, "change": 1, "delete": 0, "evict": 0},
+        });
+        assert_eq!(upgrade["summary"], summary);
+        let yaml = diff(&reader, &next, &["-n", &ns.name, "-o", "yaml"]).await?;
+        assert_eq!(files::parse(&yaml.stdout)?, [upgrade]);
+
+        host.swap("widget", &next).await?;
+        ns.until(CONFIG_MAP, "a", |child| child["data"]["upper"] == "ONE").await?;
+        host.stop().await?;
+        let uid = put_widget(&ns, "b", "two").await?["metadata"]["uid"].clone();
+        let downgrade = diff(&reader, &widget, &here).await?;
+        assert_eq!(downgrade.code, Some(1));
+        assert_eq!(downgrade.stdout.replace(text(&uid), "UID"), include_str!("downgrade.txt"));
+        Ok(())
+    })
+}
+
+#[test]
+fn of_a_deployment_only_what_the_policy_set_is_removed() -> Result<()> {
+    CLUSTER.test("diff-defaults", async |ns| {
+        let (puppet, reader) = (files::fixture("puppet")?, Reader::new(&ns, &["*"]).await?);
+        let put = async |mut container: Value, labels: Value| {
+            let own_name = json!({"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
+            container["env"].as_array_mut().into_iter().for_each(|all| all.push(own_name.clone()));
+            container["name"] = "web".into();
+            container["ports"] = json!([{"containerPort": 80}]);
+            container["resources"] = json!({"limits": {"cpu": "1000m"}});
+            let pod = json!({"hostNetwork": false, "containers": [container]});
+            let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod});
+            let spec =
+                json!({"replicas": 0, "selector": {"matchLabels": {"app": "web"}}, "template": template});
+            let deployment = json!({"metadata": {"labels": labels}, "spec": spec});
+            ns.put(STUNT, "web", json!({"spec": {"deployment": deployment}})).await
+        };
+        let old = json!({"image": "web:1", "args": ["-v"], "env": [{"name": "OLD", "value": "1"}]});
+        put(old, json!({"example.com/tier": "gold", "shared": "yes"})).await?;
+        let mut host = ns.host(std::slice::from_ref(&puppet))?.start().await?;
+        host.until_settled("puppet", &["web"]).await?;
+        host.stop().await?;
+        let sidecar = json!({"spec": {"containers": [{"name": "proxy", "image": "proxy:1"}]}});
+        let theirs = json!({"metadata": {"labels": {"shared": "yes"}}, "spec": {"template": sidecar}});
+        ns.put(DEPLOYMENT, "web", theirs).await?;
+
+        put(json!({"image": "web:2", "env": []}), json!({})).await?;
+        let web = "spec.template.spec.containers[name=web]";
+        let expected = json!([
+            {"path": "metadata.labels[\"example.com/tier\"]", "old": "gold"},
+            {"path": format!("{web}.args"), "old": ["-v"]},
+            {"path": format!("{web}.env[name=OLD]"), "old": {"name": "OLD", "value": "1"}},
+            {"path": format!("{web}.image"), "old": "web:1", "new": "web:2"},
+        ]);
+        assert_eq!(data(&ns, &reader, &puppet).await?["passes"][0]["changes"][0]["fields"], expected);
+
+        // The API server agrees.
+        let before = ns.get(DEPLOYMENT, "web").await?;
+        ns.host(&[puppet])?.start().await?.until_settled("puppet", &["web"]).await?;
+        let (after, mut spec) = (ns.get(DEPLOYMENT, "web").await?, before["spec"].clone());
+        let containers = spec["template"]["spec"]["containers"].as_array_mut().into_iter().flatten();
+        for web in containers.filter(|container| container["name"] == "web") {
+            (web["image"], web["env"]) = ("web:2".into(), json!([web["env"][1]]));
+            web.as_object_mut().map(|members| members.remove("args"));
+        }
+        assert_eq!((&after["spec"], &after["metadata"]["labels"]), (&spec, &json!({"shared": "yes"})));
+        Ok(())
+    })
+}
+
+#[test]
+fn deletions_are_listed_and_secrets_change_without_showing_their_values() -> Result<()> {
+    CLUSTER.test("diff-secrets", async |ns| {
+        let (puppet, reader) = (files::fixture("puppet")?, Reader::new(&ns, &["*"]).await?);
+        ns.put(SECRET, "source", json!({"stringData": {"token": "first-token"}})).await?;
+        let spec =
+            json!({"publish": "source", "secret": {"stringData": {"key": "first-key", "same": "kept"}}});
+        ns.put(STUNT, "s", json!({"spec": spec})).await?;
+        let mut host = ns.host(std::slice::from_ref(&puppet))?.start().await?;
+        host.until_settled("puppet", &["s"]).await?;
+        host.stop().await?;
+
+        ns.put(SECRET, "source", json!({"stringData": {"token": "second-token"}})).await?;
+        ns.put(CONFIG_MAP, "doomed", json!({})).await?;
+        let spec = json!({"delete": "doomed", "secret": {"stringData": {"key": "second-key"}}});
+        ns.patch(STUNT, "s", json!({"spec": spec})).await?;
+        let shown = diff(&reader, &puppet, &["-n", &ns.name]).await?;
+        let expected = r#"Stunt diff-secrets/s (controller puppet)
+  ~ change Secret diff-secrets/s
+      ~ data.key: (redacted) -> (redacted)
+  ~ change ConfigMap diff-secrets/s
+      ~ data.copy: (redacted) -> "it holds {\"token\":\"(redacted)\"}"
+  - delete ConfigMap diff-secrets/doomed
+
+Plan: 0 to create, 2 to change, 1 to delete.
+"#;
+        assert!(shown.stdout.starts_with(expected), "{}", shown.stdout);
+        let field = json!({"path": "data.key", "old": "(redacted)", "new": "(redacted)", "redacted": true});
+        assert_eq!(data(&ns, &reader, &puppet).await?["passes"][0]["changes"][0]["fields"], json!([field]));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_failed_pass_a_missing_right_and_a_missing_crd_are_errors() -> Result<()> {
+    CLUSTER.test("diff-errors", async |ns| {
+        let (unruly, reader) = (files::fixture("unruly")?, Reader::new(&ns, &["*"]).await?);
+        put_stunt(&ns, "bad", "panic").await?;
+        put_stunt(&ns, "good", "behave").await?;
+        let failed = diff(&reader, &unruly, &["-n", &ns.name]).await?;
+        assert_eq!((failed.code, failed.stderr.as_str()), (Some(2), "error: 1 of the passes failed\n"));
+        for part in
+            ["bad (controller stunt): failed", "the stunt went wrong", "+ create ConfigMap diff-errors/good"]
+        {
+            assert!(failed.stdout.contains(part), "{}", failed.stdout);
+        }
+
+        let blind = Reader::new(&ns, &["widgets"]).await?;
+        let refused = diff(&blind, &files::policy("widget")?, &["-n", &ns.name]).await?;
+        assert_eq!((refused.code, refused.stdout.as_str()), (Some(2), ""));
+        assert!(refused.stderr.contains(r#"cannot list resource "configmaps""#), "{refused:?}");
+
+        // The same module, for a group that no CRD has.
+        let mut module = std::fs::read(files::fixture("puppet")?)?;
+        let group = b"test.example.com";
+        while let Some(start) = module.windows(group.len()).position(|bytes| bytes == group) {
+            module[start] = b'l';
+        }
+        let lost = ns.cluster.dir().join("diff-errors.wasm");
+        std::fs::write(&lost, module)?;
+        let missing = diff(&reader, &lost, &["-n", &ns.name]).await?;
+        let message = "error: Stunt (lest.example.com/v1) is not installed\n";
+        assert_eq!((missing.code, missing.stderr.as_str()), (Some(2), message));
+        Ok(())
+    })
+}

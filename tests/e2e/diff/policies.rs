@@ -1,0 +1,74 @@
+//! `tenon diff --name`: on the terms of a `ReconcilePolicy`.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use axum::{Router, http::Method};
+use serde_json::json;
+use tenon_tests::{CONFIG_MAP, Installation, Reader, files};
+use tokio::net::TcpListener;
+
+use super::diff;
+use crate::support::{CLUSTER, STUNT, put_stunt};
+
+#[test]
+fn a_named_policy_lends_its_name_namespaces_and_settings() -> Result<()> {
+    CLUSTER.test("diff-named", async |ns| {
+        let (unruly, reader) = (files::fixture("unruly")?, Reader::new(&ns, &["*"]).await?);
+        let installation = Installation::new(&ns).await?;
+        installation.deploy("diff-named", &unruly, json!({"settings": {"greeting": "hi"}})).await?;
+        let _host = installation.operator()?.spawn()?;
+        put_stunt(&ns, "s", "behave").await?;
+        ns.until(CONFIG_MAP, "s", |child| child["data"]["greeting"] == "hi").await?;
+
+        let same = diff(&reader, &unruly, &["--name", "diff-named"]).await?;
+        assert!(same.code == Some(0) && same.stdout.contains("1 pass: 1 unchanged."), "{same:?}");
+
+        let settings = ns.cluster.dir().join("diff-named.yaml");
+        std::fs::write(&settings, "greeting: bye")?;
+        let args = ["--name", "diff-named", "--settings", &settings.to_string_lossy()];
+        let changed = diff(&reader, &unruly, &args).await?;
+        assert!(changed.stdout.contains(r#"~ data.greeting: "hi" -> "bye""#), "{changed:?}");
+
+        let unnamed = diff(&reader, &unruly, &["-n", &ns.name]).await?;
+        assert!(unnamed.code == Some(1) && unnamed.stderr.contains("add --name diff-named"), "{unnamed:?}");
+        let misspelt = diff(&reader, &unruly, &["--name", "diff-nmaed"]).await?;
+        assert_eq!(misspelt.stderr, "error: there is no ReconcilePolicy diff-nmaed\n");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_policys_egress_rules_send_reads_only_when_asked_to_and_never_a_change() -> Result<()> {
+    CLUSTER.test("diff-calls", async |ns| {
+        let (unruly, reader) = (files::fixture("unruly")?, Reader::new(&ns, &["*"]).await?);
+        let (listener, received) =
+            (TcpListener::bind("127.0.0.1:0").await?, Arc::new(Mutex::new(Vec::new())));
+        let (port, notes) = (listener.local_addr()?.port(), received.clone());
+        let router = Router::new().fallback(async move |method: Method| notes.lock().unwrap().push(method));
+        let server = tokio::spawn(async { drop(axum::serve(listener, router).await) });
+        let egress = json!([{"hosts": ["127.0.0.1"], "ports": [port]}]);
+        Installation::new(&ns).await?.deploy("diff-calls", &unruly, json!({"egress": egress})).await?;
+        for (name, method) in [("read", "GET"), ("write", "PUT")] {
+            let call = json!({"method": method, "url": format!("http://127.0.0.1:{port}/x?key=private")});
+            ns.put(STUNT, name, json!({"spec": {"act": "call", "call": call}})).await?;
+        }
+
+        let cautious = diff(&reader, &unruly, &["--name", "diff-calls"]).await?;
+        assert_eq!(cautious.code, Some(1));
+        assert!(cautious.stdout.contains("2 passes: 2 inconclusive."), "{cautious:?}");
+        assert!(
+            cautious.stderr.contains("allow 127.0.0.1") && cautious.stderr.contains("--allow-policy-egress")
+        );
+        assert!(received.lock().unwrap().is_empty());
+
+        let args = ["--name", "diff-calls", "--allow-policy-egress", "-o", "json"];
+        let passes = diff(&reader, &unruly, &args).await?.json()?["passes"].take();
+        assert_eq!([&passes[0]["result"], &passes[1]["result"]], ["changed", "inconclusive"]);
+        let call = json!({"method": "PUT", "url": format!("http://127.0.0.1:{port}/x?key=…")});
+        assert_eq!(passes[1]["withheldCalls"], json!([call]));
+        assert_eq!(*received.lock().unwrap(), [Method::GET]);
+        server.abort();
+        Ok(())
+    })
+}
