@@ -102,13 +102,15 @@ fn merge_members(
 fn remainder(name: &str, value: &Value, origin: &Origin<'_>) -> Option<Value> {
     match (origin, value) {
         (Origin::Replaced, _) => DEFAULTS.contains(&(name, &value.to_string())).then(|| value.clone()),
-        (Origin::Claimed(claims), _) if claims.is_ours() && !claims.is_theirs() => None,
-        (Origin::Claimed(claims), Value::Object(live)) if claims.is_ours() => {
-            Some(merge_members(live, &Map::new(), origin, name).into())
+        (Origin::Claimed(claims), Value::Object(live)) if claims.is_ours() && claims.is_granular() => {
+            let rest = merge_members(live, &Map::new(), origin, name);
+            (!rest.is_empty() || claims.is_theirs()).then(|| rest.into())
         }
         (Origin::Claimed(claims), Value::Array(live)) if claims.is_ours() && claims.is_granular() => {
-            Some(merge_items(live, &[], origin, ["", name]).into())
+            let rest = merge_items(live, &[], origin, ["", name]);
+            (!rest.is_empty()).then(|| rest.into())
         }
+        (Origin::Claimed(claims), _) if claims.is_ours() && !claims.is_theirs() => None,
         _ => Some(value.clone()),
     }
 }

@@ -3,8 +3,9 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    Limits, Manifest, Object, Query, ReadError, Source, http,
-    pass::{Answer, Input, Intent, QueryDraft, StepOption, Subject, View},
+    Limits, Manifest, Object, Query, ReadError, Source,
+    http::{self, SendError},
+    pass::{Answer, Input, Intent, Pass, QueryDraft, StepOption, Subject, View},
     write::rehearse,
 };
 
@@ -170,4 +171,13 @@ fn an_atomic_list_loses_what_the_apply_omits_but_not_its_defaults() {
     let after =
         overlay::overlay(&live, &json!({"ports": [{"port": 80}]}), Some(&Ownership::new(&managed, "m")));
     assert_eq!(after, json!({"ports": [{"port": 80, "protocol": "TCP"}], "other": 1}));
+}
+
+#[test]
+fn a_dropped_map_keeps_the_defaults_that_nobody_applied() {
+    let live = json!({"strategy": {"type": "RollingUpdate", "maxSurge": 1}, "probe": {"port": 80}});
+    let fields = json!({"f:strategy": {"f:maxSurge": {}}, "f:probe": {"f:port": {}}});
+    let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": fields}]);
+    let after = overlay::overlay(&live, &json!({}), Some(&Ownership::new(&managed, "m")));
+    assert_eq!(after, json!({"strategy": {"type": "RollingUpdate"}}));
 }

@@ -1,0 +1,91 @@
+//! Making a preview from a finished pass.
+
+use std::collections::HashMap;
+
+use super::{Conclusion, Error, Event, FailedStep, Ownership, Preview, Reference, changes, redact::Secrets};
+use crate::{
+    Grant, Key,
+    http::SendError,
+    pass::Pass,
+    plan::{Plan, Target},
+    write::{Outcome, Outcomes},
+};
+
+impl Preview {
+    /// Describes a reconcile pass from its plan, or the cause and text of its failure, and the plan's outcomes.
+    ///
+    /// Nothing here says which fields an earlier apply set, so those that a new one drops do not show.
+    pub fn of(grant: &Grant, pass: &Pass, plan: &Result<Plan, (&str, String)>, outcomes: &Outcomes) -> Self {
+        Self::with_ownership(grant, pass, plan, outcomes, &HashMap::new())
+    }
+
+    /// Like [`Self::of`], and shows the fields that applies drop from the targets in `ownership`.
+    pub fn with_ownership(
+        grant: &Grant,
+        pass: &Pass,
+        plan: &Result<Plan, (&str, String)>,
+        outcomes: &Outcomes,
+        ownership: &HashMap<Target, Ownership>,
+    ) -> Self {
+        let no_plan = Plan::default();
+        let (error, plan) = (plan.as_ref().err(), plan.as_ref().unwrap_or(&no_plan));
+        let secrets = Secrets::of(grant, pass, plan);
+        let (controller, key) =
+            pass.input().subject.as_ref().map_or((0, Key::from("")), |it| (it.controller, it.key.clone()));
+        let unanswered = pass.calls().iter().filter_map(|(request, reply)| {
+            let error = reply.as_ref().err()?;
+            Some(secrets.call(request, (*error != SendError::Withheld).then_some(error)))
+        });
+        let (withheld_calls, failed_calls) = unanswered.partition(|call| call.error.is_none());
+        let events = outcomes.events(plan).map(|event| Event {
+            r#type: if event.warning { "Warning" } else { "Normal" }.into(),
+            reason: secrets.name(&event.reason),
+            message: secrets.text(&event.message),
+        });
+        let mut preview = Self {
+            controller: grant.manifest.controllers[controller].name.clone(),
+            object: Reference::to(grant, &Target { source: grant.manifest.primary_source(controller), key }),
+            result: Conclusion::Unchanged,
+            changes: changes::of(grant, plan, outcomes, ownership, &secrets),
+            failed_steps: failed_steps(grant, plan, outcomes, &secrets),
+            events: events.collect(),
+            withheld_calls,
+            failed_calls,
+            wake_after_seconds: plan
+                .wake_at
+                .map(|time| (time.saturating_sub(pass.input().now) / 1_000_000) as f64 / 1e3),
+            retry: plan.retry.as_deref().map(|reason| secrets.text(reason)),
+            error: error.map(|(cause, text)| Error { cause: (*cause).into(), message: secrets.text(text) }),
+        };
+        preview.result = preview.conclude(outcomes.errors(plan).next().is_some());
+        preview
+    }
+
+    fn conclude(&self, has_failed_write: bool) -> Conclusion {
+        if !self.withheld_calls.is_empty() {
+            Conclusion::Inconclusive
+        } else if has_failed_write || self.error.is_some() || self.retry.is_some() {
+            Conclusion::Failed
+        } else if !self.failed_calls.is_empty() || !self.failed_steps.is_empty() {
+            Conclusion::Inconclusive
+        } else if self.changes.is_empty() {
+            Conclusion::Unchanged
+        } else {
+            Conclusion::Changed
+        }
+    }
+}
+
+fn failed_steps(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secrets<'_>) -> Vec<FailedStep> {
+    let failed = plan.steps.iter().zip(&outcomes.0).filter_map(|(step, outcome)| {
+        let (reason, message) = match outcome {
+            Outcome::Unchanged | Outcome::Changed(_) => return None,
+            Outcome::Skipped => ("Skipped", "a step before it did not succeed".into()),
+            Outcome::Conflict => ("Conflict", "it changed after the pass read it".into()),
+            Outcome::Failed(error) => (error.reason.as_str(), secrets.text(&error.message)),
+        };
+        let object = Reference::to(grant, &step.target);
+        Some(FailedStep { verb: step.verb().into(), object, reason: reason.into(), message })
+    });
+    failed.collect()
+}
