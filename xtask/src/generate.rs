@@ -1,4 +1,4 @@
-//! `cargo xtask generate`: the files under `deploy` that follow from the code.
+//! `cargo xtask generate`: the files under `deploy` and `docs/reference` that follow from the code.
 
 use std::{collections::BTreeMap, fs, path::Path, process::Command};
 
@@ -37,7 +37,11 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let chart = chart(workspace)?;
     strays(&deploy, &chart).iter().try_for_each(|path| fs::remove_file(deploy.join(path)))?;
     write(chart)?;
-    write(manifests(workspace)?)
+    write(manifests(workspace)?)?;
+    // The tests that check these pages for drift write them.
+    cargo::run(
+        cargo::command(&["test", "--workspace", "--bin", "tenon", "reference::"]).env("TENON_BLESS", "1"),
+    )
 }
 
 /// Fails if the files do not fit what is in `dist`.

@@ -27,7 +27,7 @@ usage: cargo xtask TASK
   demo [-- ARGS]     build, and run the demo on a local control plane
   bench [--debug] [-- ARGS]
                      build an optimised host, and measure it; `-- --help` lists the options
-  generate           build, and rewrite the generated files under deploy
+  generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
   lint               check formatting and run Clippy";
 

@@ -1098,6 +1098,36 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              pendingClaims:
+                description: Claims that are being checked against other policies'.
+                items:
+                  description: A finalizer, and the objects that may hold it.
+                  properties:
+                    apiVersion:
+                      description: The objects' apiVersion.
+                      type: string
+                    clusters:
+                      description: The member clusters that such objects may be in too.
+                      items:
+                        type: string
+                      type: array
+                    finalizer:
+                      description: The finalizer. A final * matches any ending.
+                      type: string
+                    kind:
+                      description: The objects' kind.
+                      type: string
+                    namespaces:
+                      description: The objects' namespaces. Empty for all.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - apiVersion
+                  - finalizer
+                  - kind
+                  type: object
+                type: array
               shard:
                 description: >-
                   The shard whose leader runs the policy. Another shard takes it only once this

@@ -5,6 +5,8 @@ mod input;
 mod logging;
 mod output;
 mod plan_view;
+#[cfg(test)]
+mod reference;
 mod signals;
 
 use std::process::ExitCode;

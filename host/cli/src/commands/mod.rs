@@ -22,7 +22,11 @@ mod supervise;
 mod wait;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+
+const COMPLETIONS_EXAMPLES: &str = "Examples:
+  source <(tenon completions bash)
+  tenon completions fish > ~/.config/fish/completions/tenon.fish";
 
 /// Runs Kubernetes controllers as sandboxed WebAssembly policies.
 #[derive(Parser)]
@@ -41,6 +45,7 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
     Crds(describe::CrdArgs),
     /// Print a module's manifest: what it reconciles and everything it may touch
+    #[command(after_help = "Example:\n  tenon inspect widget.wasm -o json | jq .kinds")]
     Inspect(describe::Args),
     /// Check a module, store it in an OCI registry, and print its reference by digest
     #[command(after_help = push::EXAMPLES)]
@@ -63,6 +68,12 @@ pub(crate) enum Command {
     /// Give a policy an earlier revision again
     #[command(after_help = rollout::ROLLBACK_EXAMPLES)]
     Rollback(rollout::RollbackArgs),
+    /// Print a shell's completion script
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Compile the module on standard input. The host runs this in a child process.
     #[command(hide = true, name = crate::input::COMPILE)]
     Compile,
@@ -83,6 +94,11 @@ impl Command {
             Self::Release(args) => block_on(release::run(args)),
             Self::Promote(args) => block_on(rollout::promote(args)),
             Self::Rollback(args) => block_on(rollout::rollback(args)),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "tenon", &mut script);
+                crate::output::print(&String::from_utf8_lossy(&script))
+            }
             Self::Compile => {
                 if let Err(error) = tenon_sandbox::compile_stdio() {
                     // The parent shows this as the cause in a message of its own.

@@ -29,6 +29,9 @@ pub struct Status {
     /// The finalizers that the policy may have put on objects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<Claim>,
+    /// Claims that are being checked against other policies'.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_claims: Vec<Claim>,
     /// How many objects failed their last pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failing_count: Option<i64>,

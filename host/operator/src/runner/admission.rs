@@ -174,33 +174,38 @@ impl Runner {
 
     /// Adds to the claims in status, unless another policy has an overlapping one.
     pub(super) async fn claim(&mut self, claims: &[Claim]) -> Verdict {
-        let earlier = self.record.status.claims.clone();
-        let new: Vec<_> = claims.iter().filter(|claim| !claim.is_within(&earlier)).cloned().collect();
+        let held = &self.record.status.claims;
+        let new: Vec<_> = claims.iter().filter(|claim| !claim.is_within(held)).cloned().collect();
         if new.is_empty() {
-            return Ok(Ok(()));
+            return self.edit_status(|status| status.pending_claims.clear()).await.map(Ok);
         }
         let host = self.host.clone();
         let _one_at_a_time = host.claiming.lock().await;
-        if let Some(problem) = host.policies.list().iter().find_map(|other| self.conflict(other, &new)) {
-            return Ok(Err(problem));
+        let mut problem = host.policies.list().iter().find_map(|other| self.conflict(other, &new));
+        if problem.is_none() {
+            // Of two shards that claim at once, at least one then sees the other.
+            self.edit_status(|status| status.pending_claims = new.clone()).await?;
+            let each = |other: Object| {
+                problem = self.conflict(&other, &new);
+                if problem.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let listed = host.connection.visit(&policy_scope(), each).await;
+            problem = problem.or(listed.map_err(Problem::api("list policies")).err());
         }
-        self.edit_status(|status| status.claims.extend(new.iter().cloned())).await?;
-        // Of two shards that claim at once, at least one sees the other now.
-        let mut conflict = None;
-        let each = |other: Object| {
-            conflict = self.conflict(&other, &new);
-            if conflict.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let listed = host.connection.visit(&policy_scope(), each).await;
-        match conflict.or(listed.map_err(Problem::api("list policies")).err()) {
-            Some(problem) => self.edit_status(|status| status.claims = earlier).await.map(|()| Err(problem)),
-            None => Ok(Ok(())),
-        }
+        self.edit_status(|status| {
+            status.pending_claims.clear();
+            status.claims.extend(new.into_iter().filter(|_| problem.is_none()));
+        })
+        .await?;
+        Ok(problem.map_or(Ok(()), Err))
     }
 
     fn conflict(&self, other: &Object, claims: &[Claim]) -> Option<Problem> {
-        let theirs: Vec<Claim> =
-            other.field("/status/claims").filter(|_| other.uid() != self.record.object.uid())?;
+        if other.uid() == self.record.object.uid() {
+            return None;
+        }
+        let lists = ["/status/claims", "/status/pendingClaims"].map(|at| other.field::<Vec<Claim>>(at));
+        let theirs: Vec<_> = lists.into_iter().flatten().flatten().collect();
         let Claim { finalizer, kind, .. } =
             theirs.iter().find(|theirs| claims.iter().any(|ours| ours.overlaps(theirs)))?;
         Some(Problem::new(
