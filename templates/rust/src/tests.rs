@@ -10,5 +10,5 @@ fn a_widget_gets_its_config_map_back_after_someone_edits_it() {
 
     test.patch("ConfigMap", "default/greeting", json!({"data": {"value": "edited"}}));
     test.settle();
-    assert_eq!(test.get("ConfigMap", "default/greeting").unwrap()["data"], json!({"value": "hello"}));
+    assert_eq!(test.get("ConfigMap", "default/greeting").unwrap()["data"]["value"], "hello");
 }

@@ -1,11 +1,14 @@
 //! One module for each subcommand.
 
+mod build;
 mod confirm;
 mod connect;
 mod deploy;
 mod describe;
+mod dev;
 mod diff;
 mod monitor;
+mod new;
 mod observe;
 mod operator;
 mod outside;
@@ -41,6 +44,15 @@ pub(crate) enum Command {
     /// Show what a module would change in a live cluster, with only the right to read
     #[command(after_help = diff::EXAMPLES)]
     Diff(Box<diff::Args>),
+    /// Start a project with a small working policy, its CRD, an example and tests
+    #[command(after_help = new::EXAMPLES)]
+    New(new::Args),
+    /// Compile a project to a component, check that it loads, and print its path
+    #[command(after_help = build::EXAMPLES)]
+    Build(build::Args),
+    /// Run a project on a local control plane, and rebuild and swap it on save
+    #[command(after_help = dev::EXAMPLES)]
+    Dev(Box<dev::Args>),
     /// Print the CustomResourceDefinitions that a module ships, or Tenon's own
     #[command(after_help = "Example:\n  tenon crds widget.wasm | kubectl apply --server-side -f -")]
     Crds(describe::CrdArgs),
@@ -85,6 +97,9 @@ impl Command {
             Self::Run(args) => block_on(run::run(*args)),
             Self::Operator(args) => block_on(operator::run(*args)),
             Self::Diff(args) => block_on(diff::run(*args)),
+            Self::New(args) => new::run(&args),
+            Self::Build(args) => block_on(build::run(args)),
+            Self::Dev(args) => block_on(dev::run(*args)),
             Self::Crds(args) => block_on(describe::crds(args)),
             Self::Inspect(args) => block_on(describe::inspect(args)),
             Self::Push(args) => block_on(push::push(args)),

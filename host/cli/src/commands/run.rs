@@ -154,7 +154,11 @@ async fn start(
     Ok(supervisors)
 }
 
-async fn server(policy: &str, address: Option<&&str>, certificate: Option<&&str>) -> Result<Option<Server>> {
+pub(super) async fn server(
+    policy: &str,
+    address: Option<&&str>,
+    certificate: Option<&&str>,
+) -> Result<Option<Server>> {
     let Some(address) = address else {
         ensure!(certificate.is_none(), "--serve-tls: {policy} has no --serve");
         return Ok(None);

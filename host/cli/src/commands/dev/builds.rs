@@ -1,0 +1,88 @@
+//! Building a project whenever its sources or settings are saved.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tenon_project::{Built, Project, Sources};
+use tenon_sandbox::{MAX_MODULE_BYTES, Sandbox};
+use tracing::{error, info};
+
+use super::Args;
+use crate::input::{self, Stamp};
+
+/// Also how long files must be left alone before a build, so that saving several makes one.
+const POLL: Duration = Duration::from_millis(150);
+
+/// A module, and settings that it accepts.
+pub(super) struct Candidate {
+    pub(super) bytes: Vec<u8>,
+    pub(super) crds: Vec<Value>,
+    pub(super) settings: Value,
+}
+
+pub(super) struct Builds<'a> {
+    project: &'a Project,
+    sandbox: &'a Sandbox,
+    args: &'a Args,
+    /// The inputs from before the last build, so that a save during it is not missed.
+    built_from: (Sources, Option<Stamp>),
+}
+
+impl<'a> Builds<'a> {
+    pub(super) fn new(project: &'a Project, sandbox: &'a Sandbox, args: &'a Args) -> Self {
+        Self { project, sandbox, args, built_from: Default::default() }
+    }
+
+    fn inputs(&self) -> (Sources, Option<Stamp>) {
+        (self.project.sources(), self.args.settings.as_deref().and_then(Stamp::of))
+    }
+
+    /// Waits until the inputs differ from those of the last build, and have stopped changing.
+    pub(super) async fn until_saved(&self) {
+        let mut last = self.inputs();
+        loop {
+            tokio::time::sleep(POLL).await;
+            let now = self.inputs();
+            if now != self.built_from && now == last {
+                return;
+            }
+            last = now;
+        }
+    }
+
+    /// As [`next`](Self::next), but sources that do not build yield to the module that an earlier build left.
+    pub(super) async fn first(&mut self) -> Result<Candidate> {
+        let failure = match self.build().await {
+            Ok(built) => return self.check(built),
+            Err(failure) => failure,
+        };
+        let path = self.project.module_path();
+        let Ok(bytes) = input::read(&path, MAX_MODULE_BYTES) else { return Err(failure) };
+        let Ok(module) = self.sandbox.load(bytes.clone()).await else { return Err(failure) };
+        error!(error = format!("{failure:#}"), module = %path.display(), "starting with the last good module");
+        self.check(Built { bytes, module })
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Candidate> {
+        let built = self.build().await?;
+        self.check(built)
+    }
+
+    async fn build(&mut self) -> Result<Built> {
+        self.built_from = self.inputs();
+        info!(project = self.project.name(), "building");
+        let built = self.project.build(self.sandbox).await?;
+        info!(digest = built.module.digest(), "built");
+        Ok(built)
+    }
+
+    fn check(&self, Built { bytes, module }: Built) -> Result<Candidate> {
+        ensure!(module.serves() || self.args.serve.is_none(), "--serve: the module has no server export");
+        let file = self.args.settings.as_deref();
+        let settings = file.map_or(Ok(json!({})), input::settings)?;
+        let origin = || file.map_or("no --settings".into(), |file| file.display().to_string());
+        module.manifest().check_settings(&settings).with_context(origin)?;
+        Ok(Candidate { bytes, crds: module.manifest().crd_objects()?, settings })
+    }
+}
