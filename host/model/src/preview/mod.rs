@@ -14,6 +14,7 @@ mod tests;
 use std::{fmt, ops::Not, sync::Arc};
 
 pub use ownership::Ownership;
+pub use redact::Secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -181,7 +182,8 @@ pub struct Error {
 }
 
 impl Reference {
-    fn to(grant: &Grant, Target { source, key }: &Target) -> Self {
+    /// Names a step's target.
+    pub fn to(grant: &Grant, Target { source, key }: &Target) -> Self {
         Self { of: grant.kind(source).of(), key: key.clone(), cluster: source.cluster.clone() }
     }
 }

@@ -1,6 +1,9 @@
 //! Keeping the values of Secrets out of a preview, wherever a policy has copied them.
 
-use std::{cell::OnceCell, collections::BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
@@ -11,6 +14,7 @@ use crate::{
     http::{Request, SendError},
     pass::Pass,
     plan::{Change, Plan},
+    write::Outcomes,
 };
 
 const LAST_APPLIED: &str = r#"metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]"#;
@@ -21,8 +25,8 @@ const SHORTEST_IN_NAMES: usize = 12;
 /// The same for one line of a longer value, which a policy may have indented.
 const SHORTEST_LINE: usize = 16;
 
-/// The Secrets that a pass read or wrote.
-pub(super) struct Secrets<'a> {
+/// The Secrets that a pass read or wrote, whose values must not be shown.
+pub struct Secrets<'a> {
     read: Vec<&'a Object>,
     written: Vec<&'a Value>,
     /// Every spelling of their values. Most passes have nothing to show, and never need it.
@@ -30,7 +34,8 @@ pub(super) struct Secrets<'a> {
 }
 
 impl<'a> Secrets<'a> {
-    pub(super) fn of(grant: &Grant, pass: &'a Pass, plan: &'a Plan) -> Self {
+    /// Those of one pass and its plan.
+    pub fn of(grant: &Grant, pass: &'a Pass, plan: &'a Plan) -> Self {
         let is_secret = |source: &Source| grant.kind(source).of().is_core("Secret");
         let answers = pass.answers().filter(|(query, _)| is_secret(&query.source));
         let subject = pass.input().subject.iter();
@@ -44,7 +49,28 @@ impl<'a> Secrets<'a> {
             }
             _ => None,
         });
-        Self { read, written: written.collect(), spellings: OnceCell::new() }
+        Self::among(read, written.collect())
+    }
+
+    /// These Secrets, and these bodies of writes to Secrets.
+    pub fn among(read: Vec<&'a Object>, written: Vec<&'a Value>) -> Self {
+        Self { read, written, spellings: OnceCell::new() }
+    }
+
+    /// Their size, which is what hiding them costs.
+    pub fn bytes(&self) -> usize {
+        let written = self.written.iter().map(|body| body.to_string().len());
+        self.read.iter().map(|secret| secret.text().len()).chain(written).sum()
+    }
+
+    /// What a plan's writes come to, field by field.
+    pub fn changes(&self, grant: &Grant, plan: &Plan, outcomes: &Outcomes) -> Vec<super::Change> {
+        super::changes::of(grant, plan, outcomes, &HashMap::new(), self)
+    }
+
+    /// The fields in which two values differ.
+    pub(crate) fn fields(&self, old: &Value, new: &Value, are_secrets: bool) -> Vec<Field> {
+        super::fields::between(old, new).into_iter().map(|field| self.field(field, are_secrets)).collect()
     }
 
     fn spellings(&self) -> &BTreeSet<String> {
@@ -96,11 +122,13 @@ impl<'a> Secrets<'a> {
         }
     }
 
-    pub(super) fn text(&self, text: &str) -> String {
+    /// Free text without their values.
+    pub fn text(&self, text: &str) -> String {
         self.hide(text, SHORTEST_IN_TEXT, &mut BTreeSet::new())
     }
 
-    pub(super) fn name(&self, name: &str) -> String {
+    /// A name without their longer values.
+    pub fn name(&self, name: &str) -> String {
         self.hide(name, SHORTEST_IN_NAMES, &mut BTreeSet::new())
     }
 
@@ -130,7 +158,8 @@ impl<'a> Secrets<'a> {
         field
     }
 
-    pub(super) fn call(&self, request: &Request, error: Option<&SendError>) -> Call {
+    /// A call without their values, its login or the values in its query.
+    pub fn call(&self, request: &Request, error: Option<&SendError>) -> Call {
         let url = request.url.split('#').next().unwrap_or_default();
         let (address, query) = url.split_once('?').map_or((url, None), |(start, query)| (start, Some(query)));
         let (scheme, rest) = address.split_at(address.find("://").map_or(0, |end| end + 3));
