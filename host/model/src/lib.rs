@@ -22,6 +22,7 @@ pub mod plan;
 pub mod preview;
 mod projection;
 mod query;
+pub mod recording;
 mod retry;
 mod rights;
 mod selector;

@@ -41,6 +41,15 @@ impl Projection {
         Ok(projection)
     }
 
+    /// The JSON pointers that it keeps, sorted.
+    pub(crate) fn pointers(&self) -> Vec<String> {
+        let below = self.children.iter().flat_map(|(name, child)| {
+            let name = name.replace('~', "~0").replace('/', "~1");
+            child.pointers().into_iter().map(move |rest| format!("/{name}{rest}"))
+        });
+        self.whole.then(String::new).into_iter().chain(below).collect()
+    }
+
     fn insert(&mut self, pointer: &str) {
         json::segments(pointer).fold(self, |node, name| node.children.entry(name).or_default()).whole = true;
     }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use crate::{Object, Projection, Selector};
+use crate::{Grant, Object, Projection, Selector};
 
 /// Why a read has no answer. The guest sees these and decides.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,6 +63,29 @@ pub enum Facet {
     Label(String),
     /// The string at a JSON pointer.
     Field(String),
+}
+
+impl Query {
+    /// What it asks, for people. A value that it looks for in Secrets is left out.
+    pub fn summary(&self, grant: &Grant) -> String {
+        let (kind, Filter { namespace, name, labels, equals, .. }) =
+            (grant.kind(&self.source), &*self.filter);
+        let mut text = match (namespace, name) {
+            (Some(namespace), Some(name)) => format!("get {} {namespace}/{name}", kind.kind),
+            (None, Some(name)) => format!("get {} {name}", kind.kind),
+            (Some(namespace), None) => format!("list {} in {namespace}", kind.kind),
+            (None, None) => format!("list {}", kind.kind),
+        };
+        text.extend(self.source.cluster.iter().map(|cluster| format!(" in cluster {cluster}")));
+        text.extend((!labels.is_empty()).then(|| format!(", labels {labels}")));
+        text.extend(equals.iter().map(|(facet, value)| match facet {
+            Facet::Controller => format!(", controlled by {value}"),
+            Facet::Label(key) => format!(", label {key}={value}"),
+            Facet::Field(pointer) if kind.of().is_core("Secret") => format!(", {pointer}=(redacted)"),
+            Facet::Field(pointer) => format!(", {pointer}={value}"),
+        }));
+        text
+    }
 }
 
 impl Facet {

@@ -1,0 +1,216 @@
+//! The stored forms of a pass's input, limits, HTTP calls and logs.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+use super::reads::Refused;
+use crate::{
+    Limits,
+    http::{Auth, Headers, Request, Response, SendError},
+    pass::Call,
+    preview::Reference,
+    write::Failure,
+};
+
+/// Written in base64.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Bytes<T = Vec<u8>>(pub(super) T);
+
+impl<T: AsRef<[u8]>> Serialize for Bytes<T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&BASE64_STANDARD.encode(&self.0))
+    }
+}
+
+impl<'de, T: TryFrom<Vec<u8>>> Deserialize<'de> for Bytes<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let bytes = BASE64_STANDARD.decode(String::deserialize(from)?).map_err(D::Error::custom)?;
+        T::try_from(bytes).map(Self).map_err(|_| D::Error::custom("wrong length"))
+    }
+}
+
+/// Nanoseconds since the Unix epoch, written as text because many JSON tools would round the number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Nanos(pub(super) u64);
+
+impl Serialize for Nanos {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Nanos {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Input {
+    pub(super) now: Nanos,
+    pub(super) seed: Bytes<[u8; 32]>,
+    /// `None` in the last pass of a deleted object.
+    pub(super) object: Option<usize>,
+    pub(super) last_failures: Vec<Failure>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Bounds {
+    memory: usize,
+    cpu_millis: u32,
+    wall_millis: u32,
+    plan_bytes: usize,
+    steps: usize,
+    events: usize,
+    read_bytes: usize,
+    subscriptions: usize,
+    log_bytes: usize,
+    handles: usize,
+}
+
+impl From<&Limits> for Bounds {
+    fn from(limits: &Limits) -> Self {
+        let millis = |time: Duration| time.as_millis().try_into().unwrap_or(u32::MAX);
+        let Limits {
+            memory,
+            cpu,
+            wall,
+            plan_bytes,
+            steps,
+            events,
+            read_bytes,
+            subscriptions,
+            log_bytes,
+            handles,
+        } = *limits;
+        let (cpu_millis, wall_millis) = (millis(cpu), millis(wall));
+        Self {
+            memory,
+            cpu_millis,
+            wall_millis,
+            plan_bytes,
+            steps,
+            events,
+            read_bytes,
+            subscriptions,
+            log_bytes,
+            handles,
+        }
+    }
+}
+
+impl From<&Bounds> for Limits {
+    fn from(bounds: &Bounds) -> Self {
+        let Bounds {
+            memory, plan_bytes, steps, events, read_bytes, subscriptions, log_bytes, handles, ..
+        } = *bounds;
+        let [cpu, wall] =
+            [bounds.cpu_millis, bounds.wall_millis].map(|millis| Duration::from_millis(millis.into()));
+        Self { memory, cpu, wall, plan_bytes, steps, events, read_bytes, subscriptions, log_bytes, handles }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Exchange {
+    pub(super) request: Sent,
+    pub(super) reply: Reply,
+}
+
+/// A request as the guest made it, so with the names of Secrets and not their values. Its timeout is left out.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Sent {
+    method: String,
+    url: String,
+    headers: Headers,
+    body: Bytes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    client_certificate: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    auth: Option<Credential>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Credential {
+    Bearer(String),
+    Basic(String),
+    FormLogin { secret: String, url: String },
+}
+
+impl Sent {
+    /// Its method and URL, and nothing else.
+    pub(super) fn head(&self) -> Request {
+        Request { method: self.method.clone(), url: self.url.clone(), ..Request::default() }
+    }
+}
+
+impl From<&Request> for Sent {
+    fn from(request: &Request) -> Self {
+        let Request { method, url, headers, body, timeout: _, client_certificate, auth } = request.clone();
+        let auth = auth.map(|auth| match auth {
+            Auth::Bearer(secret) => Credential::Bearer(secret),
+            Auth::Basic(secret) => Credential::Basic(secret),
+            Auth::FormLogin { secret, url } => Credential::FormLogin { secret, url },
+        });
+        Self { method, url, headers, body: Bytes(body), client_certificate, auth }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Reply {
+    Response { status: u16, headers: Headers, body: Bytes },
+    Denied(String),
+    Withheld,
+    CredentialMissing(String),
+    Timeout,
+    Transport(String),
+    Other(String),
+}
+
+impl From<&Call> for Exchange {
+    fn from((request, reply): &Call) -> Self {
+        let reply = match reply.clone() {
+            Ok(Response { status, headers, body }) => Reply::Response { status, headers, body: Bytes(body) },
+            Err(SendError::Denied(text)) => Reply::Denied(text),
+            Err(SendError::Withheld) => Reply::Withheld,
+            Err(SendError::CredentialMissing(text)) => Reply::CredentialMissing(text),
+            Err(SendError::Timeout) => Reply::Timeout,
+            Err(SendError::Transport(text)) => Reply::Transport(text),
+            Err(SendError::Other(text)) => Reply::Other(text),
+        };
+        Self { request: request.into(), reply }
+    }
+}
+
+impl From<Reply> for Result<Response, SendError> {
+    fn from(reply: Reply) -> Self {
+        Err(match reply {
+            Reply::Response { status, headers, body } => {
+                return Ok(Response { status, headers, body: body.0 });
+            }
+            Reply::Denied(text) => SendError::Denied(text),
+            Reply::Withheld => SendError::Withheld,
+            Reply::CredentialMissing(text) => SendError::CredentialMissing(text),
+            Reply::Timeout => SendError::Timeout,
+            Reply::Transport(text) => SendError::Transport(text),
+            Reply::Other(text) => SendError::Other(text),
+        })
+    }
+}
+
+/// The start of a container's log, or else an error.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Log {
+    pub(super) pod: Reference,
+    pub(super) container: String,
+    pub(super) limit: u32,
+    pub(super) bytes: Bytes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<Refused>,
+}

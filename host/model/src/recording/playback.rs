@@ -1,0 +1,232 @@
+//! A recording as the [`View`] of a new pass. It sends nothing, and notes whatever it cannot answer.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use futures::future::{BoxFuture, ready};
+
+use super::{
+    Comparison, Decided, Difference, Likeness, Recording, Side,
+    compare::differences,
+    parts::{Log, Reply, Sent},
+    reads::{Asked, Read},
+};
+use crate::{
+    Grant, GrantError, Key, Manifest, Object, Query, ReadError, Source, Type,
+    http::{Request, Response, SendError},
+    pass::{Answer, Input, Pass, Subject, View},
+    plan::{Plan, Target},
+    preview::{Reference, Secrets},
+};
+
+const UNANSWERED: &str = "the recording has no answer to this";
+
+/// Why a module cannot make the recorded pass.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    /// It does not take the recorded settings, or lacks the controller.
+    #[error(transparent)]
+    Grant(#[from] GrantError),
+    /// The controller is for other objects.
+    #[error("its controller {0} does not reconcile {1}")]
+    Kind(String, Type),
+}
+
+/// One replay of a recording by one module.
+pub struct Playback {
+    recording: Arc<Recording>,
+    grant: Arc<Grant>,
+    controller: usize,
+    is_original: bool,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The positions of the recorded calls and logs that have been asked for again.
+    calls: BTreeSet<usize>,
+    logs: BTreeSet<usize>,
+    unanswered: BTreeSet<String>,
+    /// Calls whose replies are unknown.
+    unsent: Vec<Request>,
+}
+
+impl Playback {
+    /// Prepares a replay by the module with this manifest and digest.
+    pub fn new(recording: Arc<Recording>, manifest: Arc<Manifest>, digest: &str) -> Result<Arc<Self>, Unfit> {
+        let is_original = digest == recording.module.digest;
+        let settings = serde_json::from_str(recording.settings.get()).unwrap_or_default();
+        let mut grant =
+            Grant::new(&recording.policy, manifest, &settings)?.in_namespaces(&recording.namespaces)?;
+        (grant.settings, grant.clusters) = (recording.settings.get().into(), recording.clusters.clone());
+        if is_original {
+            // Which controllers run decides which finalizers a plan may touch.
+            grant = grant.with_controllers(&recording.controllers)?;
+        }
+        let (name, controllers) = (&recording.controller, &grant.manifest.controllers);
+        let controller = controllers.iter().position(|known| known.name == *name).ok_or_else(|| {
+            let known: Vec<_> = controllers.iter().map(|known| known.name.as_str()).collect();
+            GrantError::Controller { name: name.clone(), known: known.join(", ") }
+        })?;
+        if grant.kind(&grant.manifest.primary_source(controller)).of() != recording.primary {
+            return Err(Unfit::Kind(name.clone(), recording.primary.clone()));
+        }
+        let (grant, progress) = (grant.into(), Mutex::default());
+        Ok(Arc::new(Self { recording, grant, controller, is_original, progress }))
+    }
+
+    /// The recorded terms, with this module's manifest.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// A pass with the recorded input. `None` if this module's selectors would give the object none.
+    pub fn pass(self: &Arc<Self>) -> Option<Pass> {
+        let (recording, manifest) = (&self.recording, &self.grant.manifest);
+        let is_claimed = |object: &Arc<Object>| {
+            self.grant.kind(&manifest.primary_source(self.controller)).selector.matches(object)
+                && manifest.controllers[self.controller].claims(object)
+        };
+        let subject = Subject {
+            controller: self.controller,
+            key: recording.key.clone(),
+            object: self.primary().cloned(),
+        };
+        let input = Input {
+            subject: Some(subject),
+            now: recording.input.now.0,
+            seed: recording.input.seed.0,
+            last_failures: recording.input.last_failures.clone(),
+        };
+        self.primary()
+            .is_none_or(is_claimed)
+            .then(|| Pass::new(self.grant.clone(), (&recording.limits).into(), input, self.clone()))
+    }
+
+    /// Compares what the pass decided, or why it failed, with the recording.
+    pub fn compare(&self, plan: Result<&Plan, &str>) -> Comparison {
+        let (recording, replayed, progress) =
+            (&self.recording, Decided::of(&self.grant, plan).reopened(), self.progress());
+        let is_secret = |object: &&Object| {
+            serde_json::from_str::<Type>(object.text()).is_ok_and(|of| of.is_core("Secret"))
+        };
+        let steps = recording.plan.steps.iter().chain(&replayed.steps);
+        let secrets = Secrets::among(
+            recording.objects.iter().map(|stored| &*stored.0).filter(is_secret).collect(),
+            steps.filter(|step| step.object.of.is_core("Secret")).map(|step| &step.body).collect(),
+        );
+        let describe = |request: &Request| {
+            let call = secrets.call(request, None);
+            format!("call {} {}", call.method, call.url)
+        };
+        let mut differences = differences(&recording.plan, &replayed, &secrets);
+        let left_out =
+            recording.calls.iter().enumerate().filter(|(index, _)| !progress.calls.contains(index));
+        for request in left_out.map(|(_, call)| call.request.head()).filter(|request| !request.is_safe()) {
+            differences.push(Difference {
+                r#in: Side::Recording,
+                what: describe(&request),
+                fields: Vec::new(),
+            });
+        }
+        let reads = progress.unanswered.iter().map(|what| secrets.name(what));
+        let unanswered: Vec<_> = reads.chain(progress.unsent.iter().map(describe)).collect();
+        let result = match (unanswered.is_empty(), differences.is_empty()) {
+            (false, _) => Likeness::Inconclusive,
+            (true, false) => Likeness::Different,
+            (true, true) => Likeness::Same,
+        };
+        Comparison { result, differences, unanswered }
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn gap(&self, what: &str) -> ReadError {
+        self.progress().unanswered.insert(what.into());
+        ReadError::Unavailable(UNANSWERED.into())
+    }
+
+    fn primary(&self) -> Option<&Arc<Object>> {
+        self.recording.input.object.map(|position| &self.recording.objects[position].0)
+    }
+
+    fn objects<'a>(&'a self, read: &'a Read) -> impl Iterator<Item = &'a Arc<Object>> {
+        read.objects.iter().map(|position| &self.recording.objects[*position].0)
+    }
+
+    /// An object that the recorded pass came across, by whatever query.
+    fn sighting(&self, asked: &Asked, key: &Key) -> Option<&Arc<Object>> {
+        let is_primary = asked.cluster.is_none() && asked.of == self.recording.primary;
+        let reads = self.recording.reads.iter();
+        let alike = reads.filter(|read| (&read.query.of, &read.query.cluster) == (&asked.of, &asked.cluster));
+        let seen = alike.flat_map(|read| self.objects(read));
+        self.primary().filter(|_| is_primary).into_iter().chain(seen).find(|object| object.key() == key)
+    }
+}
+
+impl View for Playback {
+    fn is_namespaced(&self, source: &Source) -> Option<bool> {
+        let of = self.grant.kind(source).of();
+        let known = self.recording.kinds.iter().find(|kind| kind.of == of);
+        known.ok_or_else(|| self.gap(&format!("whether {of} is installed"))).ok()?.namespaced
+    }
+
+    fn read(&self, query: &Query) -> Answer {
+        let (asked, reads, filter) = (Asked::of(&self.grant, query), &self.recording.reads, &query.filter);
+        let matches = |object: &&Arc<Object>| filter.matches(object) && asked.labels.matches(object);
+        // Two reads of one pass may have seen different versions, so the very same query comes first.
+        let same = reads.iter().find(|read| read.query == asked);
+        let wider = || reads.iter().find(|read| read.error.is_none() && read.query.covers(&asked));
+        if let Some(read) = same.or_else(wider) {
+            return match &read.error {
+                Some(error) => Err(error.into()),
+                None => Ok(self.objects(read).filter(matches).cloned().collect()),
+            };
+        }
+        let key = filter.name.clone().map(|name| Key { namespace: filter.namespace.clone(), name });
+        match key.and_then(|key| self.sighting(&asked, &key)) {
+            Some(object) => Ok(Some(object).into_iter().filter(matches).cloned().collect()),
+            None => Err(self.gap(&query.summary(&self.grant))),
+        }
+    }
+
+    fn pod_log<'a>(
+        &'a self,
+        pod: &'a Target,
+        container: &'a str,
+        limit: u32,
+    ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
+        let place = Reference::to(&self.grant, pod);
+        let is_whole = |log: &Log| log.error.is_none() && log.bytes.0.len() < log.limit as usize;
+        let fits = |log: &Log| {
+            log.pod == place && log.container == container && (log.limit >= limit || is_whole(log))
+        };
+        let mut fitting = self.recording.pod_logs.iter().enumerate().filter(|(_, log)| fits(log));
+        let next = fitting.clone().find(|(index, _)| !self.progress().logs.contains(index));
+        Box::pin(ready(match next.or_else(|| fitting.next_back()) {
+            None => Err(self.gap(&format!("the log of {place}, container {container}"))),
+            Some((index, Log { bytes, error, .. })) => {
+                self.progress().logs.insert(index);
+                let start = || bytes.0.iter().take(limit as usize).copied().collect();
+                error.as_ref().map_or_else(|| Ok(start()), |error| Err(error.into()))
+            }
+        }))
+    }
+
+    /// Each recorded reply is given once, in order: asking twice may well have had another answer.
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {
+        let (sent, mut calls) = (Sent::from(&request), self.recording.calls.iter().enumerate());
+        let found = calls.find(|(index, call)| call.request == sent && self.progress().calls.insert(*index));
+        let reply = found.map(|(_, call)| call.reply.clone());
+        // After a call that a dry run withheld, the same module is cut short just as it was. Of another,
+        // nobody knows what it would have done next.
+        if reply.as_ref().is_none_or(|reply| matches!(reply, Reply::Withheld) && !self.is_original) {
+            self.progress().unsent.push(request);
+        }
+        Box::pin(ready(reply.unwrap_or(Reply::Withheld).into()))
+    }
+}
