@@ -30,7 +30,7 @@ pub use cluster::{Cluster, Egress};
 pub use decision::{Decision, PAUSED};
 pub use events::{EventLog, timestamp};
 pub use observer::{Observer, Report, Wakeup};
-pub use policy::{Lineup, Policy};
+pub use policy::{Handle, Lineup, Policy, Standing};
 pub use probe::{Failing, Probe};
 pub use revision::{Revision, Spec};
 pub use trial::{Tally, Trial};

@@ -64,6 +64,8 @@ pub enum Wakeup {
     Changed(Arc<str>, Key),
     /// The watch of this kind went down, or came back.
     Watch(Arc<str>),
+    /// Someone asked for it, through a [`Handle`](crate::Handle).
+    Asked,
 }
 
 impl fmt::Display for Wakeup {
@@ -73,6 +75,7 @@ impl fmt::Display for Wakeup {
             Self::Timer => f.write_str("a timer or a retry"),
             Self::Changed(kind, key) => write!(f, "{kind} {key} changed"),
             Self::Watch(kind) => write!(f, "the watch of {kind} went down or came back"),
+            Self::Asked => f.write_str("a request to record it"),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A running policy: its queue, and whichever revisions are current.
 
+mod handle;
+
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::FutureExt;
@@ -9,6 +11,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{debug, error, warn};
 
+pub use self::handle::{Handle, Standing};
 use crate::{
     Cache, Probe, Revision, Trial, Wakeup,
     allowance::Allowance,

@@ -107,6 +107,14 @@ impl Queue {
         self.state.lock().waiting
     }
 
+    /// How soon a job runs if nothing changes: zero if it is running or waiting to.
+    pub(crate) fn due(&self, job: &Job) -> Option<Duration> {
+        let state = self.state.lock();
+        let entry = state.jobs.get(job)?;
+        let timer = entry.timer.filter(|_| entry.held || entry.wanted.is_none());
+        Some(timer.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now())))
+    }
+
     /// Gives a job back. Returns whether that leaves nothing to do but wait.
     pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
         let mut state = self.state.lock();
