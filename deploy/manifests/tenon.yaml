@@ -77,6 +77,34 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: "tenon:explain"
+  namespace: "tenon-system"
+  labels:
+    app.kubernetes.io/name: tenon
+    app.kubernetes.io/instance: "tenon"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [tenon.dev]
+    resources: ["explanations"]
+    verbs: [create, get, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "tenon:record"
+  namespace: "tenon-system"
+  labels:
+    app.kubernetes.io/name: tenon
+    app.kubernetes.io/instance: "tenon"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [tenon.dev]
+    resources: ["explanations","passrecordings"]
+    verbs: [create, get, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: "tenon:tenon-system:tenon"
   namespace: "tenon-system"
   labels:
@@ -106,6 +134,22 @@ rules:
     verbs:
     - get
     - impersonate
+  - apiGroups:
+    - tenon.dev
+    resources:
+    - explanations
+    - passrecordings
+    verbs:
+    - list
+    - watch
+    - delete
+  - apiGroups:
+    - tenon.dev
+    resources:
+    - explanations/status
+    - passrecordings/status
+    verbs:
+    - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

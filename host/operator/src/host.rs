@@ -8,7 +8,7 @@ use tenon_engine::{Cache, Cluster, Feed};
 use tenon_model::{Key, Object, Type};
 use tokio::sync::{Mutex, watch};
 
-use crate::{Config, Problem, api::Member, claims::Clusters, fence::Term};
+use crate::{Config, Problem, api::Member, claims::Clusters, explain::Witnesses, fence::Term};
 
 pub(crate) struct Host {
     pub(crate) config: Config,
@@ -22,6 +22,7 @@ pub(crate) struct Host {
     pub(crate) term: watch::Sender<Option<Term>>,
     /// Held while a policy claims finalizers.
     pub(crate) claiming: Mutex<()>,
+    pub(crate) witnesses: Witnesses,
 }
 
 impl Host {

@@ -11,6 +11,7 @@
 mod access;
 pub mod api;
 mod claims;
+pub mod explain;
 mod fence;
 mod host;
 mod lease;

@@ -22,10 +22,11 @@ use tokio::{
     sync::{oneshot, watch},
     task::JoinHandle,
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::{error, warn};
 
 use crate::{
+    explain::{self, Witnesses},
     fence::Term,
     host::Host,
     lease::{Candidate, Lease},
@@ -62,6 +63,8 @@ pub struct Config {
     pub egress: Rules,
     /// Where figures go.
     pub metrics: Arc<Metrics>,
+    /// The memory for all policies' last passes. With 0, none are kept.
+    pub journal_bytes: usize,
     /// Who else is told of every pass.
     pub observers: Vec<Arc<dyn Observer>>,
 }
@@ -104,7 +107,18 @@ impl Operator {
         let cluster: Arc<dyn Cluster> = Arc::new(connection.clone());
         let (cache, policies) = (config.cache.clone(), Feed::open(&config.cache, &cluster, policy_scope()));
         let (term, claiming) = Default::default();
-        let host = Arc::new(Host { config, connection, user, namespace, cache, policies, term, claiming });
+        let witnesses = Witnesses::new(config.journal_bytes);
+        let host = Arc::new(Host {
+            config,
+            connection,
+            user,
+            namespace,
+            cache,
+            policies,
+            term,
+            claiming,
+            witnesses,
+        });
 
         let ((publish, terms), (done, resigned)) = (watch::channel(None), oneshot::channel());
         let resign = CancellationToken::new();
@@ -137,6 +151,7 @@ impl Operator {
     /// If this is dropped instead, the Lease is left to expire, since requests may still be on their way.
     pub async fn run(self, ready: watch::Sender<Result<(), String>>, stop: CancellationToken) {
         let Self { host, terms, resign, resigned } = self;
+        let _answering = AbortOnDropHandle::new(tokio::spawn(explain::serve(host.clone())));
         tokio::select! {
             () = supervise(&host, &ready, &stop) => {}
             () = publish_terms(&host, terms) => {}

@@ -7,6 +7,7 @@ mod deploy;
 mod describe;
 mod dev;
 mod diff;
+mod explain;
 mod monitor;
 mod new;
 mod observe;
@@ -18,6 +19,7 @@ mod push;
 mod rbac;
 mod registry;
 mod release;
+mod replay;
 mod rollout;
 mod run;
 mod status;
@@ -80,6 +82,12 @@ pub(crate) enum Command {
     /// Give a policy an earlier revision again
     #[command(after_help = rollout::ROLLBACK_EXAMPLES)]
     Rollback(rollout::RollbackArgs),
+    /// Show an object's last passes: what woke them, and what they read, called and wrote
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(explain::Args),
+    /// Run a recorded pass again offline, with the same module or another, and compare the plans
+    #[command(after_help = replay::EXAMPLES)]
+    Replay(replay::Args),
     /// Print a shell's completion script
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions {
@@ -109,6 +117,8 @@ impl Command {
             Self::Release(args) => block_on(release::run(args)),
             Self::Promote(args) => block_on(rollout::promote(args)),
             Self::Rollback(args) => block_on(rollout::rollback(args)),
+            Self::Explain(args) => block_on(explain::run(args)),
+            Self::Replay(args) => block_on(replay::run(args)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "tenon", &mut script);

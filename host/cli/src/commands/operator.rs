@@ -34,6 +34,9 @@ pub(crate) struct Args {
     /// The address on which policies with spec.serve listen
     #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
     serve_address: IpAddr,
+    /// The memory in which to keep objects' last passes for `tenon explain`; 0 keeps none
+    #[arg(long, value_name = "MIB", default_value_t = 8)]
+    explain_memory: u16,
     #[command(flatten)]
     names: Names,
     #[command(flatten)]
@@ -78,6 +81,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         serve_address: args.serve_address,
         egress: args.names.rules(Vec::new()),
         metrics: metrics.clone(),
+        journal_bytes: usize::from(args.explain_memory) << 20,
         observers: traces.iter().map(|traces| traces.clone() as Arc<dyn Observer>).collect(),
     };
     let (ready, readiness) = watch::channel(Err("starting".to_owned()));

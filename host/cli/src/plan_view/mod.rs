@@ -1,5 +1,7 @@
 //! Previews as text, coloured like a plan. Whatever a policy or an object holds is shown as text.
 
+mod replay;
+mod story;
 mod summary;
 #[cfg(test)]
 mod tests;

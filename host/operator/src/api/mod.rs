@@ -1,8 +1,10 @@
 //! The `ReconcilePolicy` API. The doc comments here are the CRD's field descriptions.
 
+mod explanation;
 mod spec;
 mod status;
 
+pub use explanation::*;
 use kube::CustomResourceExt;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
@@ -25,7 +27,14 @@ pub fn crds() -> Vec<Value> {
     for name in ["limits", "rollout"] {
         schema["properties"]["spec"]["properties"][name]["nullable"] = true.into();
     }
-    vec![policy]
+    let requests = [Explanation::crd(), PassRecording::crd()].map(|crd| {
+        let mut crd = json!(crd);
+        // Otherwise the right to edit a request would be enough to have its answer encrypted to another key.
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["x-kubernetes-validations"] =
+            json!([{"rule": "self == oldSelf", "message": "a request cannot be changed"}]);
+        crd
+    });
+    [policy].into_iter().chain(requests).collect()
 }
 
 impl Spec {

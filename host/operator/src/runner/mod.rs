@@ -79,8 +79,8 @@ impl Runner {
     pub(crate) fn new(host: Arc<Host>, object: Arc<Object>) -> Self {
         let policy = object.key().name.to_string();
         let metrics = host.config.metrics.policy(&policy);
-        let observers =
-            host.config.observers.iter().cloned().chain([metrics.clone() as Arc<dyn Observer>]).collect();
+        let own: [Arc<dyn Observer>; 2] = [metrics.clone(), host.witnesses.of(&object)];
+        let observers = host.config.observers.iter().cloned().chain(own).collect();
         let copies = Copies::new(&host.config.copies_dir, object.uid());
         Self {
             workshop: Workshop {
@@ -275,6 +275,7 @@ impl Runner {
         let engine =
             self.engine.insert(Policy::start(self.host.cache.clone(), Lineup { active: revision, trial }));
         self.metrics.set_probe(Some(engine.probe()));
+        self.host.witnesses.of(&self.record.object).attach(engine.handle());
         Ok(())
     }
 

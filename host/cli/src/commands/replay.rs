@@ -1,0 +1,126 @@
+//! `tenon replay`: a recorded pass again, with no cluster and no network.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use serde_json::json;
+use tenon_model::{
+    preview::Preview,
+    recording::{self, Likeness, Playback, Recording},
+    write::rehearse,
+};
+use tenon_sandbox::{Module, Sandbox};
+
+use super::registry::RegistryFlags;
+use crate::{
+    input::{self, Source},
+    output::{self, Exit, Format},
+    plan_view::PlanView,
+};
+
+pub(crate) const EXAMPLES: &str = "Examples:
+  tenon replay web.json
+  tenon replay web.json widget-next.wasm
+
+Exit status: 0 for the same plan, 1 for another or an inconclusive one, 2 for an error.";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What `tenon explain --record` saved
+    file: PathBuf,
+    /// A .wasm file or an oci:// reference [default: the module in the recording]
+    module: Option<Source>,
+    /// Print data instead of text
+    #[arg(short, long, value_enum)]
+    output: Option<Format>,
+    #[command(flatten)]
+    registries: RegistryFlags,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let recording = Recording::parse(&input::read(&args.file, recording::MAX_BYTES)?);
+    let (recording, sandbox) =
+        (Arc::new(recording.with_context(|| args.file.display().to_string())?), input::sandbox()?);
+    let module = match &args.module {
+        Some(source) => source.load(&sandbox, &args.registries.registry()?).await?,
+        None => embedded(&sandbox, &args.file, &recording, &args.registries).await?,
+    };
+    let playback = Playback::new(recording.clone(), module.manifest().clone(), module.digest())
+        .context("this module cannot make the recorded pass")?;
+    let (comparison, preview) = match playback.pass() {
+        Some(pass) => {
+            let (mut pass, result) = module.reconcile(pass, &recording.controller, &recording.key).await;
+            let plan = result
+                .map_err(|fault| (fault.cause(), fault.to_string()))
+                .and_then(|()| pass.finish().map_err(|refusal| ("refused", refusal.to_string())));
+            let now = Timestamp::from_nanosecond(recording.now().into())?
+                .strftime("%Y-%m-%dT%H:%M:%SZ")
+                .to_string();
+            let outcomes =
+                plan.as_ref().map(|plan| rehearse(playback.grant(), plan, &now)).unwrap_or_default();
+            let comparison = playback.compare(plan.as_ref().map_err(|(_, why)| why.as_str()));
+            (comparison, Some(Preview::of(playback.grant(), &pass, &plan, &outcomes)))
+        }
+        None => (playback.compare(Err("this module's selectors give the object no pass")), None),
+    };
+
+    let (recorded, manifest) = (&recording.module, module.manifest());
+    match args.output {
+        Some(format) => {
+            let mut all = json!(comparison);
+            all["recorded"] = json!(recorded);
+            all["replayed"] =
+                json!({"name": manifest.name, "version": manifest.version, "digest": module.digest()});
+            all["pass"] = json!(preview);
+            output::value(format, &all)?;
+        }
+        None => {
+            let mut view = PlanView::for_stdout();
+            view.note(&format!("Recorded with {} {} ({})", recorded.name, recorded.version, recorded.digest));
+            if module.digest() != recorded.digest {
+                view.note(&format!(
+                    "Replayed with {} {} ({})",
+                    manifest.name,
+                    manifest.version,
+                    module.digest()
+                ));
+            }
+            view.replay(preview.as_ref(), &comparison);
+            output::print(&view.take())?;
+        }
+    }
+    if comparison.result == Likeness::Same { Ok(()) } else { Err(Exit(1).into()) }
+}
+
+async fn embedded(
+    sandbox: &Sandbox,
+    file: &Path,
+    recording: &Recording,
+    registries: &RegistryFlags,
+) -> Result<Module> {
+    let (file, module) = (file.display(), &recording.module);
+    ensure!(
+        !registries.registry()?.requires_signatures(),
+        "{file}: a recording has no signature for --cosign-key to check"
+    );
+    let Some(bytes) = recording.wasm() else {
+        let source = module.source.as_ref().map(|source| format!(", from {source}")).unwrap_or_default();
+        bail!(
+            "{file} does not include its module; give MODULE: {} {} with the digest {}{source}",
+            module.name,
+            module.version,
+            module.digest
+        );
+    };
+    let loaded = input::load(sandbox, format!("{file}: its module"), bytes.into()).await?;
+    ensure!(
+        loaded.digest() == module.digest,
+        "{file}: the recording is corrupt: its module is not {}",
+        module.digest
+    );
+    Ok(loaded)
+}

@@ -1,0 +1,183 @@
+//! What `tenon explain` shows. Its JSON is a public format, and it holds no Secret values.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tenon_model::{
+    Key,
+    preview::{Change, Event, Reference},
+};
+
+/// One key, as one policy knows it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Story {
+    /// The policy's name.
+    pub policy: String,
+    /// The object.
+    pub key: Key,
+    /// The host's clock when it answered.
+    pub at: Timestamp,
+    /// Each controller that was asked about.
+    pub controllers: Vec<Controller>,
+}
+
+/// One key under one controller.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Controller {
+    /// Its name.
+    pub name: String,
+    /// The kind that it reconciles.
+    pub kind: String,
+    /// How it regards the object now.
+    pub state: State,
+    /// The same, for people.
+    pub message: String,
+    /// How soon the next pass comes if nothing changes. Zero if one is queued or running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_in_seconds: Option<f64>,
+    /// The passes that are remembered, oldest first.
+    pub passes: Vec<Pass>,
+}
+
+/// How a controller regards an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    /// It gets passes.
+    Reconciled,
+    /// It gets passes, and the host has kept none of them.
+    Forgotten,
+    /// An annotation holds it.
+    Paused,
+    /// It does not match the controller's selector.
+    Unselected,
+    /// The policy sees no such object.
+    Unknown,
+    /// The policy makes no passes at present.
+    Stopped,
+}
+
+/// The first few of a list.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listed<T> {
+    /// Those that were kept.
+    pub items: Vec<T>,
+    /// How many there were.
+    pub total: usize,
+}
+
+/// One pass.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pass {
+    /// When it began.
+    pub at: Timestamp,
+    /// How long it took, writes included.
+    pub seconds: f64,
+    /// The revision that made it.
+    pub revision: String,
+    /// Its module's version.
+    pub version: String,
+    /// Whether the outcomes are predictions.
+    pub dry_run: bool,
+    /// The first few reasons for it.
+    pub woken_by: Vec<String>,
+    /// The `resourceVersion` of the object that it was given. `None` once that is deleted.
+    pub object_version: Option<String>,
+    /// Its queries, with those that the host made for the objects that it applies.
+    pub reads: Listed<Read>,
+    /// Its HTTP calls.
+    pub calls: Listed<Call>,
+    /// Its plan. If that is cut short, steps with nothing to do go first.
+    pub steps: Listed<Step>,
+    /// The fields that its writes were to change, unless the objects are large.
+    pub changes: Listed<Change>,
+    /// Its Events.
+    pub events: Listed<Event>,
+    /// The last lines of the guest's log.
+    pub log: Listed<LogLine>,
+    /// `done`, `conflict` or `failed`.
+    pub result: String,
+    /// Why it failed.
+    pub error: Option<String>,
+    /// How soon the next pass was due after it, if nothing changed.
+    pub next_in_seconds: Option<f64>,
+}
+
+/// One query.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Read {
+    /// What was asked, for people.
+    pub query: String,
+    /// What matched.
+    pub objects: Listed<Seen>,
+    /// Why there was no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// One version of an object.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Seen {
+    /// Its namespace and name.
+    pub key: String,
+    /// Its `resourceVersion`.
+    pub version: String,
+}
+
+/// One HTTP call, without headers, bodies or query values.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    /// `GET`, say.
+    pub method: String,
+    /// Where to.
+    pub url: String,
+    /// The reply's status.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// Why there was no reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// One planned write.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Step {
+    /// The plan function that made it.
+    pub verb: String,
+    /// Its target.
+    pub object: Reference,
+    /// What came of it.
+    pub outcome: Outcome,
+    /// The `resourceVersion` in the reply, if that showed the object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The status, reason and message of a refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// What came of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// There was nothing to do.
+    Unchanged,
+    /// It took effect.
+    Written,
+    /// A step before it did not succeed.
+    Skipped,
+    /// Its target changed after the pass read it.
+    Conflict,
+    /// It was refused, or there was no reply.
+    Failed,
+}
+
+/// One line that the guest logged.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LogLine {
+    /// `info`, say.
+    pub level: String,
+    /// The message and its fields.
+    pub text: String,
+}

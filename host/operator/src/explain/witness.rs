@@ -1,0 +1,167 @@
+//! Watching one policy's passes: each goes into the journal, and is saved whole only if someone is waiting.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Weak},
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+use tenon_engine::{Handle, Observer, Report};
+use tenon_model::{
+    Grant, Key, Object, Verdict,
+    recording::{Recording, RecordingError},
+};
+use tokio::sync::oneshot;
+
+use super::{
+    Pass, entry,
+    journal::{Entry, Journal},
+};
+use crate::revision_name;
+
+/// A host's witnesses, by their policies' UIDs.
+pub(crate) struct Witnesses {
+    /// `None` if it is turned off.
+    journal: Option<Arc<Mutex<Journal>>>,
+    all: Mutex<HashMap<Arc<str>, Weak<Witness>>>,
+}
+
+pub(crate) struct Witness {
+    uid: Arc<str>,
+    journal: Option<Arc<Mutex<Journal>>>,
+    engine: Mutex<Handle>,
+    /// The names of the revisions in use, since working one out means hashing its settings.
+    revisions: Mutex<Vec<(String, String, Arc<str>)>>,
+    /// The kind of each controller that has made a pass, for when there is no engine to ask.
+    controllers: Mutex<BTreeMap<String, String>>,
+    orders: Mutex<Vec<Order>>,
+}
+
+/// A wish for the first pass that starts after it.
+struct Order {
+    controller: Option<String>,
+    key: Key,
+    since: Instant,
+    deliver: oneshot::Sender<Result<Recording, RecordingError>>,
+}
+
+impl Witnesses {
+    pub(crate) fn new(budget: usize) -> Self {
+        Self { journal: (budget > 0).then(|| Arc::new(Journal::new(budget).into())), all: Mutex::default() }
+    }
+
+    pub(crate) fn of(&self, policy: &Object) -> Arc<Witness> {
+        self.find(policy).unwrap_or_else(|| {
+            let (uid, journal) = (Arc::<str>::from(policy.uid()), self.journal.clone());
+            let (engine, revisions, controllers, orders) = Default::default();
+            let witness =
+                Arc::new(Witness { uid: uid.clone(), journal, engine, revisions, controllers, orders });
+            let mut all = self.all.lock();
+            all.retain(|_, witness| witness.strong_count() > 0);
+            all.insert(uid, Arc::downgrade(&witness));
+            witness
+        })
+    }
+
+    pub(super) fn find(&self, policy: &Object) -> Option<Arc<Witness>> {
+        self.all.lock().get(policy.uid())?.upgrade()
+    }
+}
+
+impl Witness {
+    /// Names the engine that now makes the policy's passes.
+    pub(crate) fn attach(&self, engine: Handle) {
+        *self.engine.lock() = engine;
+    }
+
+    pub(super) fn engine(&self) -> Handle {
+        self.engine.lock().clone()
+    }
+
+    pub(super) fn controllers(&self) -> BTreeMap<String, String> {
+        self.controllers.lock().clone()
+    }
+
+    fn note_controller(&self, Report { grant, controller, .. }: &Report<'_>) {
+        let (manifest, mut known) = (&grant.manifest, self.controllers.lock());
+        if !known.contains_key(*controller)
+            && let Some(index) = manifest.controllers.iter().position(|it| it.name == *controller)
+        {
+            known.insert((*controller).into(), grant.kind(&manifest.primary_source(index)).kind.clone());
+        }
+    }
+
+    pub(super) fn keeps_a_journal(&self) -> bool {
+        self.journal.is_some()
+    }
+
+    /// Oldest first.
+    pub(super) fn passes(&self, controller: &str, key: &Key) -> Vec<Pass> {
+        let Some(journal) = &self.journal else { return Vec::new() };
+        let texts: Vec<_> =
+            journal.lock().entries(&self.uid, controller, key).iter().map(|it| it.json.clone()).collect();
+        texts.iter().flat_map(|json| serde_json::from_slice(json)).collect()
+    }
+
+    /// Has the object's next pass saved. Dropping the receiver takes that back.
+    pub(super) fn order(
+        &self,
+        controller: Option<String>,
+        key: Key,
+    ) -> oneshot::Receiver<Result<Recording, RecordingError>> {
+        let ((deliver, delivery), mut orders) = (oneshot::channel(), self.orders.lock());
+        orders.retain(|order| !order.deliver.is_closed());
+        orders.push(Order { controller, key, since: Instant::now(), deliver });
+        delivery
+    }
+
+    fn revision(&self, digest: &str, grant: &Grant) -> Arc<str> {
+        let mut known = self.revisions.lock();
+        if let Some((.., name)) = known.iter().find(|it| it.0 == digest && it.1 == grant.settings) {
+            return name.clone();
+        }
+        let name: Arc<str> =
+            revision_name(digest, &serde_json::from_str(&grant.settings).unwrap_or_default()).into();
+        // An active revision and a candidate take turns.
+        known.truncate(1);
+        known.insert(0, (digest.into(), grant.settings.clone(), name.clone()));
+        name
+    }
+}
+
+impl Observer for Witness {
+    fn passed(&self, report: &Report<'_>) {
+        let failure = match report.verdict {
+            Verdict::Failed(why) => Some(why.as_str()),
+            _ => None,
+        };
+        if let Some(journal) = &self.journal {
+            let wrote =
+                report.written.is_some_and(|(plan, outcomes)| outcomes.changes(plan).next().is_some());
+            self.note_controller(report);
+            let json = entry::of(report, &self.revision(report.digest, report.grant));
+            let entry = Entry { json, is_eventful: wrote || failure.is_some() };
+            journal.lock().add(&self.uid, report.controller, report.key, entry);
+        }
+        // Without a plan or a failure, a candidate was stopped before it could act. Another pass follows.
+        let plan = report.written.map(|(plan, _)| Ok(plan)).or(failure.map(Err));
+        let Some((pass, plan)) = report.pass.zip(plan) else { return };
+        let is_due = |order: &mut Order| {
+            order.key == *report.key
+                && order.since <= report.started
+                && order.controller.as_ref().is_none_or(|name| name == report.controller)
+        };
+        let due: Vec<_> = self.orders.lock().extract_if(.., is_due).collect();
+        for order in due.into_iter().filter(|order| !order.deliver.is_closed()) {
+            let _no_longer_wanted =
+                order.deliver.send(Recording::capture(report.grant, report.digest, pass, plan));
+        }
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.journal.iter().for_each(|journal| journal.lock().forget(&self.uid));
+    }
+}
