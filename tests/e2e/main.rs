@@ -5,6 +5,7 @@ mod bitflow;
 mod caddy_lb;
 mod diff;
 mod egress;
+mod explain;
 mod finalizers;
 mod install;
 mod isolation;
