@@ -1,0 +1,127 @@
+//! Reading YAML and JSON as people save it, and as kubectl reads it.
+
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::{borrow::Cow, collections::HashMap, ops::Range};
+
+use serde_json::Value;
+
+/// The largest input accepted.
+pub const MAX_BYTES: usize = 16 << 20;
+
+/// Why some input is not YAML or JSON.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DocumentError {
+    /// It is past [`MAX_BYTES`].
+    #[error("larger than the limit of {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    /// It is not text.
+    #[error("line {0}: not UTF-8 or UTF-16 text")]
+    Encoding(usize),
+    /// It does not parse. The message gives the line, and quotes no value, since one may be a Secret's.
+    #[error("{0}")]
+    Syntax(String),
+}
+
+/// One document, and where its upper levels were written.
+#[derive(Debug)]
+pub struct Document {
+    /// What it holds.
+    pub value: Value,
+    places: HashMap<String, Place>,
+}
+
+/// Where a value was written, together with its key if it has one.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// Counted from 1.
+    pub line: usize,
+    /// In the [decoded](decode) text.
+    pub bytes: Range<usize>,
+    /// Whether it stands between brackets or braces.
+    pub in_flow: bool,
+}
+
+impl Document {
+    /// The place of the value at a JSON pointer. Values that lie deep, or come from an alias, have none.
+    pub fn place(&self, pointer: &str) -> Option<&Place> {
+        self.places.get(pointer)
+    }
+
+    /// The line of the value at a JSON pointer, or of the nearest value around it that has a place.
+    pub fn line(&self, pointer: &str) -> usize {
+        let mut around = std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
+        around.find_map(|pointer| self.place(pointer)).map_or(1, |place| place.line)
+    }
+}
+
+/// Every document that is not empty. Scalars are read as kubectl reads them: `yes` is true, `0644` is octal.
+pub fn parse(bytes: &[u8]) -> Result<Vec<Value>, DocumentError> {
+    let text = decode(bytes)?;
+    Ok(match json(&text) {
+        Some(documents) => documents.into_iter().map(|(_, value)| value).collect(),
+        None => yaml::load(&text, 0, 0)?.into_iter().map(|document| document.value).collect(),
+    })
+}
+
+/// Like [`parse`], for a [decoded](decode) text, and with places.
+pub fn locate(text: &str) -> Result<Vec<Document>, DocumentError> {
+    let Some(documents) = json(text) else { return yaml::load(text, 0, 0) };
+    let mut lines = 0;
+    let located = documents.into_iter().map(|(bytes, value)| {
+        let own = &text[bytes.clone()];
+        // JSON is all but a subset of YAML, whose parser knows places.
+        let places = match yaml::load(own, lines, bytes.start).ok().and_then(|mut all| all.pop()) {
+            Some(document) => document.places,
+            None => [(String::new(), Place { line: lines + 1, bytes, in_flow: false })].into(),
+        };
+        lines += own.matches('\n').count();
+        Document { value, places }
+    });
+    Ok(located.collect())
+}
+
+/// The text of a UTF-8 or UTF-16 file, without its byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DocumentError> {
+    if bytes.len() > MAX_BYTES {
+        return Err(DocumentError::TooLarge);
+    }
+    let stops_after = |valid: &[u8]| DocumentError::Encoding(valid.split(|byte| *byte == b'\n').count());
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => {
+            let text = str::from_utf8(bytes).map_err(|error| stops_after(&bytes[..error.valid_up_to()]))?;
+            // The parser would take a NUL for the end, and lose the rest.
+            return match text.find('\0') {
+                Some(end) => Err(stops_after(&bytes[..end])),
+                None => Ok(text.trim_start_matches('\u{feff}').into()),
+            };
+        }
+    };
+    let (pairs, rest) = bytes[2..].as_chunks::<2>();
+    let mut text = String::new();
+    for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        text.push(c.ok().filter(|c| *c != '\0').ok_or_else(|| stops_after(text.as_bytes()))?);
+    }
+    if rest.is_empty() { Ok(text.into()) } else { Err(stops_after(text.as_bytes())) }
+}
+
+/// The values of a stream of JSON, if that is what `text` is.
+fn json(text: &str) -> Option<Vec<(Range<usize>, Value)>> {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let (mut documents, mut start) = (Vec::new(), 0);
+    while let Some(value) = stream.next() {
+        let (mut value, end) = (value.ok()?, stream.byte_offset());
+        scalar::normalize_numbers(&mut value);
+        documents.extend((!value.is_null()).then_some((start..end, value)));
+        start = end;
+    }
+    Some(documents)
+}

@@ -1,0 +1,63 @@
+use serde_json::json;
+
+use super::*;
+
+fn refusal(bytes: &[u8]) -> String {
+    parse(bytes).unwrap_err().to_string()
+}
+
+#[test]
+fn every_common_way_of_saving_a_file_reads_the_same() {
+    let utf16: Vec<u8> = "\u{feff}a: 420\r\nb: true\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms: [&[u8]; 5] = [
+        b"---\n# comment\n---\na: 0644\nb: yes\n---\n",
+        b"\xef\xbb\xbf{\r\n\t\"a\": 420.0,\r\n\t\"b\": true\r\n}",
+        b"<<: &base {a: 420}\nb: true\n",
+        b"{a: 420, b: on}",
+        &utf16,
+    ];
+    for form in forms {
+        assert_eq!(parse(form), Ok(vec![json!({"a": 420, "b": true})]), "{}", form.escape_ascii());
+    }
+}
+
+#[test]
+fn broken_input_names_its_line() {
+    let broken: [&[u8]; 7] = [
+        b"a: 1\nb: 2\n  c: 3\n",
+        b"a: 1\n\nb: caf\xe9\n",
+        b"a: 1\n\n\0b: 2\n",
+        b"a: 1\n\nb: .inf\n",
+        b"a: 1\n\n~: 2\n",
+        b"a: 1\n\nb: {{ .Values.b }}\n",
+        b"a: 1\n\nb: &b [*b]\n",
+    ];
+    for bytes in broken {
+        assert!(refusal(bytes).starts_with("line 3"), "{}: {}", bytes.escape_ascii(), refusal(bytes));
+    }
+}
+
+#[test]
+fn input_that_is_large_deep_or_grows_by_aliases_is_refused() {
+    let levels = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)));
+    let tower = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1));
+    for text in [
+        format!("a0: &a0 [x]\n{}", levels.collect::<String>()),
+        format!("a0: &a0 [x]\n{}", tower.collect::<String>()),
+        format!("a: &a {}\nb: [{}]", "x".repeat(1 << 16), "*a, ".repeat(1000)),
+        "- ".repeat(200),
+        " ".repeat(MAX_BYTES + 1),
+    ] {
+        assert!(refusal(text.as_bytes()).contains("limit"), "{}", refusal(text.as_bytes()));
+    }
+}
+
+#[test]
+fn values_know_their_lines_in_yaml_and_in_a_stream_of_json() {
+    for text in ["a: 1\n---\nitems:\n  - é\n  - {b: 2} # c\n", "{}\n\n{\"items\": [\n\"é\",\n{\"b\": 2}]}"]
+    {
+        let document = &locate(text).unwrap()[1];
+        assert_eq!((document.line(""), document.line("/items/1/absent")), (3, 5), "{text}");
+        assert_eq!(text[document.place("/items/1").unwrap().bytes.clone()].replace('"', ""), "{b: 2}");
+    }
+}

@@ -1,0 +1,217 @@
+//! Building documents from a YAML parser's events, within limits.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
+
+use super::{Document, DocumentError, MAX_BYTES, Place, scalar::Scalar};
+
+const MAX_VALUES: usize = 1_000_000;
+const MAX_DEPTH: usize = 100;
+/// Levels whose places are kept.
+const PLACED_DEPTH: usize = 5;
+/// What one value costs an anchor or an alias, beside its text.
+const VALUE_BYTES: usize = 32;
+
+type Result<T> = std::result::Result<T, DocumentError>;
+
+/// `text` follows this many lines and bytes of its file.
+pub(super) fn load(text: &str, lines: usize, bytes: usize) -> Result<Vec<Document>> {
+    let mut loader = Loader {
+        text,
+        parser: Parser::new_from_str(text),
+        offset: (lines, bytes),
+        anchors: HashMap::new(),
+        places: HashMap::new(),
+        end: 0,
+        values: 0,
+        copied: 0,
+    };
+    let mut documents = Vec::new();
+    loop {
+        match loader.next()? {
+            (Event::StreamEnd, _) => return Ok(documents),
+            (event, span) if event.is_node() => {
+                let value = loader.placed(event, span, span.start, Some(String::new()), 0, false)?;
+                let places = std::mem::take(&mut loader.places);
+                documents.extend((!value.is_null()).then_some(Document { value, places }));
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Loader<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    offset: (usize, usize),
+    anchors: HashMap<usize, Value>,
+    places: HashMap<String, Place>,
+    /// Where the text of the last value ends.
+    end: usize,
+    values: usize,
+    /// Bytes copied for anchors and aliases.
+    copied: usize,
+}
+
+impl<'a> Loader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span)> {
+        match self.parser.next_event() {
+            Some(event) => event.map_err(|error| fault(*error.marker(), &error.info())),
+            None => Err(DocumentError::Syntax("the input ends too soon".into())),
+        }
+    }
+
+    /// Reads a value, and notes that it lies at `pointer` and is written from `start` on.
+    fn placed(
+        &mut self,
+        event: Event<'a>,
+        span: Span,
+        start: Marker,
+        pointer: Option<String>,
+        depth: usize,
+        in_flow: bool,
+    ) -> Result<Value> {
+        let value = self.value(event, span, pointer.as_deref().filter(|_| depth < PLACED_DEPTH), depth)?;
+        if let (Some(pointer), Some(first)) = (pointer, start.byte_offset()) {
+            let (lines, bytes) = self.offset;
+            let last = first + self.text.get(first..self.end).unwrap_or_default().trim_end().len();
+            let place = Place { line: lines + start.line(), bytes: bytes + first..bytes + last, in_flow };
+            self.places.insert(pointer, place);
+        }
+        Ok(value)
+    }
+
+    fn value(&mut self, event: Event<'a>, span: Span, pointer: Option<&str>, depth: usize) -> Result<Value> {
+        let refuse = |problem: &str| fault(span.start, problem);
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(refuse(&format!("more than the limit of {MAX_VALUES} values")));
+        }
+        if depth > MAX_DEPTH {
+            return Err(refuse(&format!("nested deeper than the limit of {MAX_DEPTH} levels")));
+        }
+        let (value, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                // The parser makes up a `~` for a value that is left out.
+                if text != "~" || style != ScalarStyle::Plain || span.slice(self.text) == Some("~") {
+                    self.reach(span);
+                }
+                (scalar(&text, style, tag.as_deref()).and_then(Scalar::into_value).map_err(refuse)?, anchor)
+            }
+            Event::SequenceStart(style, anchor, _) => (self.sequence(style, pointer, depth)?, anchor),
+            Event::MappingStart(style, anchor, _) => (self.mapping(style, pointer, depth)?, anchor),
+            Event::Alias(anchor) => {
+                self.reach(span);
+                let value = self.anchors.get(&anchor).ok_or_else(|| refuse("an anchor contains itself"))?;
+                return copy(value, depth, &mut self.copied).map_err(refuse);
+            }
+            _ => return Err(refuse("expected a value")),
+        };
+        if anchor != 0 {
+            self.anchors.insert(anchor, copy(&value, depth, &mut self.copied).map_err(refuse)?);
+        }
+        Ok(value)
+    }
+
+    fn reach(&mut self, span: Span) {
+        self.end = span.end.byte_offset().unwrap_or(self.end);
+    }
+
+    /// The next event of a collection, or `None` at its end.
+    fn entry(&mut self, style: StructureStyle) -> Result<Option<(Event<'a>, Span)>> {
+        let (event, span) = self.next()?;
+        let is_end = matches!(event, Event::SequenceEnd | Event::MappingEnd);
+        if is_end && style == StructureStyle::Flow {
+            self.end = span.start.byte_offset().map_or(self.end, |bracket| bracket + 1);
+        }
+        Ok((!is_end).then_some((event, span)))
+    }
+
+    fn sequence(&mut self, style: StructureStyle, pointer: Option<&str>, depth: usize) -> Result<Value> {
+        let mut items = Vec::new();
+        while let Some((event, span)) = self.entry(style)? {
+            let pointer = pointer.map(|pointer| format!("{pointer}/{}", items.len()));
+            items.push(self.placed(
+                event,
+                span,
+                span.start,
+                pointer,
+                depth + 1,
+                style == StructureStyle::Flow,
+            )?);
+        }
+        Ok(items.into())
+    }
+
+    /// Of two equal keys the later wins, even if it comes from a merge.
+    fn mapping(&mut self, style: StructureStyle, pointer: Option<&str>, depth: usize) -> Result<Value> {
+        let mut members = Map::new();
+        while let Some((event, at)) = self.entry(style)? {
+            let is_merge = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<");
+            let key = self.key(event, at, depth)?;
+            let pointer = pointer.map(|it| format!("{it}/{}", key.replace('~', "~0").replace('/', "~1")));
+            let (event, span) = self.next()?;
+            match self.placed(event, span, at.start, pointer, depth + 1, style == StructureStyle::Flow)? {
+                value if !is_merge => drop(members.insert(key, value)),
+                Value::Object(merged) => members.extend(merged),
+                Value::Array(all) if all.iter().all(Value::is_object) => {
+                    members.extend(all.iter().rev().filter_map(Value::as_object).flat_map(Map::clone));
+                }
+                _ => return Err(fault(at.start, "<< takes a mapping or a list of mappings")),
+            }
+        }
+        Ok(members.into())
+    }
+
+    fn key(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<String> {
+        let key = match event {
+            Event::Scalar(text, style, 0, tag) => {
+                self.reach(span);
+                scalar(&text, style, tag.as_deref()).and_then(Scalar::into_key)
+            }
+            other => match self.value(other, span, None, depth + 1)? {
+                Value::String(text) => Ok(text),
+                Value::Array(_) | Value::Object(_) => {
+                    Err("a key is a list or a mapping; is this a template?")
+                }
+                other => Scalar::plain(&other.to_string()).into_key(),
+            },
+        };
+        key.map_err(|problem| fault(span.start, problem))
+    }
+}
+
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> std::result::Result<Scalar, &'static str> {
+    match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
+        Some(Some(name)) => Scalar::tagged(&name, text),
+        None if style == ScalarStyle::Plain => Ok(Scalar::plain(text)),
+        _ => Ok(Scalar::Text(text.into())),
+    }
+}
+
+/// Clones an anchored value, if what has been `copied` so far leaves room.
+fn copy(value: &Value, depth: usize, copied: &mut usize) -> std::result::Result<Value, &'static str> {
+    let mut pending = vec![(value, depth)];
+    while let Some((value, depth)) = pending.pop() {
+        *copied += VALUE_BYTES + value.as_str().map_or(0, str::len);
+        match value {
+            Value::Array(items) => pending.extend(items.iter().map(|item| (item, depth + 1))),
+            Value::Object(members) => {
+                *copied += members.keys().map(String::len).sum::<usize>();
+                pending.extend(members.values().map(|member| (member, depth + 1)));
+            }
+            _ => {}
+        }
+        if *copied > MAX_BYTES || depth > MAX_DEPTH {
+            return Err("aliases expand past the limit on size or depth");
+        }
+    }
+    Ok(value.clone())
+}
+
+fn fault(at: Marker, problem: &str) -> DocumentError {
+    let problem = crate::printable(problem, 300);
+    DocumentError::Syntax(format!("line {}, column {}: {problem}", at.line(), at.col() + 1))
+}
