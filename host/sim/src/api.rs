@@ -104,18 +104,19 @@ impl ApiServer {
                 object["metadata"]["creationTimestamp"].as_str().map_or(self.timestamp(), Into::into);
             json!({"metadata": {"uid": uid, "creationTimestamp": created}})
         });
+        let first_generation = object["metadata"]["generation"].as_i64().unwrap_or(1);
         for field in ["uid", "creationTimestamp", "resourceVersion", "generation"] {
             object["metadata"][field] = before["metadata"][field].clone();
         }
         if object == before {
             return Ok(old);
         }
-        let is_new_spec = old.is_none() || object["spec"] != before["spec"];
+        let is_new_spec = object["spec"] != before["spec"];
         // Versions start at 2, because 1 stands for an object that does not exist.
         self.version += 1;
         object["metadata"]["resourceVersion"] = (self.version + 1).to_string().into();
         object["metadata"]["generation"] =
-            (old.map_or(0, |old| old.generation()) + i64::from(is_new_spec)).into();
+            old.map_or(first_generation, |old| old.generation().saturating_add(is_new_spec.into())).into();
         let object = Object::parse(&object.to_string(), &id.of);
         let object = Arc::new(object.map_err(|error| ApiError::new(422, "Invalid", error.to_string()))?);
         self.objects.insert(id.clone(), object.clone());

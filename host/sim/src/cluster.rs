@@ -4,19 +4,20 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenon_model::{
-    Key, Type, documents,
+    Key, Type, documents, json,
     plan::{Deletion, Propagation},
     write::{Request, predict},
 };
 
-use crate::{api::Id, view::World};
+use crate::{Mistake, api::Id, mistake::or_panic, view::World};
 
 /// Reads and changes objects as another client of the API server would.
 ///
 /// A `kind` is a kind's name, such as `Pod`. A `key` is `namespace/name`, or `name` for a cluster-scoped
-/// object. Methods panic when given a malformed object, or the key of one that does not exist.
+/// object. Methods panic when given a malformed object, or the key of one that does not exist,
+/// unless their names start with `try_`.
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) world: Arc<Mutex<World>>,
@@ -25,28 +26,41 @@ pub struct Cluster {
 
 impl Cluster {
     /// Stores an object as given, status included, in place of any of that name. A new one may choose its
-    /// `uid` and `creationTimestamp`. The namespace defaults to `default`.
+    /// `uid`, `generation` and `creationTimestamp`. The namespace defaults to `default`.
     #[track_caller]
-    pub fn put(&self, mut object: Value) {
-        let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
-        let (Some(api_version), Some(kind), Some(name)) =
-            (text("/apiVersion"), text("/kind"), text("/metadata/name"))
-        else {
-            panic!("an object needs apiVersion, kind and metadata.name: {object}");
+    pub fn put(&self, object: Value) {
+        or_panic(self.try_put(object, "default"));
+    }
+
+    /// Like [`Self::put`], with this default namespace.
+    pub fn try_put(&self, mut object: Value, namespace: &str) -> Result<(), Mistake> {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
+        let required = |pointer: &'static str| {
+            let field = pointer[1..].replace('/', ".");
+            text(pointer).ok_or_else(|| match object.pointer(pointer) {
+                Some(Value::Bool(_) | Value::Number(_)) => {
+                    Mistake(format!("{field} must be text; put it in quotes"))
+                }
+                _ => Mistake(format!("the object has no {field}")),
+            })
         };
+        let (kind, api_version, name) =
+            (required("/kind")?, required("/apiVersion")?, required("/metadata/name")?);
         let mut world = self.world.lock();
-        let namespace = world.is_namespaced(kind).then(|| text("/metadata/namespace").unwrap_or("default"));
+        let namespace = world.is_namespaced(kind).then(|| text("/metadata/namespace").unwrap_or(namespace));
         let id = Id {
             cluster: self.name.clone(),
             of: Type::new(api_version, kind),
             key: Key::new(namespace, name),
         };
-        if let Some(namespace) = &id.key.namespace {
-            object["metadata"]["namespace"] = (**namespace).into();
-        }
-        if let Err(error) = world.api.store(&id, Some(object)) {
-            panic!("{} {}: {error}", id.of.kind, id.key);
-        }
+        check_metadata(&object["metadata"]).map_err(|problem| Mistake::about(&id, problem))?;
+        json::merge(&mut object, &json!({"metadata": {"namespace": id.key.namespace}}));
+        world.api.store(&id, Some(object)).map(drop).map_err(|error| Mistake::about(&id, error))
+    }
+
+    /// Says that objects of this kind are in no namespace. Built-in kinds and the module's CRDs need not.
+    pub fn set_cluster_scoped(&self, kind: &str) {
+        self.world.lock().cluster_scoped.insert(kind.into());
     }
 
     /// [`Self::put`] for each document of a YAML or JSON text.
@@ -61,32 +75,54 @@ impl Cluster {
     /// Merges a JSON patch into any part of an object, status included.
     #[track_caller]
     pub fn patch(&self, kind: &str, key: &str, patch: Value) {
-        let id = self.existing(kind, key);
-        let patched = predict(self.get(kind, key), &Request::Patch { body: patch, subresource: None }, "");
-        if let Err(error) = self.world.lock().api.store(&id, patched) {
-            panic!("{kind} {key}: {error}");
+        or_panic(self.try_patch(kind, key, patch));
+    }
+
+    /// Like [`Self::patch`].
+    pub fn try_patch(&self, kind: &str, key: &str, patch: Value) -> Result<(), Mistake> {
+        let id = self.existing(kind, key)?;
+        let metadata = patch.get("metadata");
+        let renames = |metadata: &Value| ["name", "namespace"].iter().any(|it| metadata.get(it).is_some());
+        if !patch.is_object() || metadata.is_some_and(|metadata| !metadata.is_object() || renames(metadata)) {
+            return Err(Mistake::about(
+                &id,
+                "a patch must be a mapping that keeps the name and the namespace",
+            ));
         }
+        let patched = predict(self.get(kind, key), &Request::Patch { body: patch, subresource: None }, "");
+        let checked = patched.as_ref().map_or(Ok(()), |object| check_metadata(&object["metadata"]));
+        checked.map_err(|problem| Mistake::about(&id, problem))?;
+        self.world.lock().api.store(&id, patched).map(drop).map_err(|error| Mistake::about(&id, error))
     }
 
     /// Deletes an object. Finalizers hold it; its dependents go afterwards.
     #[track_caller]
     pub fn delete(&self, kind: &str, key: &str) {
-        self.delete_with(kind, key, None);
+        or_panic(self.try_delete(kind, key));
+    }
+
+    /// Like [`Self::delete`].
+    pub fn try_delete(&self, kind: &str, key: &str) -> Result<(), Mistake> {
+        self.delete_with(kind, key, None)
     }
 
     /// Deletes an object's dependents, and then the object.
     #[track_caller]
     pub fn delete_in_foreground(&self, kind: &str, key: &str) {
-        self.delete_with(kind, key, Some(Propagation::Foreground));
+        or_panic(self.delete_with(kind, key, Some(Propagation::Foreground)));
     }
 
-    #[track_caller]
-    fn delete_with(&self, kind: &str, key: &str, propagation: Option<Propagation>) {
-        let id = self.existing(kind, key);
+    fn delete_with(&self, kind: &str, key: &str, propagation: Option<Propagation>) -> Result<(), Mistake> {
+        let id = self.existing(kind, key)?;
         let request = Request::Delete { uid: None, how: Deletion { propagation, grace_period: None } };
-        if let Err(error) = self.world.lock().api.handle(&id, &request) {
-            panic!("{kind} {key}: {error}");
-        }
+        self.world.lock().api.handle(&id, &request).map(drop).map_err(|error| Mistake::about(&id, error))
+    }
+
+    /// Every object.
+    pub fn objects(&self) -> Vec<Value> {
+        let world = self.world.lock();
+        let own = world.api.objects.iter().filter(|(id, _)| id.cluster == self.name);
+        own.map(|(_, object)| object.value()).collect()
     }
 
     /// One object.
@@ -127,11 +163,23 @@ impl Cluster {
             .cloned()
     }
 
-    #[track_caller]
-    fn existing(&self, kind: &str, key: &str) -> Id {
-        match self.find(kind, key) {
-            Some(id) => id,
-            None => panic!("there is no {kind} {key}"),
-        }
+    fn existing(&self, kind: &str, key: &str) -> Result<Id, Mistake> {
+        self.find(kind, key).ok_or_else(|| Mistake(format!("there is no {kind} {key}")))
+    }
+}
+
+/// Catches what YAML makes of an unquoted `true` or `1.0`, as the API server would.
+fn check_metadata(metadata: &Value) -> Result<(), String> {
+    let maps = ["labels", "annotations"].into_iter().flat_map(|map| {
+        metadata[map]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(move |(key, value)| (format!("{map}.{key}"), value))
+    });
+    let mut texts = maps.chain([("namespace".to_owned(), &metadata["namespace"])]);
+    match texts.find(|(_, value)| !value.is_string() && !value.is_null()) {
+        Some((field, _)) => Err(format!("metadata.{field} must be text; put it in quotes")),
+        None => Ok(()),
     }
 }

@@ -6,10 +6,12 @@
 
 mod api;
 mod cluster;
+mod mistake;
 mod record;
 mod simulation;
 mod view;
 
 pub use cluster::Cluster;
+pub use mistake::Mistake;
 pub use record::{Event, Fault, Report, Write};
-pub use simulation::{Guest, Simulation};
+pub use simulation::{Guest, Patience, Rehearsal, Simulation};

@@ -1,6 +1,8 @@
 //! Running a policy against the simulated cluster, with a clock that only the test moves.
 #![expect(clippy::panic, reason = "a mistake in a test should fail that test on the spot")]
 
+mod rehearsal;
+
 use std::{
     collections::{BTreeMap, VecDeque},
     ops::Deref,
@@ -11,26 +13,47 @@ use std::{
 use jiff::Timestamp;
 use serde_json::Value;
 use tenon_model::{
-    Grant, Key, Limits, Manifest, Object, Query, Retries, Source, Verdict, http,
+    Grant, Key, Limits, Manifest, Object, Query, Retries, Source, Verdict, http, json,
     pass::{Input, Pass, Subject},
     write::{Failure, execute},
 };
 
+pub use self::rehearsal::Rehearsal;
 use crate::{
-    Cluster, Event, Fault, Report, Write,
+    Cluster, Event, Fault, Mistake, Report, Write,
     api::Id,
+    mistake::or_panic,
     view::{Access, World},
 };
 
 /// 2025-01-01T00:00:00Z.
 const START: Timestamp = Timestamp::constant(1_735_689_600, 0);
-/// Passes of one object with the clock standing still, beyond which it is taken never to settle.
-const MAX_PASSES: usize = 2_000;
+/// Objects that a policy may add while it settles, each with its full share of passes.
+const NEW_OBJECTS: usize = 20;
+
+/// How long to wait for a policy to come to rest.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    /// Passes of one object with the clock standing still.
+    pub passes: usize,
+    /// Timers in one move of the clock.
+    pub timers: usize,
+}
+
+impl Patience {
+    const NATIVE: Self = Self { passes: 2_000, timers: usize::MAX };
+}
 
 /// A policy's code.
 pub trait Guest {
     /// Calls `reconcile` with the pass answering the guest's calls, and gives the pass back.
     fn reconcile(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), String>);
+
+    /// Like [`Self::reconcile`], and names a failure's cause in a word.
+    fn decide(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), (&'static str, String)>) {
+        let (pass, result) = self.reconcile(pass, controller, key);
+        (pass, result.map_err(|message| ("error", message)))
+    }
 
     /// Calls the `server` export likewise.
     fn handle(&self, pass: Pass, request: http::Incoming) -> http::Response;
@@ -69,9 +92,13 @@ impl Simulation {
     /// An empty cluster at 2025-01-01T00:00:00Z. Panics if the manifest or the settings are invalid.
     #[track_caller]
     pub fn new(guest: Box<dyn Guest>, manifest: &str, settings: &Value) -> Self {
-        let manifest = Arc::new(Manifest::parse(manifest).unwrap_or_else(|error| panic!("{error}")));
-        let grant =
-            Grant::new(&manifest.name, manifest.clone(), settings).unwrap_or_else(|error| panic!("{error}"));
+        let manifest = Arc::new(or_panic(Manifest::parse(manifest)));
+        Self::with_grant(guest, or_panic(Grant::new(&manifest.name, manifest.clone(), settings)))
+    }
+
+    /// Like [`Self::new`], for a manifest and settings that have been checked.
+    pub fn with_grant(guest: Box<dyn Guest>, grant: Grant) -> Self {
+        let manifest = grant.manifest.clone();
         let crds = manifest.crd_objects().unwrap_or_default();
         let cluster_scoped = crds.iter().filter(|crd| crd["spec"]["scope"] == "Cluster");
         let cluster_scoped =
@@ -88,6 +115,11 @@ impl Simulation {
             queue: VecDeque::new(),
             passes: Vec::new(),
         }
+    }
+
+    /// What the policy runs under.
+    pub fn grant(&self) -> &Grant {
+        &self.access.grant
     }
 
     /// Runs only these controllers from now on.
@@ -108,8 +140,14 @@ impl Simulation {
     /// Changes the settings, as a swap would.
     #[track_caller]
     pub fn set_settings(&mut self, settings: &Value) {
-        self.access.grant.manifest.check_settings(settings).unwrap_or_else(|error| panic!("{error}"));
+        or_panic(self.try_set_settings(settings));
+    }
+
+    /// Like [`Self::set_settings`], without panicking.
+    pub fn try_set_settings(&mut self, settings: &Value) -> Result<(), Mistake> {
+        self.access.grant.manifest.check_settings(settings).map_err(|error| Mistake(error.to_string()))?;
         self.regrant(|grant| grant.settings = settings.to_string());
+        Ok(())
     }
 
     fn regrant(&mut self, change: impl FnOnce(&mut Grant)) {
@@ -176,36 +214,59 @@ impl Simulation {
     /// Runs passes until none is due, with the clock standing still. Panics if that never happens.
     #[track_caller]
     pub fn settle(&mut self) {
+        or_panic(self.try_settle(Patience::NATIVE));
+    }
+
+    /// Like [`Self::settle`], without panicking.
+    pub fn try_settle(&mut self, patience: Patience) -> Result<(), Mistake> {
         let mut counts = BTreeMap::<Job, usize>::new();
+        let objects = self.cluster.world.lock().api.objects.len();
+        let (first, most) = (self.passes.len(), patience.passes.saturating_mul(objects + NEW_OBJECTS));
         loop {
             self.deliver();
             let now = self.now();
             let due = || self.jobs.iter().find(|(_, memory)| memory.timer.is_some_and(|timer| timer <= now));
             let Some(job) = self.queue.front().cloned().or_else(|| due().map(|(job, _)| job.clone())) else {
-                return;
+                return Ok(());
             };
             let count = counts.entry(job.clone()).or_default();
             *count += 1;
-            assert!(
-                *count <= MAX_PASSES,
-                "{} never settles; the last pass: {:#?}",
-                job.1,
-                self.passes.last()
-            );
-            self.run(&job);
+            let (count, all) = (*count, self.passes.len() - first);
+            let last = self.run(&job);
+            if count >= patience.passes || all >= most {
+                let writes: Vec<_> = last.writes.iter().take(5).map(Write::to_string).collect();
+                let writes = if writes.is_empty() { "nothing".into() } else { writes.join(", ") };
+                return Err(Mistake(format!(
+                    "the policy never settles: after {} passes with the clock standing still, controller {} is \
+                     still at work on {}; its last pass sent {writes}",
+                    all + 1,
+                    last.controller,
+                    last.key
+                )));
+            }
         }
     }
 
     /// Moves the clock forward, settling at each timer on the way.
     #[track_caller]
     pub fn advance(&mut self, by: Duration) {
-        let end = self.now() + by;
-        self.settle();
-        while self.now() < end {
+        or_panic(self.try_advance(by, Patience::NATIVE));
+    }
+
+    /// Like [`Self::advance`], without panicking.
+    pub fn try_advance(&mut self, by: Duration, patience: Patience) -> Result<(), Mistake> {
+        let end = self.now().checked_add(by).ok().filter(|end| u64::try_from(end.as_nanosecond()).is_ok());
+        let end = end.ok_or_else(|| Mistake("the clock cannot go that far".into()))?;
+        self.try_settle(patience)?;
+        for _ in 0..patience.timers {
+            if self.now() >= end {
+                return Ok(());
+            }
             let next = self.jobs.values().filter_map(|memory| memory.timer).fold(end, Timestamp::min);
             self.set_time(next);
-            self.settle();
+            self.try_settle(patience)?;
         }
+        Err(Mistake(format!("the policy sets more than {} timers in that time", patience.timers)))
     }
 
     /// Runs exactly one pass, due or not.
@@ -304,6 +365,10 @@ impl Simulation {
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&now.to_le_bytes());
         seed[8..16].copy_from_slice(&(self.passes.len() as u64).to_le_bytes());
+        if let Some(Subject { controller, key, .. }) = &subject {
+            let name = json::digest(serde_json::json!([controller, key]));
+            seed[16..].iter_mut().zip(name.bytes()).for_each(|(seed, byte)| *seed = byte);
+        }
         let input = Input { subject, now, seed, last_failures };
         Pass::new(self.access.grant.clone(), Limits::default(), input, self.access.clone())
     }
@@ -320,7 +385,7 @@ impl Simulation {
         let mut report =
             Report { controller: controller.name.clone(), key: key.to_string(), ..Report::default() };
 
-        if object.as_ref().is_none_or(|object| controller.claims(object)) {
+        if object.as_ref().is_none_or(|object| controller.claims(object) && !is_paused(object)) {
             let subject = Subject { controller: *index, key: key.clone(), object: object.clone() };
             let pass = self.pass(Some(subject), std::mem::take(&mut memory.failures));
             let (mut pass, result) = self.guest.reconcile(pass, &controller.name, key);
@@ -351,6 +416,10 @@ impl Simulation {
         self.passes.push(report);
         &self.passes[self.passes.len() - 1]
     }
+}
+
+fn is_paused(object: &Object) -> bool {
+    object.field::<String>("/metadata/annotations/tenon.dev~1paused").is_some_and(|value| value == "true")
 }
 
 fn record(event: &tenon_model::plan::Event, key: &Key, at: Timestamp) -> Event {
