@@ -9,10 +9,9 @@ use std::{
     str::FromStr,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
-use serde_json::{Value, json};
-use tenon_model::documents;
+pub(crate) use tenon_offline::settings;
 use tenon_registry::{Credentials, Reference, Registry};
 use tenon_sandbox::{MAX_MODULE_BYTES, Module, Sandbox};
 
@@ -123,15 +122,4 @@ pub(crate) async fn module(sandbox: &Sandbox, path: &Path) -> Result<Module> {
 /// An error names the `origin` of the bytes.
 pub(crate) async fn load(sandbox: &Sandbox, origin: impl fmt::Display, bytes: Vec<u8>) -> Result<Module> {
     sandbox.load(bytes).await.map_err(|error| anyhow::anyhow!("{origin}: {error}"))
-}
-
-/// One mapping. An empty file means no settings.
-pub(crate) fn settings(path: &Path) -> Result<Value> {
-    let parsed = documents::parse(&read(path, documents::MAX_BYTES)?);
-    match &mut parsed.with_context(|| path.display().to_string())?[..] {
-        [] => Ok(json!({})),
-        [settings @ Value::Object(_)] => Ok(settings.take()),
-        [_] => bail!("{}: settings must be a mapping of names to values", path.display()),
-        all => bail!("{}: settings must be one document, and this file has {}", path.display(), all.len()),
-    }
 }

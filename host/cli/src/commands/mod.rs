@@ -19,11 +19,13 @@ mod push;
 mod rbac;
 mod registry;
 mod release;
+mod render;
 mod replay;
 mod rollout;
 mod run;
 mod status;
 mod supervise;
+mod test;
 mod wait;
 
 use anyhow::Result;
@@ -43,6 +45,12 @@ pub(crate) enum Command {
     /// Run ReconcilePolicy objects. This is what the Helm chart starts
     #[command(after_help = operator::EXAMPLES)]
     Operator(Box<operator::Args>),
+    /// Print what a module would do with the objects in some files, with no cluster
+    #[command(after_help = render::EXAMPLES)]
+    Render(render::Args),
+    /// Run declarative test cases against a module, with no cluster
+    #[command(after_help = test::EXAMPLES)]
+    Test(test::Args),
     /// Show what a module would change in a live cluster, with only the right to read
     #[command(after_help = diff::EXAMPLES)]
     Diff(Box<diff::Args>),
@@ -104,6 +112,8 @@ impl Command {
         match self {
             Self::Run(args) => block_on(run::run(*args)),
             Self::Operator(args) => block_on(operator::run(*args)),
+            Self::Render(args) => block_on(render::run(args)),
+            Self::Test(args) => block_on(test::run(args)),
             Self::Diff(args) => block_on(diff::run(*args)),
             Self::New(args) => new::run(&args),
             Self::Build(args) => block_on(build::run(args)),

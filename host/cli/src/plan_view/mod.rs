@@ -1,5 +1,6 @@
 //! Previews as text, coloured like a plan. Whatever a policy or an object holds is shown as text.
 
+mod cases;
 mod replay;
 mod story;
 mod summary;
@@ -9,7 +10,7 @@ mod values;
 
 use std::{fmt::Display, io::IsTerminal, time::Duration};
 
-pub(crate) use summary::Summary;
+pub(crate) use summary::{Report, Summary};
 use tenon_model::{
     preview::{Action, Change, Conclusion, Field, Preview},
     printable,

@@ -7,6 +7,16 @@ use tenon_model::preview::{Action, Conclusion, Preview, Reference};
 
 use super::{PlanView, Tone};
 
+/// Everything, for `-o`. Its JSON is a public format.
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    pub(crate) policy: &'a str,
+    pub(crate) version: &'a str,
+    pub(crate) digest: &'a str,
+    pub(crate) summary: &'a Summary,
+    pub(crate) passes: &'a [Preview],
+}
+
 /// Its JSON is a public format.
 #[derive(Default, Serialize)]
 pub(crate) struct Summary {

@@ -1,25 +1,13 @@
 //! What `tenon diff` prints.
 
 use anyhow::Result;
-use serde::Serialize;
 use tenon_engine::Spec;
-use tenon_model::preview::Preview;
 
 use super::sweep::Findings;
 use crate::{
     output::{self, Format},
-    plan_view::{PlanView, Summary},
+    plan_view::{PlanView, Report},
 };
-
-/// Its JSON is a public format.
-#[derive(Serialize)]
-struct Report<'a> {
-    policy: &'a str,
-    version: &'a str,
-    digest: &'a str,
-    summary: &'a Summary,
-    passes: &'a [Preview],
-}
 
 pub(super) fn print(format: Option<Format>, spec: &Spec, findings: &Findings) -> Result<()> {
     let Findings { previews, summary, .. } = findings;

@@ -1,0 +1,166 @@
+//! Reading a case, and refusing whatever its version does not define.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{Context, Result};
+use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use serde_json::{Value, json};
+
+use super::{plan, replies::Reply};
+use crate::{DEFAULT_NOW, Objects, node::Node, parse_time, stage};
+
+const CASE: [&str; 10] =
+    ["caseVersion", "name", "objects", "files", "namespace", "settings", "now", "http", "expect", "steps"];
+const STEP: [&str; 7] = ["http", "settings", "advance", "put", "patch", "delete", "expect"];
+
+pub(super) struct Case {
+    pub(super) name: String,
+    pub(super) objects: Objects,
+    pub(super) namespace: String,
+    pub(super) settings: Located<Value>,
+    pub(super) now: Timestamp,
+    pub(super) http: Vec<Reply>,
+    pub(super) expect: Option<Expect>,
+    pub(super) steps: Vec<Step>,
+}
+
+pub(super) struct Step {
+    pub(super) line: usize,
+    pub(super) http: Option<Vec<Reply>>,
+    pub(super) settings: Option<Located<Value>>,
+    pub(super) advance: Option<Duration>,
+    pub(super) put: Objects,
+    pub(super) patch: Vec<(Name, Value)>,
+    pub(super) delete: Vec<Name>,
+    pub(super) expect: Option<Expect>,
+}
+
+pub(super) struct Expect {
+    pub(super) line: usize,
+    pub(super) plan: Option<Expected>,
+    pub(super) settled: Option<Expected>,
+    pub(super) failure: Option<String>,
+}
+
+pub(super) struct Expected {
+    pub(super) line: usize,
+    pub(super) pointer: String,
+    /// Null while it waits to be filled in.
+    pub(super) value: Value,
+}
+
+/// A file and line, and what is written there.
+pub(super) type Located<T> = (String, T);
+
+/// An object's kind and key.
+pub(super) type Name = (String, String);
+
+impl Case {
+    pub(super) fn read(node: &Node<'_>, folder: &Path) -> Result<Self> {
+        let version = node.get("caseVersion");
+        if let Some(version) = version.as_ref().filter(|version| *version.value != 1) {
+            return Err(version.error(format!("caseVersion is {}, and this Tenon reads 1", version.value)));
+        }
+        if version.is_none() && node.get("kind").is_some() {
+            return Err(node.error("this is an object, not a case; keep fixtures in a subfolder"));
+        }
+        node.only(&CASE)?;
+        version.ok_or_else(|| node.error("a case starts with caseVersion: 1"))?;
+
+        let mut objects = Objects::default();
+        node.each("files", |file| objects.read(&folder.join(file.text()?)).with_context(|| file.origin()))?;
+        node.each("objects", |object| objects.add(object))?;
+        let namespace = node.read("namespace", |namespace| {
+            stage::check_namespace(namespace.text()?).with_context(|| namespace.origin())?;
+            namespace.text()
+        })?;
+        let now = node.read("now", |now| parse_time(now.text()?).with_context(|| now.origin()))?;
+        let case = Self {
+            name: node.read("name", Node::text)?.map_or_else(|| format!("line {}", node.line()), Into::into),
+            objects,
+            namespace: namespace.unwrap_or("default").into(),
+            settings: node.read("settings", settings)?.unwrap_or_else(|| (node.origin(), json!({}))),
+            now: now.map_or_else(|| parse_time(DEFAULT_NOW), Ok)?,
+            http: node.each("http", Reply::read)?,
+            expect: node.get("expect").as_ref().map(Expect::read).transpose()?,
+            steps: node.each("steps", Step::read)?,
+        };
+        if case.expect.is_none() && case.steps.iter().all(|step| step.expect.is_none()) {
+            return Err(node.error("the case expects nothing; add expect, with plan, settled or failure"));
+        }
+        Ok(case)
+    }
+}
+
+impl Step {
+    fn read(node: &Node<'_>) -> Result<Self> {
+        node.only(&STEP)?;
+        let mut put = Objects::default();
+        node.each("put", |object| put.add(object))?;
+        let patches = node.read("patch", Node::members)?.unwrap_or_default().into_iter();
+        let patches = patches.map(|(key, patch)| Ok((name(key, &patch)?, patch.value.clone())));
+        Ok(Self {
+            line: node.line(),
+            http: node.read("http", |_| node.each("http", Reply::read))?,
+            settings: node.read("settings", settings)?,
+            advance: node.read("advance", duration)?,
+            put,
+            patch: patches.collect::<Result<_>>()?,
+            delete: node.each("delete", |item| name(item.text()?, item))?,
+            expect: node.get("expect").as_ref().map(Expect::read).transpose()?,
+        })
+    }
+}
+
+impl Expect {
+    fn read(node: &Node<'_>) -> Result<Self> {
+        if node.value.is_null() || *node.value == json!({}) {
+            return Err(node.error("expect needs plan, settled or failure"));
+        }
+        node.only(&["plan", "settled", "failure"])?;
+        let expected = |key, value: Option<Value>| {
+            let at = node.get(key)?;
+            Some(Expected { line: at.line(), pointer: at.pointer, value: value.unwrap_or_default() })
+        };
+        let plan = node.read("plan", |_| Ok(node.each("plan", plan::read_entry)?.into()))?;
+        let settled = node.read("settled", |settled| {
+            for (key, fields) in settled.members()? {
+                name(key, &fields)?;
+                settled.read(key, Node::members)?;
+            }
+            Ok(settled.value.clone())
+        })?;
+        let failure = node.get("failure").map(|failure| match failure.value.as_str() {
+            Some(text) if !text.trim().is_empty() => Ok(text.to_owned()),
+            _ => Err(failure.error("failure must be some text of the expected message")),
+        });
+        Ok(Self {
+            line: node.line(),
+            plan: expected("plan", plan),
+            settled: expected("settled", settled.filter(|objects| *objects != json!({}))),
+            failure: failure.transpose()?,
+        })
+    }
+}
+
+fn settings(node: &Node<'_>) -> Result<Located<Value>> {
+    node.members()?;
+    Ok((node.origin(), node.value.clone()))
+}
+
+fn name(text: &str, at: &Node<'_>) -> Result<Name> {
+    let parts =
+        text.split_once(' ').filter(|(kind, key)| !kind.is_empty() && !key.is_empty() && !key.contains(' '));
+    let (kind, key) =
+        parts.ok_or_else(|| at.error(format!("{text:?} is not Kind namespace/name, or Kind name")))?;
+    Ok((kind.into(), key.into()))
+}
+
+pub(super) fn duration(node: &Node<'_>) -> Result<Duration> {
+    let span = node.value.as_str().and_then(|text| text.parse::<jiff::Span>().ok());
+    let signed: Option<SignedDuration> =
+        span.and_then(|it| it.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    signed
+        .and_then(|it| it.try_into().ok())
+        .ok_or_else(|| node.error("expected a duration such as 90s or 2h"))
+}

@@ -1,0 +1,213 @@
+//! Playing one case.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tenon_model::{Verdict, http::SendError};
+use tenon_sandbox::Module;
+use tenon_sim::{Mistake, Patience, Simulation};
+
+use super::{
+    compare::{self, Snapshot},
+    format::{Case, Expect, Expected, Step},
+    plan,
+    replies::Reply,
+};
+use crate::stage;
+
+const PATIENCE: Patience = Patience { passes: 200, timers: 10_000 };
+/// Lines of a failed pass's log that are shown.
+const LOG_LINES: usize = 30;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Empty if the case passed.
+    pub(super) details: Vec<String>,
+    /// The place of each expectation that does not hold, and what would.
+    pub(super) actual: Vec<(String, Value)>,
+    /// Whether something is wrong that no update mends.
+    pub(super) is_broken: bool,
+}
+
+struct Failure {
+    subject: String,
+    message: String,
+    log: Vec<String>,
+}
+
+struct Run {
+    simulation: Simulation,
+    unanswered: Arc<Mutex<BTreeSet<String>>>,
+    has_reconciled: bool,
+    findings: Findings,
+}
+
+/// An error is the case's own. What the policy does wrong is a finding.
+pub(super) fn case(module: &Module, case: &Case) -> Result<Findings> {
+    let (origin, settings) = &case.settings;
+    let grant = stage::grant(module, settings).with_context(|| origin.clone())?;
+    let simulation = stage::simulate(module, grant, &case.objects, &case.namespace, case.now)?;
+    let mut run =
+        Run { simulation, unanswered: Arc::default(), has_reconciled: false, findings: Findings::default() };
+    run.answer(&case.http);
+    let start = compare::snapshot(&run.simulation);
+    let mut goes_on = case.expect.as_ref().is_none_or(|expect| run.check(expect, &start));
+    for step in &case.steps {
+        goes_on = goes_on && run.step(step, &case.namespace)?;
+    }
+    for call in std::mem::take(&mut *run.unanswered.clone().lock()) {
+        run.fail(format!("no reply under http fits {call}"));
+    }
+    if !run.has_reconciled && run.simulation.passes().is_empty() {
+        run.fail(format!("the case has no primary object: {}", stage::primaries(run.simulation.grant())));
+    }
+    Ok(run.findings)
+}
+
+impl Run {
+    fn fail(&mut self, problem: String) {
+        self.findings.details.push(problem);
+        self.findings.is_broken = true;
+    }
+
+    /// Notes a mistake, and says whether there was none.
+    fn succeeds(&mut self, line: usize, result: Result<(), Mistake>) -> bool {
+        result.map_err(|mistake| self.fail(format!("line {line}: {mistake}"))).is_ok()
+    }
+
+    fn settles(&mut self, line: usize) -> bool {
+        let result = self.simulation.try_settle(PATIENCE);
+        self.succeeds(line, result)
+    }
+
+    fn answer(&mut self, replies: &[Reply]) {
+        let (replies, unanswered) = (replies.to_vec(), self.unanswered.clone());
+        self.simulation.on_http(move |request| {
+            replies.iter().find_map(|reply| reply.to(request)).unwrap_or_else(|| {
+                unanswered.lock().insert(format!("{} {}", request.method, request.url));
+                Err(SendError::Denied("the case has no reply for it".into()))
+            })
+        });
+    }
+
+    /// Says whether the case can go on.
+    fn step(&mut self, step: &Step, namespace: &str) -> Result<bool> {
+        if !self.settles(step.line) {
+            return Ok(false);
+        }
+        let before = compare::snapshot(&self.simulation);
+        if let Some(replies) = &step.http {
+            self.answer(replies);
+        }
+        if let Some((origin, settings)) = &step.settings {
+            self.simulation.try_set_settings(settings).with_context(|| origin.clone())?;
+        }
+        let advanced = step.advance.map_or(Ok(()), |by| self.simulation.try_advance(by, PATIENCE));
+        if !self.succeeds(step.line, advanced) {
+            return Ok(false);
+        }
+        step.put.put(&self.simulation, namespace)?;
+        // The object may be one that the policy should have made.
+        let patches = step.patch.iter().map(|(name, patch)| (name, Some(patch)));
+        for ((kind, key), patch) in patches.chain(step.delete.iter().map(|name| (name, None))) {
+            let result = match patch {
+                Some(patch) => self.simulation.try_patch(kind, key, patch.clone()),
+                None => self.simulation.try_delete(kind, key),
+            };
+            if !self.succeeds(step.line, result) {
+                return Ok(false);
+            }
+        }
+        Ok(step.expect.as_ref().is_none_or(|expect| self.check(expect, &before)))
+    }
+
+    /// Says whether the case can go on.
+    fn check(&mut self, expect: &Expect, before: &Snapshot) -> bool {
+        let mut failures = Vec::new();
+        if expect.plan.is_some() || expect.settled.is_none() {
+            let entries = self.rehearse(&mut failures);
+            expect.plan.iter().for_each(|expected| self.compare("the plan", expected, &entries));
+        }
+        let mut decisive = 0;
+        if let Some(expected) = &expect.settled {
+            if !self.settles(expected.line) {
+                return false;
+            }
+            let state = compare::snapshot(&self.simulation);
+            let actual = match &expected.value {
+                Value::Object(objects) => compare::settled(objects, &state),
+                _ => compare::changed(before, &state),
+            };
+            self.compare("the settled state", expected, &actual);
+            decisive = failures.len();
+            failures.extend(self.lasting_failures());
+        }
+
+        let is_expected =
+            |it: &Failure| expect.failure.as_ref().is_some_and(|text| it.message.contains(text));
+        if let (Some(text), false) = (&expect.failure, failures[decisive..].iter().any(is_expected)) {
+            self.fail(format!("line {}: no pass fails with {text:?}", expect.line));
+        }
+        let mut shown = BTreeSet::new();
+        for Failure { subject, message, log } in failures.iter().filter(|failure| !is_expected(failure)) {
+            if shown.insert((subject, message)) {
+                self.fail(format!("line {}: the pass over {subject} fails: {message}", expect.line));
+                let last = &log[log.len().saturating_sub(LOG_LINES)..];
+                self.findings.details.extend(last.iter().map(|line| format!("  log: {line}")));
+            }
+        }
+        true
+    }
+
+    fn rehearse(&mut self, failures: &mut Vec<Failure>) -> Value {
+        let mut entries = Vec::new();
+        for mut rehearsal in self.simulation.rehearse() {
+            self.has_reconciled = true;
+            let grant = self.simulation.grant();
+            entries.extend(plan::entries(grant, &rehearsal));
+            let verdict = match &rehearsal.plan {
+                Ok(plan) => rehearsal.outcomes.verdict(grant, plan),
+                Err((_, message)) => Verdict::Failed(message.clone()),
+            };
+            let log = stage::log_lines(&rehearsal.pass.telemetry().logs);
+            if let (Verdict::Failed(message), Some(about)) = (verdict, &rehearsal.pass.input().subject) {
+                let subject = subject(&about.key, &grant.manifest.controllers[about.controller].name);
+                failures.push(Failure { subject, message, log });
+            }
+        }
+        entries.into()
+    }
+
+    /// Those of each object's latest pass.
+    fn lasting_failures(&self) -> Vec<Failure> {
+        let passes = self.simulation.passes().iter();
+        let latest: BTreeMap<_, _> =
+            passes.map(|pass| (subject(&pass.key, &pass.controller), pass)).collect();
+        let failed = latest.into_iter().filter_map(|(subject, pass)| {
+            Some(Failure { subject, message: pass.error.clone()?, log: stage::log_lines(&pass.logs) })
+        });
+        failed.collect()
+    }
+
+    fn compare(&mut self, what: &str, Expected { line, pointer, value }: &Expected, actual: &Value) {
+        let actual = compare::as_read(actual);
+        if *value == actual {
+            return;
+        }
+        // An empty mapping would be read as an expectation that is still to be filled in.
+        self.findings.is_broken |= actual == json!({});
+        let state = if value.is_null() { "is not filled in" } else { "differs (- expected, + actual)" };
+        self.findings.details.push(format!("line {line}: {what} {state}"));
+        self.findings.details.extend(compare::diff(value, &actual));
+        self.findings.actual.push((pointer.clone(), actual));
+    }
+}
+
+fn subject(key: &impl std::fmt::Display, controller: &str) -> String {
+    format!("{key} (controller {controller})")
+}

@@ -1,0 +1,123 @@
+//! A module in a simulated cluster, and the first passes that it makes there.
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use serde_json::Value;
+use tenon_model::{
+    Grant, Key, http, is_dns_label,
+    pass::{Level, Log, Pass},
+    preview::Preview,
+};
+use tenon_sandbox::Module;
+use tenon_sim::{Guest, Rehearsal, Simulation};
+
+use crate::Objects;
+
+/// The time, unless the user gives one.
+pub const DEFAULT_NOW: &str = "2025-01-01T00:00:00Z";
+
+/// Reads a time that a pass's clock can show.
+pub fn parse_time(text: &str) -> Result<Timestamp> {
+    let time: Timestamp =
+        text.parse().ok().with_context(|| format!("expected a time such as {DEFAULT_NOW}"))?;
+    ensure!(u64::try_from(time.as_nanosecond()).is_ok(), "the time must lie between 1970 and 2554");
+    Ok(time)
+}
+
+/// One rehearsed pass.
+pub struct Rendered {
+    /// What it would do.
+    pub preview: Preview,
+    /// What it logged, but for traces and debugging.
+    pub log: Vec<String>,
+}
+
+/// The first pass over each primary object, with every HTTP call withheld. Having no such object is an error.
+pub fn render(
+    module: &Module,
+    grant: Grant,
+    objects: &Objects,
+    namespace: &str,
+    now: Timestamp,
+) -> Result<Vec<Rendered>> {
+    let mut simulation = simulate(module, grant, objects, namespace, now)?;
+    simulation.on_http(|_| Err(http::SendError::Withheld));
+    let rehearsals = simulation.rehearse();
+    if rehearsals.is_empty() {
+        bail!("the files hold no primary object: {}", primaries(simulation.grant()));
+    }
+    let rendered = rehearsals.into_iter().map(|Rehearsal { mut pass, plan, outcomes }| Rendered {
+        preview: Preview::of(simulation.grant(), &pass, &plan, &outcomes),
+        log: log_lines(&pass.telemetry().logs),
+    });
+    Ok(rendered.collect())
+}
+
+/// Says what a module reconciles.
+pub(crate) fn primaries(grant: &Grant) -> String {
+    let manifest = &grant.manifest;
+    let each = manifest.controllers.iter().enumerate().map(|(index, controller)| {
+        let kind = grant.kind(&manifest.primary_source(index));
+        let selectors = [&kind.selector, &controller.selector].into_iter().filter(|it| !it.is_empty());
+        selectors.fold(kind.of().to_string(), |text, selector| format!("{text} with the labels {selector}"))
+    });
+    format!("{} reconciles {}", manifest.name, each.collect::<Vec<_>>().join(", "))
+}
+
+pub(crate) fn log_lines(logs: &[Log]) -> Vec<String> {
+    let shown = logs.iter().filter(|log| !matches!(log.level, Level::Trace | Level::Debug));
+    let texts = shown.map(|log| {
+        log.fields.iter().fold(log.message.clone(), |text, (name, value)| format!("{text} {name}={value}"))
+    });
+    texts.flat_map(|text| text.lines().map(String::from).collect::<Vec<_>>()).collect()
+}
+
+pub(crate) fn grant(module: &Module, settings: &Value) -> Result<Grant> {
+    Ok(Grant::new(&module.manifest().name, module.manifest().clone(), settings)?)
+}
+
+pub(crate) fn check_namespace(namespace: &str) -> Result<()> {
+    ensure!(is_dns_label(namespace), "{namespace:?} is not a valid namespace name");
+    Ok(())
+}
+
+pub(crate) fn simulate(
+    module: &Module,
+    grant: Grant,
+    objects: &Objects,
+    namespace: &str,
+    now: Timestamp,
+) -> Result<Simulation> {
+    check_namespace(namespace)?;
+    let mut simulation = Simulation::with_grant(Box::new(Sandboxed(module.clone())), grant);
+    simulation.set_time(now);
+    objects.put(&simulation, namespace)?;
+    Ok(simulation)
+}
+
+struct Sandboxed(Module);
+
+impl Guest for Sandboxed {
+    fn reconcile(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), String>) {
+        let (pass, result) = self.decide(pass, controller, key);
+        (pass, result.map_err(|(_, message)| message))
+    }
+
+    fn decide(&self, pass: Pass, controller: &str, key: &Key) -> (Pass, Result<(), (&'static str, String)>) {
+        let (pass, result) = wait(self.0.reconcile(pass, controller, key));
+        (pass, result.map_err(|fault| (fault.cause(), fault.to_string())))
+    }
+
+    fn handle(&self, pass: Pass, request: http::Incoming) -> http::Response {
+        let (_, result) = wait(self.0.handle(pass, request));
+        result.unwrap_or_else(|fault| http::Response {
+            status: 500,
+            headers: Vec::new(),
+            body: fault.to_string().into(),
+        })
+    }
+}
+
+fn wait<T>(call: impl Future<Output = T>) -> T {
+    tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(call))
+}
