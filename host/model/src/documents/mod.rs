@@ -98,7 +98,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DocumentError> {
             // The parser would take a NUL for the end, and lose the rest.
             return match text.find('\0') {
                 Some(end) => Err(stops_after(&bytes[..end])),
-                None => Ok(text.trim_start_matches('\u{feff}').into()),
+                None => Ok(without_marks(text)),
             };
         }
     };
@@ -108,6 +108,15 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DocumentError> {
         text.push(c.ok().filter(|c| *c != '\0').ok_or_else(|| stops_after(text.as_bytes()))?);
     }
     if rest.is_empty() { Ok(text.into()) } else { Err(stops_after(text.as_bytes())) }
+}
+
+/// Files that were joined with `---` bring a byte order mark each.
+fn without_marks(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    if !text.contains("\n\u{feff}") {
+        return text.into();
+    }
+    text.replace("---\n\u{feff}", "---\n").replace("---\r\n\u{feff}", "---\r\n").into()
 }
 
 /// The values of a stream of JSON, if that is what `text` is.

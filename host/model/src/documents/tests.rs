@@ -10,7 +10,7 @@ fn refusal(bytes: &[u8]) -> String {
 fn every_common_way_of_saving_a_file_reads_the_same() {
     let utf16: Vec<u8> = "\u{feff}a: 420\r\nb: true\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let forms: [&[u8]; 5] = [
-        b"---\n# comment\n---\na: 0644\nb: yes\n---\n",
+        b"---\n# comment\n---\n\xef\xbb\xbfa: 0644 # mode\n# more\nb: yes\n---\n",
         b"\xef\xbb\xbf{\r\n\t\"a\": 420.0,\r\n\t\"b\": true\r\n}",
         b"<<: &base {a: 420}\nb: true\n",
         b"{a: 420, b: on}",

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
+use serde_saphyr::granit_parser::{
+    Event, Marker, Options, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag,
+};
 
 use super::{Document, DocumentError, MAX_BYTES, Place, scalar::Scalar};
 
@@ -18,9 +20,11 @@ type Result<T> = std::result::Result<T, DocumentError>;
 
 /// `text` follows this many lines and bytes of its file.
 pub(super) fn load(text: &str, lines: usize, bytes: usize) -> Result<Vec<Document>> {
+    let mut options = Options::default();
+    options.set_emit_comments(false);
     let mut loader = Loader {
         text,
-        parser: Parser::new_from_str(text),
+        parser: Parser::new_from_str_with_options(text, options),
         offset: (lines, bytes),
         anchors: HashMap::new(),
         places: HashMap::new(),
