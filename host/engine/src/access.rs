@@ -10,6 +10,7 @@ use tenon_model::{
     plan::Target,
     write::{Api, ApiError, Reply, Request},
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Cache, Cluster, Revision,
@@ -24,6 +25,8 @@ pub(crate) struct Reader {
     namespace: Option<Arc<str>>,
     /// `None` to subscribe to nothing, and to withhold calls that change things.
     waker: Option<Arc<dyn Wake>>,
+    /// Once this is cancelled, calls that change things are withheld too.
+    veto: Option<CancellationToken>,
     pub(crate) subscriptions: Mutex<Vec<Subscription>>,
 }
 
@@ -33,7 +36,11 @@ impl Reader {
         namespace: Option<Arc<str>>,
         waker: Option<Arc<dyn Wake>>,
     ) -> Self {
-        Self { revision: revision.clone(), namespace, waker, subscriptions: Mutex::default() }
+        Self { revision: revision.clone(), namespace, waker, veto: None, subscriptions: Mutex::default() }
+    }
+
+    pub(crate) fn with_veto(self, veto: Option<CancellationToken>) -> Self {
+        Self { veto, ..self }
     }
 }
 
@@ -71,7 +78,8 @@ impl View for Reader {
     }
 
     fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
-        let is_rehearsal = self.revision.spec.dry_run || self.waker.is_none();
+        let is_vetoed = self.veto.as_ref().is_some_and(CancellationToken::is_cancelled);
+        let is_rehearsal = self.revision.spec.dry_run || self.waker.is_none() || is_vetoed;
         match &self.revision.spec.egress {
             Some(egress) => egress.send(self.namespace.as_deref(), is_rehearsal, request),
             None => Box::pin(async { Err(http::SendError::Denied("the policy has no egress rules".into())) }),

@@ -169,7 +169,8 @@ impl Run<'_> {
         // A wake-up that has come is used up. A later one outlives passes that fail without a plan.
         memory.wake_at = memory.wake_at.filter(|time| *time > input.now);
         input.last_failures = memory.failures.clone();
-        let reader = Arc::new(Reader::new(self.revision, key.namespace.clone(), Some(self.waker.clone())));
+        let reader = Reader::new(self.revision, key.namespace.clone(), Some(self.waker.clone()));
+        let reader = Arc::new(reader.with_veto(self.casting.and_then(Casting::veto)));
         let mut decision = Decision::make(self.revision, self.job, input, reader.clone()).await;
         forward_logs(&mut decision.pass, policy, key);
         let comparison = match self.casting {

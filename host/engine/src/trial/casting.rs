@@ -7,6 +7,7 @@ use tenon_model::{
     plan::Plan,
     write::{ApiError, Outcomes},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Finding, Trial,
@@ -57,6 +58,11 @@ impl Casting<'_> {
         subject.object.is_some()
             || !uid.is_empty()
             || self.follower.subject(self.job).is_none_or(|it| it.object.is_none())
+    }
+
+    /// What ends the lead's right to make calls that change things, even in the middle of its pass.
+    pub(crate) fn veto(&self) -> Option<CancellationToken> {
+        self.candidate_leads.then(|| self.trial.charges.rejected.clone())
     }
 
     pub(crate) fn forget(&self) {

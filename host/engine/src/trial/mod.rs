@@ -182,7 +182,7 @@ impl Trial {
             self.reject(format!(
                 "it would delete more than {allowed_deletions} objects that the active revision keeps, such as {example}"
             ));
-        } else if is_acting {
+        } else if is_acting && !self.is_rejected() {
             deletions.extend(places.into_iter().map(|place| (place, true)));
         }
     }
