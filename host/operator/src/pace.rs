@@ -38,12 +38,12 @@ impl Rollout {
         if self.strategy != Strategy::Canary || tally.pending > 0 {
             return Move::Stay;
         }
-        let has_samples = if percent == 0 { tally.same + tally.different > 0 } else { tally.acted_on > 0 };
         // A share that holds no object is passed over. The last one holds them all, so it must show something.
-        if !has_samples && [0, 100].contains(&percent) {
+        if tally.samples == 0 && [0, 100].contains(&percent) {
             return Move::Starved;
         }
-        if has_samples && elapsed < self.pause.as_deref().and_then(duration).unwrap_or(DEFAULT_PAUSE) {
+        let is_empty = percent > 0 && tally.led == 0;
+        if !is_empty && elapsed < self.pause.as_deref().and_then(duration).unwrap_or(DEFAULT_PAUSE) {
             return Move::Stay;
         }
         let steps = self
@@ -72,7 +72,7 @@ mod tests {
     }
 
     fn good() -> Tally {
-        Tally { same: 1, acted_on: 1, ..Tally::default() }
+        Tally { same: 1, led: 1, samples: 1, ..Tally::default() }
     }
 
     #[test]
@@ -93,11 +93,18 @@ mod tests {
 
     #[test]
     fn no_samples_never_lead_to_a_promotion() {
-        let nothing = Tally { inconclusive: 9, ..Tally::default() };
+        let nothing = Tally { inconclusive: 9, different: 9, ..Tally::default() };
         for grain in [Grain::Steps, Grain::Whole, Grain::Never] {
             assert_eq!(canary().next_move(grain, 0, LONG, &nothing), Move::Starved);
             assert_eq!(canary().next_move(grain, 100, LONG, &nothing), Move::Starved);
         }
         assert_eq!(canary().next_move(Grain::Steps, 10, Duration::ZERO, &nothing), Move::Step(50));
+    }
+
+    #[test]
+    fn a_share_whose_objects_all_fail_is_not_hurried_past() {
+        let failing = Tally { inconclusive: 3, led: 3, ..Tally::default() };
+        assert_eq!(canary().next_move(Grain::Steps, 10, Duration::ZERO, &failing), Move::Stay);
+        assert_eq!(canary().next_move(Grain::Steps, 10, LONG, &failing), Move::Step(50));
     }
 }

@@ -10,7 +10,7 @@ use tenon_model::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Finding, Trial,
+    Entry, Finding, Trial,
     echo::Echo,
     effects::{Effects, Place},
     is_in_share,
@@ -148,10 +148,10 @@ impl Casting<'_> {
             .charge(candidate.deletions_beyond(&active), self.candidate_leads && finding != Finding::Failed);
         // Until its writes have been answered, an object that the candidate acts on is still pending.
         if !self.candidate_leads || !exists || candidate.error.is_some() || !candidate.has_writes() {
-            self.trial.note(
-                self.job,
-                exists.then_some((finding, self.candidate_leads && candidate.error.is_none())),
-            );
+            let is_led = self.candidate_leads;
+            let counts = if self.trial.percent == 0 { finding != Finding::Inconclusive } else { is_led };
+            let is_sample = counts && candidate.is_made && candidate.error.is_none();
+            self.trial.note(self.job, exists.then_some(Entry { finding, is_led, is_sample }));
         }
         Comparison { active, candidate }
     }
@@ -197,7 +197,8 @@ impl Casting<'_> {
             None => Finding::Different,
         };
         let exists = pass.input().subject.as_ref().is_some_and(|subject| subject.object.is_some());
-        self.trial.note(self.job, exists.then_some((finding, finding != Finding::Failed && !has_errors)));
+        let is_sample = finding != Finding::Failed && !has_errors;
+        self.trial.note(self.job, exists.then_some(Entry { finding, is_led: true, is_sample }));
     }
 }
 

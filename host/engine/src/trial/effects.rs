@@ -37,6 +37,8 @@ impl fmt::Display for Place {
 /// The default is that of a revision that makes no pass over the object.
 #[derive(Default)]
 pub(super) struct Effects {
+    /// Whether the revision made a pass.
+    pub(super) is_made: bool,
     /// The requests that would be sent, so not the steps that would change nothing.
     writes: BTreeMap<Place, Vec<Request>>,
     /// The HTTP calls that change things.
@@ -51,6 +53,7 @@ impl Effects {
     pub(super) fn of(revision: &Revision, decision: &Decision) -> Self {
         let (grant, calls) = (&revision.spec.grant, decision.pass.calls());
         let mut effects = Self {
+            is_made: true,
             calls: calls
                 .iter()
                 .map(|(request, _)| request)
@@ -90,7 +93,8 @@ impl Effects {
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
         let calls = |effects: &Self| effects.calls.iter().map(super::echo::essence).collect::<Vec<_>>();
-        self.writes == other.writes
+        self.is_made == other.is_made
+            && self.writes == other.writes
             && calls(self) == calls(other)
             && self.error.is_some() == other.error.is_some()
     }
@@ -106,5 +110,17 @@ impl Effects {
             effects.writes.get(place).is_some_and(|all| all.iter().any(Request::is_deletion))
         };
         self.writes.keys().filter(|place| deletes(self, place) && !deletes(other, place)).cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ignoring_an_object_is_not_the_same_as_finding_it_in_order() {
+        let quiet = || Effects { is_made: true, ..Effects::default() };
+        assert!(quiet().is_same(&quiet()));
+        assert!(!quiet().is_same(&Effects::default()));
     }
 }

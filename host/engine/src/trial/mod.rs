@@ -39,8 +39,17 @@ pub struct Trial {
 struct Ledger {
     /// Objects that were there at its start and have not had their turn.
     pending: HashSet<Job>,
-    /// Each object's latest comparison, and whether the candidate acted.
-    findings: HashMap<Job, (Finding, bool)>,
+    /// Each object's latest comparison.
+    findings: HashMap<Job, Entry>,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    finding: Finding,
+    /// Whether the object is in the candidate's share.
+    is_led: bool,
+    /// Whether the pass speaks for the candidate.
+    is_sample: bool,
 }
 
 /// What counts against the candidate over all stages.
@@ -78,8 +87,11 @@ pub struct Tally {
     pub failed: usize,
     /// The comparison shows nothing.
     pub inconclusive: usize,
-    /// The candidate acted on them, and did not fail.
-    pub acted_on: usize,
+    /// Those in the candidate's share, however it fared with them.
+    pub led: usize,
+    /// Those that speak for the candidate. In shadow it made a pass that could be compared; later it acted, and
+    /// did not fail.
+    pub samples: usize,
     /// Objects that only the candidate wanted deleted, in any stage.
     pub new_deletions: usize,
     /// Those of them that it was allowed to delete.
@@ -138,7 +150,7 @@ impl Trial {
     /// How it stands.
     pub fn tally(&self) -> Tally {
         let ledger = self.ledger.lock();
-        let count = |finding| ledger.findings.values().filter(|(found, _)| *found == finding).count();
+        let count = |finding| ledger.findings.values().filter(|entry| entry.finding == finding).count();
         let deletions = self.charges.deletions.lock();
         Tally {
             pending: ledger.pending.len(),
@@ -146,7 +158,8 @@ impl Trial {
             different: count(Finding::Different),
             failed: count(Finding::Failed),
             inconclusive: count(Finding::Inconclusive),
-            acted_on: ledger.findings.values().filter(|(_, acted)| *acted).count(),
+            led: ledger.findings.values().filter(|entry| entry.is_led).count(),
+            samples: ledger.findings.values().filter(|entry| entry.is_sample).count(),
             new_deletions: self.charges.deleted_earlier + deletions.len(),
             deleted: self.charges.deleted_earlier + deletions.values().filter(|done| **done).count(),
             rejection: self.charges.rejection.lock().clone(),
@@ -154,15 +167,17 @@ impl Trial {
     }
 
     pub(crate) fn expect(&self, job: &Job) {
-        self.ledger.lock().pending.insert(job.clone());
+        let mut ledger = self.ledger.lock();
+        ledger.findings.remove(job);
+        ledger.pending.insert(job.clone());
     }
 
     /// `None` for an object that is gone, or that gets no passes.
-    fn note(&self, job: &Job, finding: Option<(Finding, bool)>) {
+    fn note(&self, job: &Job, entry: Option<Entry>) {
         let mut ledger = self.ledger.lock();
         ledger.pending.remove(job);
-        match finding {
-            Some(finding) => ledger.findings.insert(job.clone(), finding),
+        match entry {
+            Some(entry) => ledger.findings.insert(job.clone(), entry),
             None => ledger.findings.remove(job),
         };
     }
