@@ -175,7 +175,7 @@ impl Run<'_> {
         forward_logs(&mut decision.pass, policy, key);
         let comparison = match self.casting {
             Some(casting) => match casting.compare(&decision).await {
-                // The candidate was about to act and may not. The next pass is the active revision's.
+                // The candidate was about to act and may not: it is rejected, or a watch is down.
                 None => return Verdict::Conflict,
                 comparison => comparison,
             },

@@ -76,7 +76,10 @@ impl Casting<'_> {
             .subject(self.job)
             .filter(|it| it.object.as_deref().is_some_and(|object| !is_paused(object)));
         match subject.map(|subject| input(Some(subject))) {
-            Some(Ok(input)) => drop(self.judge(Effects::default(), self.follow(input, None).await, true)),
+            Some(Ok(input)) => {
+                let followed = self.follow(input, None).await.unwrap_or_else(|| self.miss());
+                self.judge(Effects::default(), followed, true);
+            }
             _ => self.forget(),
         }
     }
@@ -88,8 +91,13 @@ impl Casting<'_> {
             Some(subject) => {
                 self.follow(Input { subject: Some(subject), ..input.clone() }, Some(&lead.pass)).await
             }
-            None => Effects::default(),
+            None => Some(Effects::default()),
         };
+        // An outage says nothing about a canary. Its pass is made again once the watches are back.
+        if self.candidate_leads && (followed.is_none() || !self.lead.is_synced()) {
+            return None;
+        }
+        let followed = followed.unwrap_or_else(|| self.miss());
         let exists = input.subject.as_ref().is_some_and(|subject| subject.object.is_some());
         let comparison = self.judge(Effects::of(self.lead, lead), followed, exists);
         (!self.candidate_leads || !self.trial.is_rejected()).then_some(comparison)
@@ -114,7 +122,8 @@ impl Casting<'_> {
             .then_some(subject)
     }
 
-    async fn follow(&self, input: Input, lead: Option<&Pass>) -> Effects {
+    /// `None` if a watch of the follower's is down, or the trial is over.
+    async fn follow(&self, input: Input, lead: Option<&Pass>) -> Option<Effects> {
         let charges = &self.trial.charges;
         let decide = async {
             let _turn = charges.followers.acquire().await;
@@ -124,7 +133,12 @@ impl Casting<'_> {
         };
         let decision =
             charges.rejected.run_until_cancelled(decide).await.filter(|_| self.follower.is_synced());
-        decision.map_or_else(Effects::unknown, |decision| Effects::of(self.follower, &decision))
+        decision.map(|decision| Effects::of(self.follower, &decision))
+    }
+
+    fn miss(&self) -> Effects {
+        self.trial.ledger.lock().has_gaps = true;
+        Effects::unknown()
     }
 
     fn judge(&self, led: Effects, followed: Effects, exists: bool) -> Comparison {

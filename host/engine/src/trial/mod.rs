@@ -41,6 +41,8 @@ struct Ledger {
     pending: HashSet<Job>,
     /// Each object's latest comparison.
     findings: HashMap<Job, Entry>,
+    /// Whether an object had its turn while the follower could not be asked.
+    has_gaps: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -140,6 +142,13 @@ impl Trial {
     /// Whether the candidate has been rejected.
     pub fn is_rejected(&self) -> bool {
         self.charges.rejected.is_cancelled()
+    }
+
+    /// Whether objects went uncompared while a watch was down that is now back. Nothing else would bring them
+    /// another pass, so the stage should start over.
+    pub fn needs_repeating(&self) -> bool {
+        let has_gaps = self.ledger.lock().has_gaps;
+        has_gaps && !self.is_rejected() && self.candidate.is_synced()
     }
 
     /// Ends when the candidate is rejected.

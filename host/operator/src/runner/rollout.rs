@@ -78,7 +78,10 @@ impl Runner {
             Some(earlier)
                 if earlier.phase == Phase::Shadow || (earlier.phase == Phase::Canary && may_act) =>
             {
-                api::Candidate { record, ..earlier }
+                // The time for which the policy was held back does not count towards the pause.
+                let is_resumed = self.lead.held_back && earlier.record.generation != record.generation;
+                let since = if is_resumed { timestamp() } else { earlier.since.clone() };
+                api::Candidate { record, since, ..earlier }
             }
             _ => {
                 let (since, counts) = (timestamp(), Counts::default());
@@ -100,7 +103,7 @@ impl Runner {
                 .map(|count| count.try_into().unwrap_or(0));
             Trial::new(candidate.loaded.for_state(state), percent, allowed, deleted)
         });
-        if trial.percent() != percent {
+        if trial.percent() != percent || trial.needs_repeating() {
             *trial = trial.next_stage(percent);
         }
 
@@ -121,7 +124,8 @@ impl Runner {
         }
         let since = stage.since.parse::<jiff::Timestamp>().unwrap_or_default();
         let elapsed = jiff::Timestamp::now().duration_since(since).try_into().unwrap_or_default();
-        let next = match self.recorded().filter(|_| is_running && state == State::Active) {
+        let may_move = is_running && state == State::Active && trial.candidate().is_synced();
+        let next = match self.recorded().filter(|_| may_move) {
             Some(active) => rollout.next_move(grain(active, &candidate.loaded), percent, elapsed, &tally),
             None => Move::Stay,
         };
@@ -186,6 +190,12 @@ impl Runner {
         let Problem { reason, message } = describe(stage);
         if stage.phase == Phase::Rejected {
             return Some(Outlook::Stuck(Problem::new(reason, message)));
+        }
+        if let Some(obstacle) = self.lead.candidate.as_ref().and_then(|it| it.loaded.revision.obstacle()) {
+            return Some(Outlook::Progressing(Problem::new(
+                "Waiting",
+                format!("{message}, and waits: {obstacle}"),
+            )));
         }
         let approve = format!("tenon promote {} approves it", self.workshop.policy);
         let is_manual = self.record.spec.as_ref().is_ok_and(|spec| spec.rollout.strategy == Strategy::Manual);
