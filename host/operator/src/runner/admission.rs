@@ -34,6 +34,7 @@ type Verdict = Result<Result<(), Problem>, ApiError>;
 
 impl Runner {
     pub(super) async fn advance(&mut self) -> Result<(), ApiError> {
+        self.record_rejection().await?;
         let generation = self.record.object.generation();
         self.lead.candidate.take_if(|candidate| candidate.loaded.record.generation != generation);
         if let Some(candidate) = &mut self.lead.candidate

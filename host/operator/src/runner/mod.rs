@@ -70,6 +70,8 @@ struct Lead {
     settled: Option<i64>,
     loading: Option<Loader>,
     candidate: Option<Candidate>,
+    /// The latest trial and its revision. A canary acts on while an edit has its candidate loaded again.
+    tried: Option<(crate::api::Revision, Arc<tenon_engine::Trial>)>,
     deletion: Deletion,
     /// The shard that has yet to let go of the policy, and its Lease.
     predecessor: Option<(String, Lease)>,

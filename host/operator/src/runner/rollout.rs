@@ -107,20 +107,15 @@ impl Runner {
             *trial = trial.next_stage(percent);
         }
 
+        self.lead.tried = Some((stage.record.clone(), trial.clone()));
+
         let tally = trial.tally();
         let is_running = self.is_trying(Some(trial));
-        if is_running || tally.rejection.is_some() {
+        if is_running {
             stage.counts = Counts::from(&tally);
         }
-        if let Some(why) = &tally.rejection {
-            (stage.phase, stage.rejection) = (Phase::Rejected, Some(printable(why, REASON_BYTES)));
-            warn!(
-                policy = self.workshop.policy,
-                revision = stage.record.revision,
-                reason = stage.rejection,
-                "candidate rejected"
-            );
-            return self.edit_status(|status| status.candidate = Some(stage)).await.map(|()| Fate::Rejected);
+        if tally.rejection.is_some() {
+            return self.reject(stage, &tally).await.map(|()| Fate::Rejected);
         }
         let since = stage.since.parse::<jiff::Timestamp>().unwrap_or_default();
         let elapsed = jiff::Timestamp::now().duration_since(since).try_into().unwrap_or_default();
@@ -153,6 +148,29 @@ impl Runner {
         Ok(if next == Move::Promote { Fate::Promote } else { Fate::Wait })
     }
 
+    /// Puts a rejection in status even if its candidate has been unloaded, by an edit or a loss of rights.
+    /// Otherwise the canary would resume.
+    pub(super) async fn record_rejection(&mut self) -> Result<(), ApiError> {
+        let stage = self.record.status.candidate.as_ref().filter(|stage| stage.phase != Phase::Rejected);
+        self.lead.tried.take_if(|(record, _)| stage.is_none_or(|stage| stage.record != *record));
+        match stage.zip(self.lead.tried.as_ref()) {
+            Some((stage, (_, trial))) if trial.is_rejected() => {
+                let (stage, tally) = (stage.clone(), trial.tally());
+                self.reject(stage, &tally).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn reject(&mut self, stage: api::Candidate, tally: &Tally) -> Result<(), ApiError> {
+        let reason = tally.rejection.as_deref().map(|why| printable(why, REASON_BYTES));
+        let (revision, rejection) = (stage.record.revision.clone(), reason.clone());
+        let stage = api::Candidate { phase: Phase::Rejected, rejection, counts: tally.into(), ..stage };
+        self.edit_status(|status| status.candidate = Some(stage)).await?;
+        warn!(policy = self.workshop.policy, revision, reason, "candidate rejected");
+        Ok(())
+    }
+
     async fn enter(&mut self, stage: &api::Candidate) -> Result<(), ApiError> {
         self.edit_status(|status| status.candidate = Some(stage.clone())).await?;
         let Problem { reason, message } = describe(stage);
@@ -175,7 +193,11 @@ impl Runner {
 
     /// Whether a canary is only being loaded again. Until it is back, the active revision must not undo its work.
     pub(super) fn is_resuming_canary(&self) -> bool {
-        self.record.status.candidate.as_ref().is_some_and(|candidate| candidate.phase == Phase::Canary)
+        let status = &self.record.status;
+        let is_named =
+            |it: &api::Revision| self.record.spec.as_ref().is_ok_and(|spec| spec.definition == it.definition);
+        let is_withdrawn = |it: &api::Revision| !is_named(it) && status.active.as_ref().is_some_and(is_named);
+        status.candidate.as_ref().is_some_and(|it| it.phase == Phase::Canary && !is_withdrawn(&it.record))
             && self.lead.loading.as_ref().is_some_and(|loader| loader.problem().is_none())
     }
 
