@@ -7,6 +7,8 @@ use tenon_model::write::ApiError;
 use tokio::time::Instant;
 
 const WINDOW: Duration = Duration::from_secs(60);
+/// Every object that was held back wakes when there is room, so they must not do so for each single deletion.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 /// The reason of a deletion that was held back.
 pub(crate) const HELD_BACK: &str = "DeletesPerMinute";
 
@@ -27,9 +29,13 @@ impl Allowance {
         Ok(())
     }
 
-    /// How long until there is room for another.
+    /// How long to wait for room for another.
     pub(crate) fn next_in(&self) -> Duration {
-        self.0.lock().front().map_or(WINDOW, |oldest| WINDOW.saturating_sub(oldest.elapsed()))
+        self.0
+            .lock()
+            .front()
+            .map_or(WINDOW, |oldest| WINDOW.saturating_sub(oldest.elapsed()))
+            .max(SHORTEST_WAIT)
     }
 }
 
@@ -46,6 +52,7 @@ mod tests {
         assert_eq!(allowance.spend(2).unwrap_err().reason, HELD_BACK);
         assert_eq!(allowance.next_in(), WINDOW / 2);
         tokio::time::advance(WINDOW / 2).await;
+        assert_eq!(allowance.next_in(), SHORTEST_WAIT);
         allowance.spend(2).unwrap();
         assert!(allowance.spend(2).is_err());
     }
