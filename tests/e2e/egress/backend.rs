@@ -25,14 +25,14 @@ pub(super) struct Notes {
     pub(super) next_token: String,
 }
 
-pub(super) struct Backend {
-    pub(super) port: u16,
+pub(crate) struct Backend {
+    pub(crate) port: u16,
     notes: Arc<Mutex<Notes>>,
     task: JoinHandle<()>,
 }
 
 impl Backend {
-    pub(super) async fn start() -> Result<Self> {
+    pub(crate) async fn start() -> Result<Self> {
         let (listener, notes) = (TcpListener::bind("127.0.0.1:0").await?, Arc::<Mutex<Notes>>::default());
         let (port, router) =
             (listener.local_addr()?.port(), Router::new().fallback(answer).with_state(notes.clone()));
@@ -44,7 +44,7 @@ impl Backend {
     }
 
     /// The requests since the last call.
-    pub(super) fn take(&self) -> Vec<String> {
+    pub(crate) fn take(&self) -> Vec<String> {
         self.with(|notes| std::mem::take(&mut notes.requests))
     }
 }

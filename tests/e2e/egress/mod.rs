@@ -1,6 +1,6 @@
 //! A policy's calls to a system outside the cluster. Client certificates are tested with the `nifi` policy.
 
-mod backend;
+pub(crate) mod backend;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};

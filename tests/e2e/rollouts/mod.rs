@@ -1,5 +1,6 @@
 //! Shadow, canary and rollback.
 
+mod calls;
 mod canary;
 mod manual;
 

@@ -9,7 +9,10 @@ use tenon_sdk::prelude::*;
 #[serde(default)]
 struct Call {
     method: Option<String>,
+    /// `GREETING` in it stands for the setting.
     url: String,
+    /// Whether to call in every pass instead, and report nothing.
+    always: bool,
     headers: BTreeMap<String, String>,
     timeout: Option<u64>,
     certificate: Option<String>,
@@ -29,7 +32,9 @@ pub(crate) fn perform(pass: &Pass) -> Result<()> {
     if stunt.status.is_some_and(|status| status["generation"].as_i64() == generation) {
         return Ok(());
     }
-    let mut request = pass.http(call.method.as_deref().unwrap_or("GET"), &call.url);
+    let greeting = pass.settings::<super::Settings>()?.greeting;
+    let url = call.url.replace("GREETING", greeting.as_deref().unwrap_or("hello"));
+    let mut request = pass.http(call.method.as_deref().unwrap_or("GET"), &url);
     for (name, value) in &call.headers {
         request = request.header(name, value);
     }
@@ -50,5 +55,8 @@ pub(crate) fn perform(pass: &Pass) -> Result<()> {
         Err(error) => error.to_string(),
     };
     tenon_sdk::telemetry::info(&result);
+    if call.always {
+        return Ok(());
+    }
     pass.set_status(&json!({"generation": generation, "result": result})).map(drop)
 }
