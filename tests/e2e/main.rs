@@ -1,5 +1,6 @@
 //! The `tenon` binary and real modules against a real API server. Run `cargo xtask test`, which builds both.
 
+mod author;
 mod bad_input;
 mod bitflow;
 mod caddy_lb;

@@ -15,7 +15,7 @@ pub fn repository(path: &str) -> PathBuf {
 }
 
 /// A path in Cargo's target directory, which is the tagged one above this executable.
-pub(crate) fn target(path: &str) -> Result<PathBuf> {
+pub fn target(path: &str) -> Result<PathBuf> {
     let executable = env::current_exe().context("cannot find this executable")?;
     let tagged = executable.ancestors().find(|dir| dir.join("CACHEDIR.TAG").exists());
     Ok(tagged.map_or_else(|| repository("target"), Path::to_owned).join(path))

@@ -16,7 +16,7 @@ use tokio::process::Command;
 use super::HOME;
 
 /// Opens one of the archives that `cargo xtask package --debug` makes.
-pub(super) fn packaged(extension: &str) -> Result<tar::Archive<File>> {
+pub(crate) fn packaged(extension: &str) -> Result<tar::Archive<File>> {
     let name = format!("tenon-{}-{ARCH}-{OS}-debug.{extension}", env!("CARGO_PKG_VERSION"));
     let file = File::open(files::repository("dist/package").join(&name));
     Ok(tar::Archive::new(

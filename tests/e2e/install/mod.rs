@@ -15,6 +15,7 @@ use tenon_tests::{
     Cluster, Kind, Namespace, POD, POLICY, block_on, condition, eventually, files, http_client, name, text,
 };
 
+pub(crate) use self::helm::packaged;
 use self::{helm::Helm, work::Work};
 use crate::caddy_lb::Port;
 

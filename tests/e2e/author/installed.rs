@@ -1,0 +1,79 @@
+//! `tenon` as people install it, away from the repository.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+use tenon_tests::{Launch, Namespace, files};
+
+use super::desk::{Desk, command, succeed};
+use crate::{
+    install::packaged,
+    support::{CLUSTER, converge},
+};
+
+#[test]
+fn tenon_from_the_release_archive_runs_its_bundled_policy_and_starts_a_project() -> Result<()> {
+    let dir = TempDir::new()?;
+    packaged("tar")?.unpack(&dir)?;
+    let top = fs::read_dir(&dir)?.next().context("the archive is empty")??.path();
+    CLUSTER.test("from-archive", async |ns| {
+        works(&ns, top.join("tenon"), &top.join("policies/widget.wasm")).await
+    })
+}
+
+#[test]
+fn tenon_from_cargo_install_runs_a_policy_and_starts_a_project() -> Result<()> {
+    let dir = TempDir::new()?;
+    let mut install = command(&env::var("CARGO").unwrap_or("cargo".into()));
+    install.args(["install", "tenon", "--locked", "--debug", "--git", snapshot()?.as_str()]);
+    // Sharing the target directory leaves only this repository's crates to compile. Other tests run meanwhile.
+    install.args(["--jobs", "1", "--target-dir"]).arg(files::target("")?);
+    succeed(install.arg("--root").arg(dir.path()).current_dir(&dir))?;
+    let module = dir.path().join("widget.wasm");
+    fs::copy(files::policy("widget")?, &module)?;
+    CLUSTER.test("from-git", async |ns| works(&ns, dir.path().join("bin/tenon"), &module).await)
+}
+
+/// Commits the working tree, less what it ignores, to a repository of its own: the tree may have changes, or
+/// be no repository. The URL is always the same, so that Cargo replaces its earlier artifacts.
+fn snapshot() -> Result<url::Url> {
+    let repository = files::target("tmp/tenon-snapshot.git")?;
+    if repository.exists() {
+        fs::remove_dir_all(&repository)?;
+    }
+    let git = || {
+        let mut git = command("git");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+        git
+    };
+    succeed(git().args(["init", "--bare"]).arg(&repository))?;
+    for args in [&["add", "--all"][..], &["commit", "--quiet", "--message", "Snapshot"]] {
+        let mut git = git();
+        git.current_dir(files::repository("")).arg("--git-dir").arg(&repository);
+        succeed(git.args(["--work-tree", "."]).args(args))?;
+    }
+    url::Url::from_file_path(&repository).ok().context("the target directory is not absolute")
+}
+
+async fn works(ns: &Namespace, tenon: PathBuf, widget: &Path) -> Result<()> {
+    let desk = Desk::new(tenon.clone())?;
+    let kubeconfig = desk.path("cluster");
+    fs::copy(ns.cluster.kubeconfig(), &kubeconfig)?;
+    let mut run = std::process::Command::new(tenon);
+    run.env_clear().env("KUBECONFIG", kubeconfig).env("TENON_CACHE_DIR", files::target("tenon-cache")?);
+    run.current_dir(desk.path("work")).args(["run", "--log-format", "json", "-n", &ns.name]).arg(widget);
+    let mut host = Launch::wrapped(ns, run)?.spawn()?;
+    converge(ns, "w", "installed").await?;
+    host.stop().await?;
+
+    // The tutorial's test builds what `dist/tenon` writes, so the same files will do.
+    let reference = Desk::new(files::tenon()?)?;
+    reference.run("tenon new app")?;
+    desk.run("tenon new app")?;
+    succeed(command("diff").arg("-r").arg(reference.path("work")).arg(desk.path("work"))).map(drop)
+}

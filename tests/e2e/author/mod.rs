@@ -1,0 +1,6 @@
+//! What an author does, in folders outside the repository.
+
+mod desk;
+mod installed;
+mod projects;
+mod tutorial;
