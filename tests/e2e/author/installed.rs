@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tenon_tests::{Launch, Namespace, files};
 
@@ -28,18 +28,50 @@ fn tenon_from_the_release_archive_runs_its_bundled_policy_and_starts_a_project()
 #[test]
 fn tenon_from_cargo_install_runs_a_policy_and_starts_a_project() -> Result<()> {
     let dir = TempDir::new()?;
-    let mut install = command(&env::var("CARGO").unwrap_or("cargo".into()));
-    install.args(["install", "tenon", "--locked", "--debug", "--git", snapshot()?.as_str()]);
-    // Sharing the target directory leaves only this repository's crates to compile. Other tests run meanwhile.
-    install.args(["--jobs", "1", "--target-dir"]).arg(files::target("")?);
-    succeed(install.arg("--root").arg(dir.path()).current_dir(&dir))?;
+    cargo_install(dir.path())?;
     let module = dir.path().join("widget.wasm");
     fs::copy(files::policy("widget")?, &module)?;
     CLUSTER.test("from-git", async |ns| works(&ns, dir.path().join("bin/tenon"), &module).await)
 }
 
+/// Shares the target directory, so that only this repository's crates are compiled.
+///
+/// Cargo would take those for fresh too, because it does not look at the files of a Git checkout. A workspace
+/// wrapper at a new path gives them new hashes. It notes those, for removing the artifacts afterwards.
+fn cargo_install(root: &Path) -> Result<()> {
+    let (target, wrapper) = (files::target("")?, root.join("wrapper"));
+    // A shell writes the file: one that this process had open could be busy in another test's fork.
+    let script = "#!/bin/sh\necho \"$*\" >> \"$0.log\"\nexec \"$@\"\n";
+    succeed(
+        command("sh").args(["-c", r#"printf %s "$1" > "$0" && chmod +x "$0""#]).arg(&wrapper).arg(script),
+    )?;
+
+    let mut install = command(&env::var("CARGO").unwrap_or("cargo".into()));
+    install.args(["install", "tenon", "--locked", "--debug", "--git", snapshot()?.as_str()]);
+    install.env("RUSTC_WORKSPACE_WRAPPER", &wrapper).env("CARGO_INCREMENTAL", "0");
+    // Other tests run meanwhile.
+    install.args(["--jobs", "1", "--target-dir"]).arg(&target);
+    let output = succeed(install.arg("--root").arg(root).current_dir(root))?;
+    ensure!(output.contains("Compiling tenon-project"), "the snapshot was not compiled:\n{output}");
+    ensure!(
+        !output.contains("Compiling wasmtime"),
+        "`tenon` alone has other features than the workspace:\n{output}"
+    );
+
+    let calls = fs::read_to_string(wrapper.with_extension("log"))?;
+    let hashes: Vec<_> =
+        calls.split_whitespace().filter_map(|word| word.strip_prefix("extra-filename=")).collect();
+    for file in fs::read_dir(target.join("debug/deps"))? {
+        let file = file?;
+        if hashes.iter().any(|hash| file.file_name().to_string_lossy().contains(hash)) {
+            fs::remove_file(file.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// Commits the working tree, less what it ignores, to a repository of its own: the tree may have changes, or
-/// be no repository. The URL is always the same, so that Cargo replaces its earlier artifacts.
+/// be no repository. The URL is always the same, so that Cargo keeps one clone.
 fn snapshot() -> Result<url::Url> {
     let repository = files::target("tmp/tenon-snapshot.git")?;
     if repository.exists() {
