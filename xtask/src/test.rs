@@ -22,7 +22,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         ensure!(dir.is_dir(), "{UPSTREAM} names {}, which is not a directory", dir.display());
     }
     for tool in Tool::CONTROL_PLANE.into_iter().chain([
-        Tool::HELM,
+        Tool::KUBECTL,
         Tool::CADDY,
         Tool::COSIGN,
         Tool::HELM,
