@@ -12,6 +12,7 @@ pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
     let policies = files::repository_documents(&[
         WIDGET_CRDS,
         "guests/bitflow/crds.yaml",
+        "guests/examples/mirror/crds.yaml",
         "guests/nifi/crds.yaml",
         "guests/webapp/crds.yaml",
         "guests/workflow/crds.yaml",
