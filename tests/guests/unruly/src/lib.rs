@@ -43,6 +43,8 @@ enum Act {
     Overstep,
     /// Puts the time in its status, so that every pass causes another.
     Stamp,
+    /// The same with random bytes, which differ even while the clock stands still.
+    Fidget,
     /// Applies a quantity that the API server stores in another form.
     Quota,
     /// Makes the HTTP call in `spec.call`.
@@ -107,6 +109,7 @@ fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
         },
         Act::Overstep => _ = pass.delete(CONFIG_MAP, "bystander").unguarded(),
         Act::Stamp => _ = pass.set_status(&json!({"at": pass.now().as_nanosecond().to_string()}))?,
+        Act::Fidget => _ = pass.set_status(&json!({"at": format!("{:?}", pass.random::<8>())}))?,
         Act::Quota => {
             let spec = json!({"hard": {"cpu": "1000m"}});
             pass.apply(QUOTA, &json!({"metadata": {"name": pass.name()}, "spec": spec}))?;

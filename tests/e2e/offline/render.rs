@@ -1,0 +1,39 @@
+use anyhow::Result;
+
+use super::{Desk, WIDGET};
+use crate::compatibility::probe;
+
+#[tokio::test]
+async fn render_shows_each_plan_and_tells_a_failed_pass_from_an_error() -> Result<()> {
+    let desk = Desk::new()?;
+    desk.write("a.yaml", WIDGET)?;
+    let plan = ["+ create ConfigMap shop/w", "hello", "~ change status of Widget shop/w"];
+    desk.run("render widget.wasm -f a.yaml -n shop").await?.has(0, &plan)?;
+    desk.write("b.yaml", WIDGET.replace("value: hello", "").replace("name: w", "name: bare"))?;
+    desk.run("render widget.wasm -f a.yaml b.yaml")
+        .await?
+        .has(1, &["default/bare", "value", "1 with changes, 1 failed"])?;
+    desk.write("c.yaml", WIDGET.replace("/v1", "/v2"))?;
+    desk.run("render widget.wasm -f c.yaml")
+        .await?
+        .has(2, &["no primary object", "Widget (bench.example.com/v1)"])?;
+    desk.run("render widget.wasm -f a.yaml --now 1960-01-01T00:00:00Z").await?.has(2, &["--now", "1970"])
+}
+
+#[tokio::test]
+async fn render_passes_on_time_and_settings_and_withholds_calls() -> Result<()> {
+    let desk = Desk::new()?;
+    probe(&desk)?;
+    let named = |name| WIDGET.replace("name: w", &format!("name: {name}, labels: {{compat: probe}}"));
+    desk.write("a.yaml", [named("read"), named("call")].join("---\n"))?;
+    desk.write("stdin", "\u{feff}---\r\n<<: {word: piped}\r\n---\r\n")?;
+    let ran = desk.run("render probe.wasm -f a.yaml --settings - --now 2030-01-01T01:00:00+01:00").await?;
+    ran.has(
+        0,
+        &["piped", "1893456000", "? withheld POST https://probe.example.com/plain", "1 inconclusive"],
+    )?;
+    desk.write("s.yaml", "wrod: a")?;
+    desk.run("render probe.wasm -f a.yaml --settings s.yaml")
+        .await?
+        .has(2, &["s.yaml", "the nearest setting is word"])
+}
