@@ -12,6 +12,8 @@ const EMBEDDED: &[&str] = &[
     "LICENSE",
     "guests/sdk/Cargo.toml",
     "guests/sdk/src",
+    "guests/sdk-js",
+    "guests/sdk-python",
     "host/model/Cargo.toml",
     "host/model/src",
     "host/sim/Cargo.toml",

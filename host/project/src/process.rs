@@ -17,13 +17,22 @@ const LEADER: &str = "read -r _ || kill -s TERM 0";
 ///
 /// `install` tells the user what to do if there is no such program.
 pub(crate) async fn output(command: &mut Command, install: &str) -> Result<Vec<u8>> {
+    run(command.stdout(Stdio::piped()), install).await
+}
+
+/// The same for a program that reports on standard output, which goes to the user's standard error.
+pub(crate) async fn show(command: &mut Command, install: &str) -> Result<()> {
+    run(command.stdout(io::stderr()), install).await.map(drop)
+}
+
+async fn run(command: &mut Command, install: &str) -> Result<Vec<u8>> {
     let program = Path::new(command.as_std().get_program()).display().to_string();
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", LEADER]).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
     let (reader, mut leash) = io::pipe()?;
     let leader = shell.stdin(reader).spawn().context("cannot run /bin/sh")?;
     command.process_group(leader.id().unwrap_or_default().cast_signed());
-    let child = match command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn() {
+    let child = match command.stdin(Stdio::null()).stderr(Stdio::inherit()).spawn() {
         Err(error) if error.kind() == ErrorKind::NotFound => bail!("{program} is not on PATH: {install}"),
         child => child.with_context(|| format!("cannot run {program}"))?,
     };

@@ -1,6 +1,9 @@
 //! What differs between languages. Each has a source file here and a directory in `templates`.
 
+mod js;
+mod python;
 mod rust;
+mod toolchain;
 
 use std::{fmt, str::FromStr};
 
@@ -14,16 +17,22 @@ pub enum Language {
     /// Built by Cargo, against `tenon-sdk`.
     #[default]
     Rust,
+    /// Built by componentize-py.
+    Python,
+    /// JavaScript or TypeScript, built by esbuild and ComponentizeJS.
+    JavaScript,
 }
 
 impl Language {
     /// Every language.
-    pub const ALL: &[Self] = &[Self::Rust];
+    pub const ALL: &[Self] = &[Self::Rust, Self::Python, Self::JavaScript];
 
     /// The word for it in `--lang` and `tenon.yaml`, and its directory in `templates`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Rust => "rust",
+            Self::Python => "python",
+            Self::JavaScript => "js",
         }
     }
 
@@ -31,6 +40,7 @@ impl Language {
     pub(crate) fn extras(self) -> Vec<File> {
         match self {
             Self::Rust => rust::extras(),
+            Self::Python | Self::JavaScript => Vec::new(),
         }
     }
 
@@ -38,6 +48,8 @@ impl Language {
     pub(crate) fn sdk(self) -> Vec<File> {
         match self {
             Self::Rust => rust::sdk(),
+            Self::Python => python::sdk(),
+            Self::JavaScript => js::sdk(),
         }
     }
 
@@ -45,6 +57,8 @@ impl Language {
     pub(crate) async fn compile(self, project: &Project) -> Result<Vec<u8>> {
         match self {
             Self::Rust => rust::compile(project).await,
+            Self::Python => python::compile(project).await,
+            Self::JavaScript => js::compile(project).await,
         }
     }
 }

@@ -1,0 +1,56 @@
+/** The module's exports. The build runs the policy's top level and keeps the memory, and each pass starts there. */
+
+import * as context from "tenon:policy/context@0.1.0";
+import { type Handler, Incoming, Reply } from "./http.ts";
+import type { Key } from "./kind.ts";
+import { Pass } from "./pass.ts";
+import { describe, type Policy } from "./policy.ts";
+import { ReadError } from "./reads.ts";
+import { report, summary } from "./stack.ts";
+import { flush } from "./steps.ts";
+
+// The engine's own would trap, as the host links no `wasi:http`.
+globalThis.fetch = () => Promise.reject(new TypeError("a policy has no fetch: use pass.http"));
+
+/** `tenon:policy/reconciler`. */
+export function reconcilerOf(policy: Policy) {
+  if (!Array.isArray(policy?.controllers)) {
+    throw new TypeError("the default export must be a policy, with name, version and controllers");
+  }
+  const manifest = describe(policy);
+  return {
+    describe: (): string => manifest,
+    async reconcile(name: string, key: Key): Promise<void> {
+      try {
+        const controller = policy.controllers.find((known) => known.name === name);
+        if (!controller) throw new Error(`there is no controller ${name}`);
+        const [pass, object] = [new Pass(key), context.object()];
+        await (object === undefined ? controller.onDeleted?.(pass) : controller.reconcile(pass, JSON.parse(object)));
+        flush();
+      } catch (error) {
+        report(error);
+        // The bindings return a thrown string as the error, and trap on an `Error`.
+        throw summary(error);
+      }
+    },
+  };
+}
+
+/** `tenon:policy/server`. */
+export function serverOf(serve: Handler) {
+  return {
+    async handle(...request: ConstructorParameters<typeof Incoming>): Promise<Reply> {
+      try {
+        const reply = await serve(new Pass({ name: "" }), new Incoming(...request));
+        if (!(reply instanceof Reply)) throw new TypeError("serve must return a Reply");
+        flush();
+        return reply;
+      } catch (error) {
+        report(error);
+        return error instanceof ReadError && error.reason === "unavailable"
+          ? Reply.text("not in sync yet\n", 503)
+          : Reply.text("the policy failed; its log says why\n", 500);
+      }
+    },
+  };
+}

@@ -1,0 +1,128 @@
+/** Calls to systems outside the cluster, and requests that the policy answers. */
+
+import * as http from "tenon:policy/http@0.1.0";
+import type { Pass } from "./pass.ts";
+import { attempt, only, release, text, unsigned } from "./values.ts";
+
+type Pairs = [string, string][];
+
+/** A request got no response. A dry run withholds those that change things. */
+export class SendError extends Error {
+  override name = "SendError";
+  readonly reason: "denied" | "withheld" | "credential-missing" | "timeout" | "transport" | "other";
+
+  constructor(reason: SendError["reason"], detail?: string) {
+    super(detail ? `${reason}: ${detail}` : reason);
+    this.reason = reason;
+  }
+}
+
+/** Each credential is the name of a Secret, which the host attaches and the policy never sees. */
+export interface RequestOptions {
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** A body to send as JSON. */
+  json?: unknown;
+  timeoutMilliseconds?: number;
+  clientCertificate?: string;
+  bearerToken?: string;
+  basicAuth?: string;
+  /** Post the Secret's user name and password to `url`, and use the reply as a bearer token. */
+  formLogin?: { secret: string; url: string };
+}
+
+class Message {
+  readonly body: Uint8Array;
+  readonly headers: Pairs;
+
+  constructor(body: string | Uint8Array, headers: Pairs) {
+    this.body = bytes(body);
+    this.headers = headers.map(([name, value]) => [text(name), text(value)]);
+  }
+
+  /** The first header of this name, in any case. */
+  header(name: string): string | undefined {
+    return this.headers.find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1];
+  }
+
+  /** The body as UTF-8. */
+  text(): string {
+    return new TextDecoder().decode(this.body);
+  }
+
+  /** The body, parsed. */
+  json<T = unknown>(): T {
+    return JSON.parse(this.text());
+  }
+}
+
+/** What `pass.http` returns, and what `serve` must. */
+export class Reply extends Message {
+  readonly status: number;
+
+  constructor(status: number, body: string | Uint8Array = "", headers: Pairs = []) {
+    super(body, headers);
+    this.status = unsigned(status);
+  }
+
+  /** A JSON reply. */
+  static json(value: unknown, status = 200): Reply {
+    return new Reply(status, JSON.stringify(value), [["content-type", "application/json"]]);
+  }
+
+  /** A plain text reply. */
+  static text(body: string, status = 200): Reply {
+    return new Reply(status, body, [["content-type", "text/plain; charset=utf-8"]]);
+  }
+}
+
+/** A request for `serve`. */
+export class Incoming extends Message {
+  readonly method: string;
+  /** With the query. */
+  readonly path: string;
+  /** The caller's address, without its port. */
+  readonly peer: string;
+
+  constructor(method: string, path: string, headers: Pairs, body: Uint8Array, peer: string) {
+    super(body, headers);
+    this.method = method;
+    this.path = path;
+    this.peer = peer;
+  }
+}
+
+/** Answers from the cache. It cannot plan writes, call out or read Secrets. */
+export type Handler = (pass: Pass, request: Incoming) => Reply | Promise<Reply>;
+
+const CREDENTIALS = ["clientCertificate", "bearerToken", "basicAuth"] as const;
+
+/** See `Pass.http`. */
+export function send(method: string, url: string, options: RequestOptions): Reply {
+  only(options, "headers", "body", "json", "timeoutMilliseconds", "formLogin", ...CREDENTIALS);
+  const { headers = {}, body, json, timeoutMilliseconds, formLogin } = options;
+  const request = new http.Request(text(method), text(url));
+  try {
+    for (const [name, value] of Object.entries(headers)) request.header(name, text(value));
+    if (json !== undefined) {
+      if (body !== undefined) throw new TypeError("give a request `body` or `json`, not both");
+      const isTyped = Object.keys(headers).some((name) => name.toLowerCase() === "content-type");
+      if (!isTyped) request.header("content-type", "application/json");
+      request.body(bytes(JSON.stringify(json)));
+    }
+    if (body !== undefined) request.body(bytes(body));
+    if (timeoutMilliseconds !== undefined) request.timeout(unsigned(timeoutMilliseconds));
+    for (const credential of CREDENTIALS) {
+      if (options[credential] !== undefined) request[credential](text(options[credential]));
+    }
+    if (formLogin) request.formLogin(text(formLogin.secret), text(formLogin.url));
+    const response = attempt(() => request.send(), SendError);
+    return new Reply(response.status, response.body, response.headers);
+  } finally {
+    release(request);
+  }
+}
+
+function bytes(body: string | Uint8Array): Uint8Array {
+  return body instanceof Uint8Array ? body : new TextEncoder().encode(text(body));
+}

@@ -1,0 +1,71 @@
+/** Kinds of object, their keys, and what a policy may do with them. */
+
+/** A verb or a subresource. `apply` includes `read`. */
+export type Can = "read" | "apply" | "create" | "patch" | "delete" | "evict" | "status" | "scale" | "log";
+
+/** Names an object. In a plan, no namespace means that of the reconciled object. */
+export interface Key {
+  namespace?: string | undefined;
+  name: string;
+}
+
+/** An object's metadata. */
+export interface Metadata extends Key {
+  uid: string;
+  generation?: number;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  [field: string]: unknown;
+}
+
+/** A Kubernetes object of no declared type. */
+export interface KubeObject {
+  metadata: Metadata;
+  // biome-ignore lint/suspicious/noExplicitAny: parsed JSON; give `Kind` a type to have it checked
+  [field: string]: any;
+}
+
+/** What the policy does with a kind. */
+export interface KindOptions {
+  /** Default: only `read`. A controller may always read its own kind. */
+  can?: readonly Can[];
+  /** Tells apart two kinds of one name, or one kind watched with two selectors. */
+  alias?: string;
+  /** Its resource, for `tenon rbac`, where that is not the English plural and no CRD is shipped. */
+  plural?: string;
+  /** Watch only objects with matching labels. The rest read as absent. */
+  selector?: string;
+  /** Run even while this kind is not installed. Reads of it are then `unavailable`. */
+  optional?: boolean;
+  /** Use it in the policy's member clusters too. */
+  members?: boolean;
+  /** Finalizers that any controller may add and remove. A final `*` matches any ending. */
+  finalizers?: readonly string[];
+}
+
+/** A kind of object, read as `T`. */
+export interface Kind<T = KubeObject> extends KindOptions {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly alias: string;
+  /** Never set. It carries the type. */
+  readonly readAs?: T;
+}
+
+/** Declares a kind. */
+export function kind<T = KubeObject>(apiVersion: string, name: string, options: KindOptions = {}): Kind<T> {
+  return { ...options, apiVersion, kind: name, alias: options.alias ?? name };
+}
+
+/** An entry of the manifest's `kinds`. Unknown options stay in it, for the host to refuse. */
+export function describeKind({ can = ["read"], ...entry }: Kind<unknown>, isPrimary: boolean): object {
+  const rights = [...new Set<Can>(isPrimary ? ["read", ...can] : can)];
+  const isSubresource = (right: Can) => right === "status" || right === "scale" || right === "log";
+  return {
+    ...entry,
+    verbs: rights.filter((right) => !isSubresource(right)),
+    subresources: rights.filter(isSubresource),
+  };
+}

@@ -1,0 +1,30 @@
+"""Write a Tenon policy in Python.
+
+`policy.py` defines `policy`, a `Policy`, and may define `serve` to answer HTTP requests.
+"""
+
+from ._http import Incoming, Response, SendError
+from ._kind import Can, Key, Kind, Object
+from ._pass import Failure, Pass
+from ._plan import Step
+from ._policy import Policy
+from ._reads import Denied, ReadError, Unavailable
+from ._telemetry import span
+
+__all__ = [
+    "Can",
+    "Denied",
+    "Failure",
+    "Incoming",
+    "Key",
+    "Kind",
+    "Object",
+    "Pass",
+    "Policy",
+    "ReadError",
+    "Response",
+    "SendError",
+    "Step",
+    "Unavailable",
+    "span",
+]

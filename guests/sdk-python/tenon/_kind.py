@@ -1,0 +1,96 @@
+"""Kinds of object, their keys, and what a policy may do with them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+Object: TypeAlias = dict[str, Any]
+"""A Kubernetes object, as parsed JSON."""
+
+Can: TypeAlias = Literal["read", "apply", "create", "patch", "delete", "evict", "status", "scale", "log"]
+"""A verb or a subresource. `apply` includes `read`."""
+
+T = TypeVar("T", default=Object)
+
+_SUBRESOURCES = {"status", "scale", "log"}
+
+
+class Key(NamedTuple):
+    """Names an object. In a plan, no namespace means that of the reconciled object."""
+
+    namespace: str | None
+    name: str
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T]):
+    """A kind of object, and what the policy does with it. Write `Kind[MyTypedDict](...)` for typed reads."""
+
+    api_version: str
+    kind: str
+    _: KW_ONLY
+    can: Sequence[Can] = ("read",)
+    alias: str | None = None
+    """Tells apart two kinds of one name, or one kind watched with two selectors."""
+    plural: str | None = None
+    """Its resource, for `tenon rbac`, where that is not the English plural and no CRD is shipped."""
+    selector: str = ""
+    """Watch only objects with matching labels. The rest read as absent."""
+    optional: bool = False
+    """Run even while this kind is not installed. Reads of it then raise `Unavailable`."""
+    members: bool = False
+    """Use it in the policy's member clusters too."""
+    finalizers: Sequence[str] = ()
+    """Finalizers that any controller may add and remove. A final `*` matches any ending."""
+
+
+def alias(kind: Kind[Any]) -> str:
+    """The name by which the host knows a kind."""
+    return kind.alias or kind.kind
+
+
+def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
+    """An entry of the manifest's `kinds`."""
+    rights: set[str] = {*strings(kind.can), *(["read"] if is_primary else [])}
+    return {
+        "alias": alias(kind),
+        "apiVersion": kind.api_version,
+        "kind": kind.kind,
+        "plural": kind.plural,
+        "verbs": sorted(rights - _SUBRESOURCES),
+        "subresources": sorted(rights & _SUBRESOURCES),
+        "selector": kind.selector,
+        "optional": kind.optional,
+        "members": kind.members,
+        "finalizers": strings(kind.finalizers),
+    }
+
+
+def strings(values: Sequence[str]) -> list[str]:
+    """Checks values on their way to the host, as the bindings abort on a wrong type with no traceback."""
+    return [values] if isinstance(values, str) else [text(value) for value in values]
+
+
+def text(value: object) -> str:
+    """Checks one value as `strings` does."""
+    if not isinstance(value, str):
+        raise TypeError(f"expected a string, not {type(value).__name__}")
+    value.encode()  # Refuses a lone surrogate.
+    return value
+
+
+def unsigned(value: float, bits: int = 32) -> int:
+    """The nearest number that the host can take."""
+    return min(max(round(value), 0), (1 << bits) - 1)
+
+
+def encode(value: object) -> str:
+    """Compact JSON."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=_as_dict)
+
+
+def _as_dict(value: object) -> Object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")

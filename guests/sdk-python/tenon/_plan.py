@@ -1,0 +1,189 @@
+"""The plan: writes, Events and when to run again."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, TypeAlias
+
+from wit_world.imports import context, plan, types
+
+from ._kind import Key, Kind, alias, encode, text, unsigned
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+class Step:
+    """One planned write. Steps are independent unless ordered by `after` or aimed at one object."""
+
+    def __init__(self, handle: plan.Step) -> None:
+        self._handle = handle
+
+
+Steps: TypeAlias = Step | Sequence[Step]
+Target: TypeAlias = str | Key | Mapping[str, Any]
+"""A name in the reconciled object's namespace, a key, or an object that was read."""
+
+
+class Plan:
+    """Nothing is written until the pass returns and its plan is checked.
+
+    A step is skipped unless those in its `after` succeed, and `cluster` sends it to a member cluster. A step
+    on an existing object is guarded by what this pass read of it; without a read it needs `guarded=False`.
+    """
+
+    def apply(
+        self,
+        kind: Kind[Any],
+        desired: Mapping[str, object],
+        *,
+        owned: bool = True,
+        adopt: bool = False,
+        after: Steps = (),
+        cluster: str | None = None,
+    ) -> Step:
+        """Server-side apply. `adopt` takes an existing object that has no controller."""
+        step = plan.apply(alias(kind), encode(desired))
+        if adopt:
+            step.adopt()
+        return _finish(step, after, cluster, owned=owned)
+
+    def create(
+        self,
+        kind: Kind[Any],
+        desired: Mapping[str, object],
+        *,
+        owned: bool = True,
+        after: Steps = (),
+        cluster: str | None = None,
+    ) -> Step:
+        """Creates an object if it is absent. Never updates it."""
+        return _finish(plan.create(alias(kind), encode(desired)), after, cluster, owned=owned)
+
+    def patch(
+        self,
+        kind: Kind[Any],
+        target: Target,
+        patch: Mapping[str, object],
+        *,
+        subresource: str | None = None,
+        guarded: bool = True,
+        after: Steps = (),
+        cluster: str | None = None,
+    ) -> Step:
+        """A JSON merge patch."""
+        step = plan.patch(alias(kind), _key(target), encode(patch))
+        if subresource is not None:
+            step.subresource(text(subresource))
+        return _finish(step, after, cluster, guarded=guarded)
+
+    def delete(
+        self,
+        kind: Kind[Any],
+        target: Target,
+        *,
+        grace_period: timedelta | None = None,
+        propagation: Literal["background", "foreground", "orphan"] | None = None,
+        guarded: bool = True,
+        after: Steps = (),
+        cluster: str | None = None,
+    ) -> Step:
+        """Deletes an object. Already gone is success."""
+        step = plan.delete(alias(kind), _key(target))
+        if grace_period is not None:
+            step.grace_period(unsigned(grace_period.total_seconds()))
+        if propagation is not None:
+            step.propagation(plan.Propagation[propagation.upper()])
+        return _finish(step, after, cluster, guarded=guarded)
+
+    def evict(
+        self,
+        kind: Kind[Any],
+        target: Target,
+        *,
+        guarded: bool = True,
+        after: Steps = (),
+        cluster: str | None = None,
+    ) -> Step:
+        """Removes a Pod through the eviction API, which honours disruption budgets."""
+        return _finish(plan.evict(alias(kind), _key(target)), after, cluster, guarded=guarded)
+
+    def add_finalizer(
+        self, kind: Kind[Any], target: Target, name: str, *, after: Steps = (), cluster: str | None = None
+    ) -> Step:
+        """Adds a finalizer that the controller or the kind declares."""
+        return _finish(plan.add_finalizer(alias(kind), _key(target), text(name)), after, cluster)
+
+    def remove_finalizer(
+        self, kind: Kind[Any], target: Target, name: str, *, after: Steps = (), cluster: str | None = None
+    ) -> Step:
+        """Removes a finalizer that the controller or the kind declares."""
+        return _finish(plan.remove_finalizer(alias(kind), _key(target), text(name)), after, cluster)
+
+    def set_status(self, status: Mapping[str, object], *, after: Steps = ()) -> Step:
+        """The reconciled object's whole new status. Only the difference is written."""
+        return _finish(plan.set_status(encode(status)), after, None)
+
+    def emit(
+        self,
+        reason: str,
+        message: str,
+        *,
+        warning: bool = False,
+        annotations: Mapping[str, str] | None = None,
+        component: str | None = None,
+        if_changed: Steps = (),
+        if_failed: Steps = (),
+    ) -> None:
+        """An Event on the reconciled object, sent if all its conditions hold."""
+        event = plan.emit(text(reason), text(message))
+        if warning:
+            event.warning()
+        for key, value in (annotations or {}).items():
+            event.annotate(text(key), text(value))
+        if component is not None:
+            event.component(text(component))
+        for step in _handles(if_changed):
+            event.if_changed(step)
+        for step in _handles(if_failed):
+            event.if_failed(step)
+
+    def wake_at(self, time: datetime) -> None:
+        """Runs again no later than `time`, which needs a time zone. The earliest request wins."""
+        plan.wake_at(unsigned(_nanoseconds(time - EPOCH), 64))
+
+    def wake_after(self, delay: timedelta) -> None:
+        """Runs again no later than this long from now."""
+        plan.wake_at(unsigned(context.now() + _nanoseconds(delay), 64))
+
+    def retry(self, reason: str) -> None:
+        """Carries out the plan, then counts the pass as failed. An exception discards the plan instead."""
+        plan.retry(text(reason))
+
+
+def _nanoseconds(duration: timedelta) -> int:
+    return duration // timedelta(microseconds=1) * 1000
+
+
+def _handles(steps: Steps) -> list[plan.Step]:
+    return [step._handle for step in ([steps] if isinstance(steps, Step) else steps)]
+
+
+def _key(target: Target) -> types.Key:
+    if isinstance(target, str):
+        target = Key(None, target)
+    elif isinstance(target, Mapping):
+        target = Key(target["metadata"].get("namespace"), target["metadata"]["name"])
+    return types.Key(None if target.namespace is None else text(target.namespace), text(target.name))
+
+
+def _finish(
+    step: plan.Step, after: Steps, cluster: str | None, *, owned: bool = True, guarded: bool = True
+) -> Step:
+    for earlier in _handles(after):
+        step.after(earlier)
+    if cluster is not None:
+        step.cluster(text(cluster))
+    if not owned:
+        step.unowned()
+    if not guarded:
+        step.unguarded()
+    return Step(step)

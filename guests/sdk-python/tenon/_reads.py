@@ -1,0 +1,103 @@
+"""Reads from the host's cache, and Pod logs."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from componentize_py_types import Err
+from wit_world.imports import cache, logs
+
+from ._kind import Kind, T, alias, encode, strings, text, unsigned
+
+R = TypeVar("R")
+
+
+class ReadError(Exception):
+    """A read has no answer."""
+
+
+class Denied(ReadError):
+    """The manifest or the policy's namespaces do not allow this read."""
+
+
+class Unavailable(ReadError):
+    """The kind is not installed, or its watch is not in sync. Never the same as "empty"."""
+
+
+class Query(TypedDict, total=False):
+    """Narrows a read."""
+
+    namespace: str
+    """Default: the reconciled object's."""
+    all_namespaces: bool
+    labels: str
+    """A label selector, in its usual text form."""
+    controlled_by: str
+    """Only objects whose controller owner has this UID."""
+    where: Mapping[str, str]
+    """Only objects with these strings at these JSON pointers."""
+    fields: Sequence[str]
+    """Return only these JSON pointers and the object's identity, and wake only when they change."""
+    cluster: str
+    """Read from this member cluster."""
+
+
+class Reads:
+    """Every cache read subscribes the reconciled object to changes in its answer."""
+
+    def get(self, kind: Kind[T], name: str, **query: Unpack[Query]) -> T | None:
+        """One object, or None if it is absent."""
+        found = _read(lambda: _query(kind, query).get(text(name)))
+        return None if found is None else _decode(kind, found)
+
+    def list(self, kind: Kind[T], **query: Unpack[Query]) -> list[T]:
+        """Matching objects, sorted by namespace and then name."""
+        return [_decode(kind, found) for found in _read(lambda: _query(kind, query).list())]
+
+    def is_applied(self, kind: Kind[Any], desired: Mapping[str, object]) -> bool:
+        """Whether applying `desired` would change nothing."""
+        return _read(lambda: cache.is_applied(alias(kind), encode(desired)))
+
+    def pod_log(self, kind: Kind[Any], pod: str, container: str, limit: int = 1 << 20) -> bytes:
+        """The first `limit` bytes (at most 1 MiB) logged in a Pod that the reconciled object controls."""
+        return _read(lambda: logs.read(alias(kind), text(pod), text(container), unsigned(limit)))
+
+
+def _decode(_: Kind[T], found: str) -> T:
+    decoded: T = json.loads(found)
+    return decoded
+
+
+def _query(kind: Kind[Any], options: Query) -> cache.Query:
+    # A misspelt option would otherwise widen the read.
+    if unknown := options.keys() - Query.__optional_keys__:
+        raise TypeError(f"a read has no option {min(unknown)!r}")
+    query = cache.Query(alias(kind))
+    if "namespace" in options:
+        query.in_namespace(text(options["namespace"]))
+    if options.get("all_namespaces"):
+        query.all_namespaces()
+    if "labels" in options:
+        query.labels(text(options["labels"]))
+    if "controlled_by" in options:
+        query.controlled_by(text(options["controlled_by"]))
+    for pointer, value in options.get("where", {}).items():
+        query.where_equals(text(pointer), text(value))
+    if "fields" in options:
+        query.fields(strings(options["fields"]))
+    if "cluster" in options:
+        query.cluster(text(options["cluster"]))
+    return query
+
+
+def _read(call: Callable[[], R]) -> R:
+    try:
+        return call()
+    except Err as error:
+        match error.value:
+            case cache.ReadError_Denied(message):
+                raise Denied(message) from None
+            case cache.ReadError_Unavailable(message):
+                raise Unavailable(message) from None
+            case other:
+                raise ReadError(other.value) from None

@@ -1,0 +1,1 @@
+../rust/crds.yaml
