@@ -6,10 +6,12 @@ import { SourceMap } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { componentize } from "@bytecodealliance/componentize-js";
+import { _setPreopens } from "@bytecodealliance/preview2-shim/filesystem";
 import { build } from "esbuild";
 import { writeTypes } from "./types.mjs";
 
 const sdk = dirname(fileURLToPath(import.meta.url));
+const wit = join(sdk, "wit");
 const [entry = "", output = ""] = process.argv.slice(2);
 const bundlePath = resolve(dirname(output), "bundle.js");
 
@@ -69,10 +71,12 @@ function lineTable(code, mapText) {
 try {
   const isServing = await serves();
   await writeFile(bundlePath, await bundle(isServing));
-  if (!existsSync(join(sdk, "generated"))) await writeTypes(join(sdk, "wit"), join(sdk, "generated"));
+  if (!existsSync(join(sdk, "generated"))) await writeTypes(wit, join(sdk, "generated"));
+  // ComponentizeJS reads the WIT from inside a component of its own, which starts with no files.
+  _setPreopens({ "/": sdk });
   const { component } = await componentize({
     sourcePath: bundlePath,
-    witPath: join(sdk, "wit"),
+    witPath: "/wit",
     worldName: isServing ? "serving-policy" : "policy",
     disableFeatures: ["http", "fetch-event"],
   });

@@ -1,0 +1,72 @@
+caseVersion: 1
+name: every query option and input
+files: [objects.yaml]
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: reads}}]
+settings: {greeting: hello}
+now: "2025-01-01T00:00:00.500Z"
+expect:
+  settled:
+    Widget default/reads:
+      status:
+        here: a b held
+        there: c
+        everywhere: a b held c
+        labelled: a
+        children: held
+        where: b
+        narrow: [{x: "1", z: null}]
+        absent: true
+        applied: false
+        undeclared: refused
+        member: refused
+        greeting: hello
+        now: [1735689600.5, 1735689600.5]
+        parsed: 2030
+        inputs: [true, 0, 0, 5]
+---
+caseVersion: 1
+name: every step and its options
+files: [objects.yaml]
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: writes}}]
+expect:
+  plan:
+---
+caseVersion: 1
+name: calls, their replies and their errors
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: calls}}]
+http:
+  - {method: GET, url: "https://api.example.com/items", body: {ready: true}}
+  - {url: "https://api.example.com/items", status: 409, headers: {retry-after: "5"}, body: später}
+  - {url: "https://slow.example.com/*", error: timeout}
+expect:
+  plan:
+---
+caseVersion: 1
+name: a plan may have more steps than a pass may hold handles
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: many}}]
+expect:
+  settled:
+    ConfigMap default/c1099: {metadata: {name: c1099}}
+---
+caseVersion: 1
+name: a retry writes and fails, and a deleted object has a last pass
+objects:
+  - {apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: retries}}
+  - {apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: reads, labels: {ignored: "yes"}}}
+expect:
+  failure: not ready yet
+  settled:
+    Widget default/retries: {status: {written: true}}
+    Widget default/reads: {status: null}
+steps:
+  - delete: [Widget default/retries]
+    expect:
+      settled:
+        ConfigMap default/retries-was-here: {metadata: {ownerReferences: null}}
+---
+caseVersion: 1
+name: an argument of the wrong type is an exception, which discards the plan
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: mistyped}}]
+expect:
+  failure: "TypeError: expected a string"
+  plan: []

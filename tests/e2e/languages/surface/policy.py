@@ -1,0 +1,141 @@
+"""Uses every part of the Python SDK. A Widget's name chooses the act, and policy.ts does the same."""
+
+import logging
+import random
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import TypedDict
+
+from tenon import Incoming, Key, Kind, Object, Pass, Policy, ReadError, Response, SendError, Unavailable, span
+
+
+class Data(TypedDict):
+    data: dict[str, str]
+
+
+WIDGET = Kind("bench.example.com/v1", "Widget", can=["status"])
+CONFIG_MAP = Kind("v1", "ConfigMap", can=["apply", "create", "patch", "delete"], finalizers=["example.com/*"])
+SOME = Kind[Data]("v1", "ConfigMap", alias="Some", selector="tier=web")
+POD = Kind("v1", "Pod", can=["read", "create", "evict", "log"])
+DEPLOYMENT = Kind("apps/v1", "Deployment", can=["read", "scale"])
+GADGET = Kind("absent.example.com/v1", "Gadget", plural="gadgetry", optional=True)
+SECRET = Kind("v1", "Secret")
+
+policy = Policy(
+    "surface",
+    "1.2.3",
+    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET],
+    settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
+    one_at_a_time=True,
+)
+log = logging.getLogger(__name__)
+
+
+def names(objects: list[Object]) -> str:
+    return " ".join(found["metadata"]["name"] for found in objects)
+
+
+def outcome(call: Callable[[], object]) -> str:
+    try:
+        call()
+    except SendError as error:
+        return error.reason
+    except ReadError as error:
+        return "unavailable" if isinstance(error, Unavailable) else "refused"
+    return "answered"
+
+
+def reads(run: Pass, widget: Object) -> None:
+    run.set_status(
+        {
+            "here": names(run.list(CONFIG_MAP)),
+            "there": names(run.list(CONFIG_MAP, namespace="other")),
+            "everywhere": names(run.list(CONFIG_MAP, all_namespaces=True)),
+            "labelled": names(run.list(CONFIG_MAP, labels="tier=web")),
+            "children": names(run.list(CONFIG_MAP, controlled_by="parent-uid")),
+            "where": names(run.list(CONFIG_MAP, where={"/data/x": "2"})),
+            "narrow": [found["data"] for found in run.list(SOME, fields=["/data/x"])],
+            "absent": run.get(CONFIG_MAP, "absent") is None,
+            "applied": run.is_applied(CONFIG_MAP, {"metadata": {"name": "absent"}}),
+            "undeclared": outcome(lambda: run.get(SECRET, "key")),
+            "member": outcome(lambda: run.list(CONFIG_MAP, cluster="east")),
+            "greeting": run.settings["greeting"],
+            "now": [run.now.timestamp(), datetime.now(UTC).timestamp()],
+            "parsed": datetime.strptime("2030 +0000", "%Y %z").year,
+            "inputs": [run.selected, len(run.clusters), len(run.last_failures), len(run.random(5))],
+        }
+    )
+
+
+def writes(run: Pass, widget: Object) -> None:
+    finalizer = run.add_finalizer(WIDGET, widget, "example.com/hold")
+    adopted = run.apply(CONFIG_MAP, {"metadata": {"name": "a"}, "data": {"x": "9"}}, adopt=True)
+    made = run.create(CONFIG_MAP, {"metadata": {"name": "new"}}, owned=False, after=[finalizer, adopted])
+    run.patch(CONFIG_MAP, Key("other", "c"), {"data": {"x": "8"}}, guarded=False)
+    run.patch(DEPLOYMENT, "web", {"spec": {"replicas": 3}}, subresource="scale", guarded=False)
+    run.delete(CONFIG_MAP, "b", grace_period=timedelta(seconds=5), propagation="orphan", guarded=False)
+    run.evict(POD, "pod", guarded=False)
+    if held := run.get(CONFIG_MAP, "held"):
+        run.remove_finalizer(CONFIG_MAP, held, "example.com/old")
+    run.emit("Made", "made it", warning=True, annotations={"a": "b"}, component="surface", if_changed=made)
+    run.emit("Lost", "never sent", if_failed=made)
+    run.wake_at(run.now + timedelta(hours=1))
+    run.wake_after(timedelta(seconds=90))
+
+
+def calls(run: Pass, widget: Object) -> None:
+    url = "https://api.example.com/items"
+    got = run.http("GET", url, headers={"accept": "*/*"}, timeout=timedelta(seconds=1), bearer_token="token")
+    put = run.http("PUT", url, json=got.json(), basic_auth="user", client_certificate="tls")
+    run.http("POST", url, body="héllo", form_login=("user", "https://api.example.com/login"))
+    slow = outcome(lambda: run.http("GET", "https://slow.example.com/"))
+    run.set_status({"put": [put.status, put.header("Retry-After"), put.text()], "slow": slow})
+
+
+def many(run: Pass, widget: Object) -> None:
+    last = run.set_status({"planned": True})
+    for number in range(0 if "status" in widget else 1100):
+        last = run.create(CONFIG_MAP, {"metadata": {"name": f"c{number}"}}, after=last)
+
+
+def retries(run: Pass, widget: Object) -> None:
+    run.set_status({"written": True})
+    run.retry("not ready yet")
+
+
+def mistyped(run: Pass, widget: Object) -> None:
+    run.set_status({"written": True})
+    run.get(CONFIG_MAP, widget["metadata"])
+
+
+def live(run: Pass, widget: Object) -> None:
+    with span("greeting", size=1):
+        print("printed by", run.name)
+        log.warning("logged by %s", run.name, extra={"answer": 42})
+    pod = {
+        "metadata": {"name": run.name, "annotations": {"dev.tenon.dev/log": "from the pod"}},
+        "spec": {"containers": [{"name": "main", "image": "none"}]},
+    }
+    run.create(POD, pod)
+    if (run.get(POD, run.name) or {}).get("status", {}).get("phase") == "Running" and "status" not in widget:
+        seen = [run.pod_log(POD, run.name, "main", 8).decode(), outcome(lambda: run.list(GADGET))]
+        run.set_status({"observed": f"{' '.join(seen)}: {random.random()}"})
+
+
+ACTS = {act.__name__: act for act in (reads, writes, calls, many, retries, mistyped)}
+
+
+def farewell(run: Pass) -> None:
+    run.create(CONFIG_MAP, {"metadata": {"name": f"{run.name}-was-here"}}, owned=False)
+
+
+@policy.controller("act", WIDGET, selector="!ignored", finalizers=["example.com/hold"], on_deleted=farewell)
+def reconcile(run: Pass, widget: Object) -> None:
+    ACTS.get(run.name, live)(run, widget)
+
+
+def serve(run: Pass, request: Incoming) -> Response:
+    if request.path == "/broken":
+        raise ValueError("the handler broke")
+    seen = [request.method, request.path, request.header("X-Note"), request.text(), request.peer]
+    return Response.of_json({"seen": seen, "widgets": names(run.list(WIDGET))}, 201)

@@ -1,0 +1,132 @@
+// Uses every part of the JavaScript SDK. A Widget's name chooses the act, and policy.py does the same.
+
+import type { Handler, KubeObject, Pass, Policy } from "tenon";
+import { controller, kind, log, ReadError, Reply, SendError, span } from "tenon";
+
+const Widget = kind("bench.example.com/v1", "Widget", { can: ["status"] });
+const ConfigMap = kind("v1", "ConfigMap", {
+  can: ["apply", "create", "patch", "delete"],
+  finalizers: ["example.com/*"],
+});
+const Some = kind<{ data: object }>("v1", "ConfigMap", { alias: "Some", selector: "tier=web" });
+const Pod = kind("v1", "Pod", { can: ["read", "create", "evict", "log"] });
+const Deployment = kind("apps/v1", "Deployment", { can: ["read", "scale"] });
+const Gadget = kind("absent.example.com/v1", "Gadget", { plural: "gadgetry", optional: true });
+const Secret = kind("v1", "Secret");
+
+const names = (objects: KubeObject[]) => objects.map(({ metadata }) => metadata.name).join(" ");
+
+function outcome(call: () => unknown): string {
+  try {
+    call();
+    return "answered";
+  } catch (error) {
+    if (error instanceof SendError) return error.reason;
+    if (error instanceof ReadError) return error.reason === "unavailable" ? error.reason : "refused";
+    throw error;
+  }
+}
+
+const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<void>> = {
+  reads(pass) {
+    pass.setStatus({
+      here: names(pass.list(ConfigMap)),
+      there: names(pass.list(ConfigMap, { namespace: "other" })),
+      everywhere: names(pass.list(ConfigMap, { allNamespaces: true })),
+      labelled: names(pass.list(ConfigMap, { labels: "tier=web" })),
+      children: names(pass.list(ConfigMap, { controlledBy: "parent-uid" })),
+      where: names(pass.list(ConfigMap, { where: { "/data/x": "2" } })),
+      narrow: pass.list(Some, { fields: ["/data/x"] }).map(({ data }) => data),
+      absent: pass.get(ConfigMap, "absent") === undefined,
+      applied: pass.isApplied(ConfigMap, { metadata: { name: "absent" } }),
+      undeclared: outcome(() => pass.get(Secret, "key")),
+      member: outcome(() => pass.list(ConfigMap, { cluster: "east" })),
+      greeting: pass.settings<{ greeting: string }>().greeting,
+      now: [pass.now.getTime() / 1000, Date.now() / 1000],
+      parsed: new Date("2030-06-01").getUTCFullYear(),
+      inputs: [pass.selected, pass.clusters.length, pass.lastFailures.length, pass.random(5).length],
+    });
+  },
+
+  writes(pass, widget) {
+    const finalizer = pass.addFinalizer(Widget, widget, "example.com/hold");
+    const adopted = pass.apply(ConfigMap, { metadata: { name: "a" }, data: { x: "9" } }, { adopt: true });
+    const made = pass.create(ConfigMap, { metadata: { name: "new" } }, { owned: false, after: [finalizer, adopted] });
+    pass.patch(ConfigMap, { namespace: "other", name: "c" }, { data: { x: "8" } }, { guarded: false });
+    pass.patch(Deployment, "web", { spec: { replicas: 3 } }, { subresource: "scale", guarded: false });
+    pass.delete(ConfigMap, "b", { gracePeriodSeconds: 5, propagation: "orphan", guarded: false });
+    pass.evict(Pod, "pod", { guarded: false });
+    const held = pass.get(ConfigMap, "held");
+    if (held) pass.removeFinalizer(ConfigMap, held, "example.com/old");
+    pass.emit("Made", "made it", { warning: true, annotations: { a: "b" }, component: "surface", ifChanged: made });
+    pass.emit("Lost", "never sent", { ifFailed: made });
+    pass.wakeAt(new Date(pass.now.getTime() + 3_600_000));
+    pass.wakeAfter(90_000);
+  },
+
+  async calls(pass) {
+    const url = "https://api.example.com/items";
+    const got = pass.http("GET", url, { headers: { accept: "*/*" }, timeoutMilliseconds: 1000, bearerToken: "token" });
+    await Promise.resolve();
+    const put = pass.http("PUT", url, { json: got.json(), basicAuth: "user", clientCertificate: "tls" });
+    pass.http("POST", url, { body: "héllo", formLogin: { secret: "user", url: "https://api.example.com/login" } });
+    const slow = outcome(() => pass.http("GET", "https://slow.example.com/"));
+    pass.setStatus({ put: [put.status, put.header("Retry-After"), put.text()], slow });
+  },
+
+  many(pass, widget) {
+    let last = pass.setStatus({ planned: true });
+    for (let number = 0; number < (widget.status ? 0 : 1100); number++) {
+      last = pass.create(ConfigMap, { metadata: { name: `c${number}` } }, { after: last });
+    }
+  },
+
+  retries(pass) {
+    pass.setStatus({ written: true });
+    pass.retry("not ready yet");
+  },
+
+  mistyped(pass, widget) {
+    pass.setStatus({ written: true });
+    pass.get(ConfigMap, widget.absent);
+  },
+};
+
+function live(pass: Pass, widget: KubeObject): void {
+  const greet = () => {
+    console.log("printed by", pass.name);
+    log.warn(`logged by ${pass.name}`, { answer: 42 });
+  };
+  span("greeting", greet, { size: 1 });
+  pass.create(Pod, {
+    metadata: { name: pass.name, annotations: { "dev.tenon.dev/log": "from the pod" } },
+    spec: { containers: [{ name: "main", image: "none" }] },
+  });
+  if (pass.get(Pod, pass.name)?.status?.phase === "Running" && !widget.status) {
+    const seen = [new TextDecoder().decode(pass.podLog(Pod, pass.name, "main", 8)), outcome(() => pass.list(Gadget))];
+    pass.setStatus({ observed: `${seen.join(" ")}: ${Math.random()}` });
+  }
+}
+
+export default {
+  name: "surface",
+  version: "1.2.3",
+  controllers: [
+    controller("act", Widget, (pass, widget) => (acts[pass.name] ?? live)(pass, widget), {
+      selector: "!ignored",
+      finalizers: ["example.com/hold"],
+      onDeleted(pass) {
+        pass.create(ConfigMap, { metadata: { name: `${pass.name}-was-here` } }, { owned: false });
+      },
+    }),
+  ],
+  kinds: [ConfigMap, Some, Pod, Deployment, Gadget],
+  settings: { type: "object", properties: { greeting: { type: "string" } } },
+  oneAtATime: true,
+} satisfies Policy;
+
+export const serve: Handler = (pass, request) => {
+  if (request.path === "/broken") throw new Error("the handler broke");
+  const seen = [request.method, request.path, request.header("X-Note"), request.text(), request.peer];
+  return Reply.json({ seen, widgets: names(pass.list(Widget)) }, 201);
+};
