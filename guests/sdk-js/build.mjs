@@ -43,8 +43,14 @@ async function bundle(isServing) {
     import policy${isServing ? ", { serve }" : ""} from ${JSON.stringify(resolve(entry))};
     export const reconciler = reconcilerOf(policy);
     ${isServing ? "export const server = serverOf(serve);" : ""}`;
-  const { outputFiles } = await build({ ...options, stdin: { contents, resolveDir: sdk }, sourcemap: "external" });
-  const [map = "", code = ""] = [".map", ".js"].map((end) => outputFiles.find(({ path }) => path.endsWith(end))?.text);
+  const { outputFiles } = await build({
+    ...options,
+    stdin: { contents, resolveDir: sdk },
+    sourcemap: "external",
+  });
+  const [map = "", code = ""] = [".map", ".js"].map(
+    (end) => outputFiles.find(({ path }) => path.endsWith(end))?.text,
+  );
   return `${code}globalThis.tenonLines = ${JSON.stringify(lineTable(code, map))};\n`;
 }
 
@@ -83,6 +89,7 @@ try {
   await writeFile(output, component);
 } catch (error) {
   // esbuild has printed its own.
-  if (!(error instanceof Error && "errors" in error)) console.error(error instanceof Error ? error.message : error);
+  if (!(error instanceof Error && "errors" in error))
+    console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;
 }

@@ -11,6 +11,7 @@ mod explain;
 mod finalizers;
 mod install;
 mod isolation;
+mod languages;
 mod manage;
 mod mirror;
 mod nifi;

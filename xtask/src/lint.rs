@@ -5,11 +5,12 @@ use std::process::Command;
 use anyhow::Result;
 use tenon_tools::WASM_TARGET;
 
-use crate::cargo;
+use crate::{cargo, scripts};
 
-/// Checks every member natively, and the SDK for Wasm too: its bindings are the only code specific to that.
+/// Checks Python and JavaScript, every member natively, and the SDK for Wasm too: its bindings are the only code specific to that.
 pub(crate) fn run() -> Result<()> {
     cargo::run(&mut cargo::command(&["fmt", "--all", "--check"]))?;
+    scripts::lint()?;
     cargo::run(&mut cargo::command(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
 
     // Clippy is a compiler, so it must come from the toolchain that has the target.

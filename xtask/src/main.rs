@@ -9,6 +9,7 @@ mod guests;
 mod lint;
 mod package;
 mod publish;
+mod scripts;
 mod test;
 mod workspace;
 
@@ -29,7 +30,7 @@ usage: cargo xtask TASK
                      build an optimised host, and measure it; `-- --help` lists the options
   generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
-  lint               check formatting and run Clippy";
+  lint               check formatting, and lint Rust, Python and JavaScript";
 
 fn main() -> ExitCode {
     match run() {

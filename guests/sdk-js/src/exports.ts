@@ -25,7 +25,9 @@ export function reconcilerOf(policy: Policy) {
         const controller = policy.controllers.find((known) => known.name === name);
         if (!controller) throw new Error(`there is no controller ${name}`);
         const [pass, object] = [new Pass(key), context.object()];
-        await (object === undefined ? controller.onDeleted?.(pass) : controller.reconcile(pass, JSON.parse(object)));
+        await (object === undefined
+          ? controller.onDeleted?.(pass)
+          : controller.reconcile(pass, JSON.parse(object)));
         flush();
       } catch (error) {
         report(error);

@@ -55,8 +55,19 @@ export class Plan extends Reads {
   }
 
   /** A JSON merge patch, guarded by the version that this pass read. */
-  patch(kind: Kind<unknown>, target: Target, patch: object, options: Options<"guarded" | "subresource"> = {}): Step {
-    return step(plan.patch, [text(kind.alias), key(target), encode(patch)], options, "guarded", "subresource");
+  patch(
+    kind: Kind<unknown>,
+    target: Target,
+    patch: object,
+    options: Options<"guarded" | "subresource"> = {},
+  ): Step {
+    return step(
+      plan.patch,
+      [text(kind.alias), key(target), encode(patch)],
+      options,
+      "guarded",
+      "subresource",
+    );
   }
 
   /** Deletes an object, guarded by the UID that this pass read. Already gone is success. */

@@ -57,7 +57,10 @@ export function describe({ controllers, kinds = [], ...rest }: Policy): string {
   return JSON.stringify({
     manifestVersion: 1,
     ...rest,
-    controllers: controllers.map(({ reconcile, onDeleted, ...entry }) => ({ ...entry, kind: entry.kind.alias })),
+    controllers: controllers.map(({ reconcile, onDeleted, ...entry }) => ({
+      ...entry,
+      kind: entry.kind.alias,
+    })),
     kinds: [...new Set([...primary, ...kinds])].map((kind) => describeKind(kind, primary.has(kind))),
   });
 }

@@ -66,7 +66,8 @@ function read<R>(kind: Kind<unknown>, query: Query, finish: (handle: cache.Query
     if (query.allNamespaces) handle.allNamespaces();
     if ("labels" in query) handle.labels(text(query.labels));
     if ("controlledBy" in query) handle.controlledBy(text(query.controlledBy));
-    for (const [pointer, value] of Object.entries(query.where ?? {})) handle.whereEquals(pointer, text(value));
+    for (const [pointer, value] of Object.entries(query.where ?? {}))
+      handle.whereEquals(pointer, text(value));
     if (query.fields) handle.fields(query.fields.map(text));
     if (query.cluster !== undefined) handle.cluster(text(query.cluster));
     return attempt(() => finish(handle), ReadError);

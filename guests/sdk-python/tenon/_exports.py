@@ -1,4 +1,4 @@
-"""The module's exports. The build imports this and keeps the interpreter's memory, and each pass starts there."""
+"""The module's exports. The build imports this and keeps the memory, and each pass starts there."""
 
 import importlib
 import linecache
@@ -26,9 +26,9 @@ R = TypeVar("R")
 
 # A pass has no files, so what the standard library imports on first use must be here already.
 _LAZY = (
-    "_strptime _suggestions _colorize ast copy copyreg difflib encodings.ascii encodings.idna encodings.latin_1 "
-    "encodings.unicode_escape encodings.utf_16 encodings.utf_16_be encodings.utf_16_le encodings.utf_32 "
-    "encodings.utf_8_sig hashlib heapq locale tokenize unicodedata warnings"
+    "_strptime _suggestions _colorize ast copy copyreg difflib encodings.ascii encodings.idna "
+    "encodings.latin_1 encodings.unicode_escape encodings.utf_16 encodings.utf_16_be encodings.utf_16_le "
+    "encodings.utf_32 encodings.utf_8_sig hashlib heapq locale tokenize unicodedata warnings"
 )
 # Where the build mounts the project.
 _PROJECT = "/0/"
@@ -53,7 +53,9 @@ for _loaded in list(sys.modules.values()):
 
 # A level that the policy chose stays. Its handlers go, as they would log each line again.
 logging.basicConfig(
-    level=logging.root.level if logging.root.handlers or logging.root.level != logging.WARNING else logging.DEBUG,
+    level=logging.root.level
+    if logging.root.handlers or logging.root.level != logging.WARNING
+    else logging.DEBUG,
     format="%(message)s",
     handlers=[Handler()],
     force=True,
@@ -68,7 +70,9 @@ def _call(work: Callable[[], R]) -> R:
         return work()
     except BaseException as error:
         if isinstance(error, ImportError):
-            error.add_note("A pass has no files. Import this at the top of a module, so that the build keeps it.")
+            error.add_note(
+                "A pass has no files. Import this at the top of a module, so that the build keeps it."
+            )
         frames = error.__traceback__
         while frames and frames.tb_next and frames.tb_frame.f_globals.get("__package__") == __package__:
             frames = frames.tb_next

@@ -55,7 +55,12 @@ class Policy:
         """
 
         def register(reconcile: Reconcile[T]) -> Reconcile[T]:
-            entry = {"name": name, "kind": alias(kind), "selector": selector, "finalizers": strings(finalizers)}
+            entry = {
+                "name": name,
+                "kind": alias(kind),
+                "selector": selector,
+                "finalizers": strings(finalizers),
+            }
             self._controllers.append(_Controller(entry, kind, reconcile, on_deleted))
             return reconcile
 

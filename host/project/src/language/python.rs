@@ -15,7 +15,8 @@ const ENTRY: &str = "policy.py";
 const REQUIREMENTS: &str = "requirements.txt";
 const VENV: &str = ".venv";
 
-const INSTALL: &str = "install Python 3.10 or later, with its venv module (python3-venv on Debian and Ubuntu)";
+const INSTALL: &str =
+    "install Python 3.10 or later, with its venv module (python3-venv on Debian and Ubuntu)";
 const REINSTALL: &str = "list componentize-py in requirements.txt, or delete .venv to have it made again";
 
 pub(super) fn sdk() -> Vec<File> {
@@ -33,7 +34,10 @@ pub(super) async fn compile(project: &Project) -> Result<Vec<u8>> {
     let (sdk, venv) = (project.sdk_dir(), project.dir().join(VENV));
     let componentize = |world| {
         let mut command = command(project, venv.join("bin/componentize-py"));
-        command.env("VIRTUAL_ENV", &venv).args(["--quiet", "--world", world, "--wit-path"]).arg(sdk.join("wit"));
+        command
+            .env("VIRTUAL_ENV", &venv)
+            .args(["--quiet", "--world", world, "--wit-path"])
+            .arg(sdk.join("wit"));
         command
     };
     // For editors and type checkers.

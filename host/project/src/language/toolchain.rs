@@ -22,7 +22,8 @@ pub(super) async fn require(program: &str, least: [u32; 2], install: &str) -> Re
     let printed = process::output(Command::new(program).arg("--version"), install).await?;
     let printed = String::from_utf8_lossy(&printed);
     let shown = printable(printed.trim(), 64);
-    let found = version(&printed).with_context(|| format!("{program} says {shown:?}, not its version: {install}"))?;
+    let found =
+        version(&printed).with_context(|| format!("{program} says {shown:?}, not its version: {install}"))?;
     ensure!(found >= least, "{program} is too old ({shown}): {install}");
     Ok(())
 }
@@ -44,11 +45,16 @@ pub(super) async fn install_once(
         return Ok(());
     }
     let list = lists.first().copied().unwrap_or_default();
-    ensure!(project.dir().join(list).is_file(), "{} has no {list} to name its toolchain", project.dir().display());
+    ensure!(
+        project.dir().join(list).is_file(),
+        "{} has no {list} to name its toolchain",
+        project.dir().display()
+    );
     let _ = writeln!(io::stderr(), "installing {list} into {packages}");
     install.await?;
     // The installer may have written a lock file.
-    fs::write(&stamp, digest(project.dir(), lists)).with_context(|| format!("cannot write {}", stamp.display()))
+    fs::write(&stamp, digest(project.dir(), lists))
+        .with_context(|| format!("cannot write {}", stamp.display()))
 }
 
 fn digest(dir: &Path, lists: &[&str]) -> String {

@@ -51,14 +51,23 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
   writes(pass, widget) {
     const finalizer = pass.addFinalizer(Widget, widget, "example.com/hold");
     const adopted = pass.apply(ConfigMap, { metadata: { name: "a" }, data: { x: "9" } }, { adopt: true });
-    const made = pass.create(ConfigMap, { metadata: { name: "new" } }, { owned: false, after: [finalizer, adopted] });
+    const made = pass.create(
+      ConfigMap,
+      { metadata: { name: "new" } },
+      { owned: false, after: [finalizer, adopted] },
+    );
     pass.patch(ConfigMap, { namespace: "other", name: "c" }, { data: { x: "8" } }, { guarded: false });
     pass.patch(Deployment, "web", { spec: { replicas: 3 } }, { subresource: "scale", guarded: false });
     pass.delete(ConfigMap, "b", { gracePeriodSeconds: 5, propagation: "orphan", guarded: false });
     pass.evict(Pod, "pod", { guarded: false });
     const held = pass.get(ConfigMap, "held");
     if (held) pass.removeFinalizer(ConfigMap, held, "example.com/old");
-    pass.emit("Made", "made it", { warning: true, annotations: { a: "b" }, component: "surface", ifChanged: made });
+    pass.emit("Made", "made it", {
+      warning: true,
+      annotations: { a: "b" },
+      component: "surface",
+      ifChanged: made,
+    });
     pass.emit("Lost", "never sent", { ifFailed: made });
     pass.wakeAt(new Date(pass.now.getTime() + 3_600_000));
     pass.wakeAfter(90_000);
@@ -66,10 +75,17 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
 
   async calls(pass) {
     const url = "https://api.example.com/items";
-    const got = pass.http("GET", url, { headers: { accept: "*/*" }, timeoutMilliseconds: 1000, bearerToken: "token" });
+    const got = pass.http("GET", url, {
+      headers: { accept: "*/*" },
+      timeoutMilliseconds: 1000,
+      bearerToken: "token",
+    });
     await Promise.resolve();
     const put = pass.http("PUT", url, { json: got.json(), basicAuth: "user", clientCertificate: "tls" });
-    pass.http("POST", url, { body: "héllo", formLogin: { secret: "user", url: "https://api.example.com/login" } });
+    pass.http("POST", url, {
+      body: "héllo",
+      formLogin: { secret: "user", url: "https://api.example.com/login" },
+    });
     const slow = outcome(() => pass.http("GET", "https://slow.example.com/"));
     pass.setStatus({ put: [put.status, put.header("Retry-After"), put.text()], slow });
   },
@@ -103,7 +119,10 @@ function live(pass: Pass, widget: KubeObject): void {
     spec: { containers: [{ name: "main", image: "none" }] },
   });
   if (pass.get(Pod, pass.name)?.status?.phase === "Running" && !widget.status) {
-    const seen = [new TextDecoder().decode(pass.podLog(Pod, pass.name, "main", 8)), outcome(() => pass.list(Gadget))];
+    const seen = [
+      new TextDecoder().decode(pass.podLog(Pod, pass.name, "main", 8)),
+      outcome(() => pass.list(Gadget)),
+    ];
     pass.setStatus({ observed: `${seen.join(" ")}: ${Math.random()}` });
   }
 }

@@ -1,0 +1,125 @@
+//! The templates of every language, held to the cases of `widget`, and the rest of each SDK.
+
+mod project;
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tenon_tests::{Host, Namespace, WIDGET, files, text};
+
+use self::project::{Project, ended};
+use crate::support::{CLUSTER, converge, put_widget};
+
+const SURFACE: &str = "tests/e2e/languages/surface";
+
+#[test]
+fn the_rust_template_conforms() -> Result<()> {
+    conforming("rust").map(drop)
+}
+
+#[test]
+fn the_python_template_conforms_and_the_whole_sdk_works() -> Result<()> {
+    let project = conforming("python")?;
+    fs::copy(files::repository(&format!("{SURFACE}/policy.py")), project.path("policy.py"))?;
+    let frame =
+        format!("File \"policy.py\", line {}, in serve", project.line_of("policy.py", "raise ValueError")?);
+    surface(&project, "python", &[&frame, "raise ValueError(", "ValueError: the handler broke"])
+}
+
+#[test]
+fn the_javascript_template_conforms_and_the_whole_sdk_works() -> Result<()> {
+    let project = conforming("js")?;
+    fs::remove_file(project.path("policy.js"))?;
+    fs::copy(files::repository(&format!("{SURFACE}/policy.ts")), project.path("policy.ts"))?;
+    let frame = format!("at serve (policy.ts:{})", project.line_of("policy.ts", "the handler broke")?);
+    surface(&project, "js", &[&frame, "Error: the handler broke"])
+}
+
+#[test]
+fn a_missing_or_old_runtime_is_named_with_what_to_install() -> Result<()> {
+    let runtimes =
+        [("python", "python3", "Python 3.9.2", "Python 3.10"), ("js", "node", "v18.20.0", "Node.js 20.19")];
+    for (language, program, old, wanted) in runtimes {
+        let project = Project::new(language)?;
+        let refusal = || ended(project.tenon(&["build"])?.env("PATH", project.path("")), 2);
+        let said = refusal()?;
+        assert!(said.contains(&format!("{program} is not on PATH: install {wanted} or later")), "{said}");
+
+        let script = project.path(program);
+        fs::write(&script, format!("#!/bin/sh\necho '{old}'\n"))?;
+        fs::set_permissions(&script, PermissionsExt::from_mode(0o755))?;
+        let said = refusal()?;
+        assert!(said.contains(&format!("{program} is too old ({old}): install {wanted} or later")), "{said}");
+    }
+    Ok(())
+}
+
+/// Builds a template as it comes, and runs it offline and on a real API server.
+fn conforming(language: &str) -> Result<Project> {
+    let project = Project::new(language)?;
+    project.run(&["build"])?;
+    project.run(&["test"])?;
+    project.passes("guests/examples/widget/tests")?;
+    CLUSTER.test(&format!("{language}-template"), async |ns| {
+        let mut host = ns.host(&[project.module()])?.start().await?;
+        converge(&ns, "w", "first").await?;
+        converge(&ns, "w", "second 世界").await?;
+        host.stop().await
+    })?;
+    Ok(project)
+}
+
+/// Builds the project again, now that it holds the policy in `surface`.
+fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> {
+    let said = project.run(&["build"])?;
+    assert!(!said.contains("installing"), "{said}");
+    project.passes(&format!("{SURFACE}/cases.yaml"))?;
+    CLUSTER.test(&format!("{language}-surface"), async |ns| {
+        let mut host = ns.host(&[project.module()])?.args(["--serve", "127.0.0.1:0"]).start().await?;
+
+        put_widget(&ns, "mistyped", "").await?;
+        until_said(&mut host, &["TypeError: expected a string", "mistyped", "policy."]).await?;
+        host.until("the pass fails with the exception as its cause", |log| {
+            let is_cause =
+                |line: &&Value| line["target"] != "guest" && line.to_string().contains("TypeError: ");
+            log.all().iter().find(is_cause).cloned()
+        })
+        .await?;
+
+        assert_ne!(drawn(&ns, "one").await?, drawn(&ns, "two").await?, "the build's random seed is reused");
+        until_said(&mut host, &["printed by one", "logged by two answer=42"]).await?;
+
+        let serving = host.until_logged("serving", 1).await?;
+        let url = |path| format!("http://{}{path}", text(&serving["address"]));
+        let client = tenon_tests::http_client()?;
+        assert_eq!(client.get(url("/broken")).send().await?.status(), 500);
+        until_said(&mut host, traceback).await?;
+        let reply = client.post(url("/echo?a=b")).header("x-note", "hi").body("héllo").send().await?;
+        assert_eq!(reply.status(), 201);
+        assert_eq!(reply.headers()["content-type"], "application/json");
+        let seen = ["POST", "/echo?a=b", "hi", "héllo", "127.0.0.1"];
+        let body: Value = serde_json::from_slice(&reply.bytes().await?)?;
+        assert_eq!(body, json!({"seen": seen, "widgets": "mistyped one two"}));
+        host.stop().await
+    })
+}
+
+/// The random number of a new Widget, which also reads its Pod's log and a kind that is not installed.
+async fn drawn(ns: &Namespace, name: &str) -> Result<String> {
+    put_widget(ns, name, "").await?;
+    let widget = ns.until(WIDGET, name, |widget| widget["status"]["observed"].is_string()).await?;
+    let (read, number) = text(&widget["status"]["observed"]).split_once(": ").context("no number")?;
+    ensure!(read == "from the unavailable", "it read {read:?}");
+    Ok(number.into())
+}
+
+/// Waits until the guest has logged each of these texts.
+async fn until_said(host: &mut Host, texts: &[&str]) -> Result<()> {
+    for wanted in texts {
+        let has = |line: &Value| line["target"] == "guest" && text(&line["message"]).contains(wanted);
+        host.until(&format!("the guest logs {wanted:?}"), |log| log.all().iter().any(has).then_some(()))
+            .await?;
+    }
+    Ok(())
+}
