@@ -2,7 +2,7 @@
 
 import * as http from "tenon:policy/http@0.1.0";
 import type { Pass } from "./pass.ts";
-import { attempt, only, release, text, unsigned } from "./values.ts";
+import { attempt, only, own, release, text, unsigned } from "./values.ts";
 
 type Pairs = [string, string][];
 
@@ -37,7 +37,7 @@ class Message {
 
   constructor(body: string | Uint8Array, headers: Pairs) {
     this.body = bytes(body);
-    this.headers = headers.map(([name, value]) => [text(name), text(value)]);
+    this.headers = Array.from(headers, ([name, value]) => [text(name), text(value)]);
   }
 
   /** The first header of this name, in any case. */
@@ -124,5 +124,5 @@ export function send(method: string, url: string, options: RequestOptions): Repl
 }
 
 function bytes(body: string | Uint8Array): Uint8Array {
-  return body instanceof Uint8Array ? body : new TextEncoder().encode(text(body));
+  return ArrayBuffer.isView(body) ? own(body) : new TextEncoder().encode(text(body));
 }

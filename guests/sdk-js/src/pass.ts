@@ -4,7 +4,7 @@ import * as context from "tenon:policy/context@0.1.0";
 import { type Reply, type RequestOptions, send } from "./http.ts";
 import type { Key } from "./kind.ts";
 import { Plan } from "./plan.ts";
-import { unsigned } from "./values.ts";
+import { own, unsigned } from "./values.ts";
 
 /** A write that failed. */
 export interface Failure {
@@ -48,7 +48,7 @@ export class Pass extends Plan implements Key {
 
   /** The names of the policy's member clusters. */
   get clusters(): string[] {
-    return context.clusters();
+    return [...context.clusters()];
   }
 
   /** The policy's settings, already checked against their schema. */
@@ -58,7 +58,7 @@ export class Pass extends Plan implements Key {
 
   /** Secure random bytes, at most 64 KiB. */
   random(length: number): Uint8Array {
-    return context.random(unsigned(length));
+    return own(context.random(unsigned(length)));
   }
 
   /** Sends a request now, within the `egress` rules. It throws a `SendError` only if there is no response. */

@@ -3,7 +3,7 @@
 import * as cache from "tenon:policy/cache@0.1.0";
 import * as logs from "tenon:policy/logs@0.1.0";
 import type { Kind } from "./kind.ts";
-import { attempt, encode, only, release, text, unsigned } from "./values.ts";
+import { attempt, encode, only, own, release, text, unsigned } from "./values.ts";
 
 /** A read has no answer. `unavailable` means not installed or not in sync, and never "empty". */
 export class ReadError extends Error {
@@ -43,7 +43,8 @@ export class Reads {
 
   /** Matching objects, sorted by namespace and then name. */
   list<T>(kind: Kind<T>, query: Query = {}): T[] {
-    return read(kind, query, (handle) => handle.list()).map((found) => JSON.parse(found));
+    const found = read(kind, query, (handle) => handle.list());
+    return Array.from(found, (object) => JSON.parse(object));
   }
 
   /** Whether applying `desired` would change nothing. */
@@ -53,7 +54,8 @@ export class Reads {
 
   /** The first `limit` bytes (at most 1 MiB) logged in a Pod that the reconciled object controls. */
   podLog(kind: Kind<unknown>, pod: string, container: string, limit = 1 << 20): Uint8Array {
-    return attempt(() => logs.read(text(kind.alias), text(pod), text(container), unsigned(limit)), ReadError);
+    const call = () => logs.read(text(kind.alias), text(pod), text(container), unsigned(limit));
+    return own(attempt(call, ReadError));
   }
 }
 

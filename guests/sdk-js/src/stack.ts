@@ -3,9 +3,14 @@
 /** Set by the build: for each line of the bundle, its file's index in `files` and its line there. */
 declare const tenonLines: { files: string[]; lines: ([number, number] | null)[] };
 
+/** Not `instanceof`, as the bindings throw errors of another realm. */
+function isError(thrown: unknown): thrown is Error {
+  return typeof (thrown as Error | null)?.stack === "string";
+}
+
 /** What was thrown, in one line. */
 export function summary(thrown: unknown): string {
-  if (thrown instanceof Error) return String(thrown);
+  if (isError(thrown)) return String(thrown);
   try {
     return typeof thrown === "object" ? JSON.stringify(thrown) : String(thrown);
   } catch {
@@ -18,7 +23,7 @@ export function report(thrown: unknown): void {
   let error = thrown;
   for (let depth = 0; depth < 8; depth++) {
     console.error(`${depth ? "Caused by " : ""}${summary(error)}`);
-    if (!(error instanceof Error)) return;
+    if (!isError(error)) return;
     for (const frame of frames(error.stack ?? "")) console.error(frame);
     if (error.cause === undefined) return;
     error = error.cause;

@@ -18,6 +18,11 @@ export function encode(value: object): string {
   return JSON.stringify(value);
 }
 
+/** The bindings run in a realm of their own, so what they make fails `instanceof` until it is copied. */
+export function own(bytes: Uint8Array): Uint8Array {
+  return bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes);
+}
+
 /** Refuses options that are not `known`: a misspelt one would widen a read or unorder a write. */
 export function only(options: object, ...known: string[]): void {
   const unknown = Object.keys(options).find((name) => !known.includes(name));

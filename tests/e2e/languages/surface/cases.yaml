@@ -30,6 +30,37 @@ files: [objects.yaml]
 objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: writes}}]
 expect:
   plan:
+    - patch: Widget default/writes
+      body:
+        metadata:
+          finalizers:
+            - example.com/hold
+    - apply: ConfigMap default/a
+      owner: Widget writes
+      body:
+        data:
+          x: "9"
+    - create: ConfigMap default/new
+    - patch: ConfigMap other/c
+      body:
+        data:
+          x: "8"
+    - patch: Deployment default/web
+      subresource: scale
+      body:
+        spec:
+          replicas: 3
+    - delete: ConfigMap default/b
+      gracePeriodSeconds: 5
+      propagationPolicy: Orphan
+    - evict: Pod default/pod
+    - patch: ConfigMap default/held
+      body:
+        metadata:
+          finalizers: null
+    - event: Warning Made
+      message: made it
+    - wakeAfter: 1m 30s
 ---
 caseVersion: 1
 name: calls, their replies and their errors
@@ -40,6 +71,14 @@ http:
   - {url: "https://slow.example.com/*", error: timeout}
 expect:
   plan:
+    - call: GET https://api.example.com/items
+    - call: PUT https://api.example.com/items
+      body: {ready: true}
+    - call: POST https://api.example.com/items
+      body: héllo
+    - call: GET https://slow.example.com/
+    - status: Widget default/calls
+      body: {status: {put: [409, "5", später], slow: timeout}}
 ---
 caseVersion: 1
 name: a plan may have more steps than a pass may hold handles
