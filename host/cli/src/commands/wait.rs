@@ -38,6 +38,8 @@ enum Stage {
     Ready(Box<Policy>),
     UnderWay(String),
     Stuck(String),
+    /// No wait can change this.
+    Rejected(String),
 }
 
 impl WaitFlags {
@@ -56,6 +58,7 @@ impl WaitFlags {
                     Ok(Stage::Ready(policy)) => return Ok(*policy),
                     Ok(Stage::UnderWay(news)) => (news, false),
                     Ok(Stage::Stuck(cause)) => (cause, true),
+                    Ok(Stage::Rejected(why)) => bail!(why),
                     Err(error) if is_outage(&error) => (format!("{error:#}"), false),
                     Err(error) => return Err(error),
                 };
@@ -106,6 +109,7 @@ async fn stage(policies: &Policies, written: &Policy) -> Result<Stage> {
     Ok(match policy.holds("Progressing") {
         _ if ready.status == "True" => Stage::Ready(policy.into()),
         Some(progress) => Stage::UnderWay(format!("{}: {}", progress.reason, progress.message)),
+        None if ready.reason == "Rejected" => Stage::Rejected(ready.message.clone()),
         None => Stage::Stuck(format!("{}: {}", ready.reason, ready.message)),
     })
 }

@@ -203,9 +203,11 @@ impl Trial {
         let mut deletions = self.charges.deletions.lock();
         places.iter().for_each(|place| _ = deletions.entry(place.clone()).or_default());
         if deleted_earlier + deletions.len() > allowed_deletions {
-            self.reject(format!(
-                "it would delete more than {allowed_deletions} objects that the active revision keeps, such as {example}"
-            ));
+            let beyond = match allowed_deletions {
+                0 => String::new(),
+                count => format!(", beyond its allowance of {count}"),
+            };
+            self.reject(format!("it would delete {example}, which the active revision keeps{beyond}"));
         } else if is_acting && !self.is_rejected() {
             deletions.extend(places.into_iter().map(|place| (place, true)));
         }
