@@ -71,6 +71,9 @@ fn under_steady_change_faulty_candidates_are_rejected_and_a_good_one_is_promoted
                     json!({"strategy": "Canary", "pause": "1s"}),
                 )
                 .await?;
+            for stage in 1..=4 {
+                host.until_logged("rollout stage", stages + stage).await?;
+            }
             let policy = scene.until("True/Running").await?;
             is_over.set(true);
             assert!(
