@@ -1,11 +1,12 @@
 // Bundles a policy and makes a component of it: `node build.mjs ENTRY OUTPUT`, in the project's directory.
 
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { copyFile, mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { SourceMap } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { componentize } from "@bytecodealliance/componentize-js";
+import { componentize, version } from "@bytecodealliance/componentize-js";
 import { _setPreopens } from "@bytecodealliance/preview2-shim/filesystem";
 import { build } from "esbuild";
 import { writeTypes } from "./types.mjs";
@@ -66,7 +67,7 @@ function lineTable(code, mapText) {
     const found = map.findEntry(index, line.search(/\S|$/));
     if (!("originalSource" in found)) return null;
     const path = resolve(dirname(bundlePath), found.originalSource);
-    if (path.startsWith(sdk)) return null;
+    if (path.startsWith(sdk) || path.endsWith("<stdin>")) return null;
     const file = relative(".", path);
     if (!files.includes(file)) files.push(file);
     return [files.indexOf(file), found.originalLine + 1];
@@ -74,19 +75,35 @@ function lineTable(code, mapText) {
   return { files, lines };
 }
 
+/**
+ * No two builds are alike, and the host takes long over a module that is new to it, so the last one is kept.
+ * @param {boolean} isServing
+ */
+async function makeComponent(isServing) {
+  const code = await bundle(isServing);
+  const kept = join(sdk, "built", `${createHash("sha256").update(version).update(code).digest("hex")}.wasm`);
+  if (!existsSync(kept)) {
+    await writeFile(bundlePath, code);
+    // ComponentizeJS reads the WIT from inside a component of its own, which starts with no files.
+    // @ts-expect-error: the package declares only its browser version, which takes file contents.
+    _setPreopens({ "/": sdk });
+    const { component } = await componentize({
+      sourcePath: bundlePath,
+      witPath: "/wit",
+      worldName: isServing ? "serving-policy" : "policy",
+      disableFeatures: ["http", "fetch-event"],
+    });
+    await writeFile(output, component);
+    await rm(dirname(kept), { recursive: true, force: true });
+    await mkdir(dirname(kept));
+    await rename(output, kept);
+  }
+  await copyFile(kept, output);
+}
+
 try {
-  const isServing = await serves();
-  await writeFile(bundlePath, await bundle(isServing));
   if (!existsSync(join(sdk, "generated"))) await writeTypes(wit, join(sdk, "generated"));
-  // ComponentizeJS reads the WIT from inside a component of its own, which starts with no files.
-  _setPreopens({ "/": sdk });
-  const { component } = await componentize({
-    sourcePath: bundlePath,
-    witPath: "/wit",
-    worldName: isServing ? "serving-policy" : "policy",
-    disableFeatures: ["http", "fetch-event"],
-  });
-  await writeFile(output, component);
+  await makeComponent(await serves());
 } catch (error) {
   // esbuild has printed its own.
   if (!(error instanceof Error && "errors" in error))

@@ -59,7 +59,9 @@ fn a_missing_or_old_runtime_is_named_with_what_to_install() -> Result<()> {
 fn conforming(language: &str) -> Result<Project> {
     let project = Project::new(language)?;
     project.run(&["build"])?;
+    let built = fs::read(project.module())?;
     project.run(&["test"])?;
+    ensure!(fs::read(project.module())? == built, "the same sources were built into another module");
     project.passes("guests/examples/widget/tests")?;
     CLUSTER.test(&format!("{language}-template"), async |ns| {
         let mut host = ns.host(&[project.module()])?.start().await?;

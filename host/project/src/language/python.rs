@@ -1,19 +1,23 @@
 //! Python: componentize-py imports the policy into CPython, and keeps the interpreter's memory.
 
-use std::fs;
+use std::{fs, io, path::Path, time::SystemTime};
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 
 use super::toolchain::{self, command};
 use crate::{
     Project,
     embedded::{self, File},
-    process,
+    process, replace_file,
 };
 
 const ENTRY: &str = "policy.py";
 const REQUIREMENTS: &str = "requirements.txt";
 const VENV: &str = ".venv";
+
+/// What builds and tools write. A new SDK takes the kept module with it.
+const NOT_INPUTS: [&str; 6] = [".git", ".mypy_cache", ".ruff_cache", ".tenon", "__pycache__", "dist"];
 
 const INSTALL: &str =
     "install Python 3.10 or later, with its venv module (python3-venv on Debian and Ubuntu)";
@@ -45,13 +49,49 @@ pub(super) async fn compile(project: &Project) -> Result<Vec<u8>> {
     if !generated.exists() {
         process::show(componentize("serving-policy").arg("bindings").arg(generated), REINSTALL).await?;
     }
+    // No two builds are alike, and the host takes long over a module that is new to it.
+    let (built, mut inputs) = (sdk.join("built"), Sha256::new());
+    digest(project.dir(), &mut inputs).context("cannot read the project")?;
+    let kept = built.join(format!("{}.wasm", hex::encode(inputs.finalize())));
+    if let Ok(module) = fs::read(&kept) {
+        return Ok(module);
+    }
+
     let scratch = tempfile::tempdir_in(project.state_dir()).context("cannot make a directory in .tenon")?;
     let module = scratch.path().join("module.wasm");
     let mut build = componentize(if serves { "serving-policy" } else { "policy" });
+    // Its own stack would bury the traceback of a policy that fails to import.
+    build.env("RUST_BACKTRACE", "0");
     // The SDK counts on the project being first.
     build.args(["componentize", "tenon._exports", "--python-path", ".", "--python-path"]).arg(&sdk);
     process::show(build.arg("--output").arg(&module), REINSTALL).await?;
-    fs::read(&module).context("componentize-py made no module")
+    let bytes = fs::read(&module).context("componentize-py made no module")?;
+    let _absent_at_first = fs::remove_dir_all(built);
+    replace_file(&kept, &bytes)?;
+    Ok(bytes)
+}
+
+/// Covers what the policy's top level could read: the project and its packages, but not the cases.
+fn digest(dir: &Path, inputs: &mut Sha256) -> io::Result<()> {
+    let mut entries = fs::read_dir(dir)?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries {
+        let (name, path) = (entry.file_name(), entry.path());
+        let is_case = dir.ends_with("tests") && path.extension().is_some_and(|it| it == "yaml");
+        if is_case || NOT_INPUTS.iter().any(|it| name == *it) {
+            continue;
+        }
+        if entry.file_type()?.is_dir() {
+            digest(&path, inputs)?;
+        } else if let Ok(file) = path.metadata() {
+            if file.is_dir() && name != "lib64" {
+                // A linked directory may lead in a circle, so it is not entered, and always counts as changed.
+                inputs.update(format!("{:?}", SystemTime::now()));
+            }
+            inputs.update(format!("{path:?} {} {:?}\n", file.len(), file.modified()?));
+        }
+    }
+    Ok(())
 }
 
 async fn install(project: &Project) -> Result<()> {
