@@ -77,7 +77,6 @@ fn remove(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Copies a directory, and what its links point to.
 fn copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));

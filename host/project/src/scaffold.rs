@@ -16,6 +16,9 @@ const PLACEHOLDER: &str = "my-policy";
 /// Dropped from a file's name. It hides a manifest from tools that search the repository, as Cargo does.
 const DISGUISE: &str = ".in";
 
+/// The same in every language.
+const SHARED: [&str; 3] = ["crds.yaml", "example.yaml", "tests"];
+
 impl Project {
     /// Writes a working policy into `dir`, which must be empty or absent. It is named after `dir` by default.
     pub fn create(dir: &Path, name: Option<&str>, language: Language) -> Result<Self> {
@@ -36,7 +39,13 @@ impl Project {
         let name = name.unwrap_or(&default);
         check_name(name)?;
 
-        let template = embedded::files(&format!("templates/{language}"), "");
+        let mut template = embedded::files(&format!("templates/{language}"), "");
+        if !matches!(language, Language::Rust) {
+            // The CRD, the example and the cases are kept once, where the Rust sources include them.
+            template.extend(
+                SHARED.iter().flat_map(|path| embedded::files(&format!("templates/rust/{path}"), path)),
+            );
+        }
         let marker = File::new(MARKER, format!("name: \"{name}\"\nlanguage: {language}\n").into_bytes());
         for file in template.iter().map(|file| fill(file, name)).chain(language.extras()).chain([marker]) {
             file.write(dir)?;

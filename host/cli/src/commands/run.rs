@@ -1,14 +1,12 @@
 //! `tenon run`: modules, as the kubeconfig's user.
 
-use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tenon_engine::Cache;
 use tenon_serve::{Certificate, Server};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
-use tracing::{info, warn};
+use tracing::info;
 
 use super::{
     connect::Kubeconfig,
@@ -20,7 +18,7 @@ use super::{
 };
 use crate::{
     input::{self, Source},
-    logging,
+    logging, signals,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -30,9 +28,6 @@ pub(crate) const EXAMPLES: &str = "Examples:
   tenon run bitflow.wasm --serve 0.0.0.0:8888
   tenon run caddy-lb.wasm --settings lb.yaml --allow http://127.0.0.1:2019/
   tenon run widget.wasm workflow.wasm --settings workflow=limits.yaml";
-
-/// How long passes in flight get to finish. Kubernetes allows a Pod 30 seconds by default.
-const DRAIN: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -69,31 +64,17 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     logging::start(args.log_format);
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-    let (cache, stop) = (Arc::new(Cache::default()), CancellationToken::new());
+    let cache = Arc::new(Cache::default());
     let monitor = Monitor::start(&args.observe, cache.clone())?;
-    let mut running = std::pin::pin!(async {
-        let Some(supervisors) = stop.run_until_cancelled(start(args, cache, monitor.clone())).await else {
-            return Ok(());
-        };
-        futures::future::join_all(
-            supervisors?.into_iter().map(|(supervisor, server)| supervisor.run(server, &stop)),
-        )
-        .await;
-        anyhow::Ok(())
-    });
-    tokio::select! {
-        result = &mut running => return result,
-        () = signalled() => stop.cancel(),
-    }
-    tokio::select! {
-        result = running => result?,
-        () = signalled() => warn!("not waiting for passes in flight"),
-        () = tokio::time::sleep(DRAIN) => warn!("passes in flight did not finish within {DRAIN:?}"),
-    }
+    signals::drain_on_signal(async |stop| {
+        if let Some(supervisors) = stop.run_until_cancelled(start(args, cache, monitor.clone())).await {
+            let each = supervisors?.into_iter().map(|(supervisor, server)| supervisor.run(server, stop));
+            futures::future::join_all(each).await;
+        }
+        Ok(())
+    })
+    .await?;
     monitor.finish().await;
-    info!("stopped");
     Ok(())
 }
 
