@@ -277,7 +277,7 @@ spec:
             - operator
             - --namespace=tenon-system
             - --module-dir=/usr/share/tenon/policies
-            - "--serve-address=0.0.0.0"
+            - "--serve-ip=0.0.0.0"
             - "--metrics-address=0.0.0.0:8080"
             - --lease-duration=15s
             - --cluster-domain=cluster.local

@@ -90,7 +90,7 @@ impl Installation {
 
     fn launch(&self, kubeconfig: &str, shard: &str, address: &str) -> Result<Launch> {
         let launch = Launch::of(&self.home, "operator", &self.dir.join(kubeconfig))?;
-        let launch = launch.args(["--shard", shard, "--serve-address", address, "--module-dir"]);
+        let launch = launch.args(["--shard", shard, "--serve-ip", address, "--module-dir"]);
         Ok(launch.args([self.module_dir()]))
     }
 

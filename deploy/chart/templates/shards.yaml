@@ -75,7 +75,7 @@ spec:
             - --shard={{ $shard }}
             {{- end }}
             - --module-dir=/usr/share/tenon/policies
-            - "--serve-address={{ $host.listenAddress }}"
+            - "--serve-ip={{ $host.listenAddress }}"
             - "--metrics-address={{ $address }}:{{ $.Values.metrics.port }}"
             - --lease-duration={{ $host.leaseDuration }}
             - --cluster-domain={{ $host.clusterDomain }}

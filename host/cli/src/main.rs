@@ -14,6 +14,10 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
+    // The host runs this in a child process. It is no command for users, so help and completions leave it out.
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == input::COMPILE) {
+        return compile();
+    }
     match commands::Command::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -24,4 +28,11 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn compile() -> ExitCode {
+    let Err(error) = tenon_sandbox::compile_stdio() else { return ExitCode::SUCCESS };
+    // The parent shows this as the cause in a message of its own.
+    output::say(&error.to_string());
+    ExitCode::FAILURE
 }

@@ -58,7 +58,7 @@ pub struct Config {
     /// Where their watches are kept.
     pub cache: Arc<Cache>,
     /// The address of policies' ports.
-    pub serve_address: IpAddr,
+    pub serve_ip: IpAddr,
     /// How names are resolved. Each policy's spec takes the place of `allow`.
     pub egress: Rules,
     /// Where figures go.

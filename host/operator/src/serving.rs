@@ -60,7 +60,7 @@ impl Serving {
         if self.open.as_ref().is_some_and(|open| open.serve.port == serve.port) {
             self.close().await;
         }
-        let address = SocketAddr::new(host.config.serve_address, serve.port.try_into().unwrap_or_default());
+        let address = SocketAddr::new(host.config.serve_ip, serve.port.try_into().unwrap_or_default());
         let server = Server::bind(address, certificate.clone()).await;
         let server = server.map_err(|error| {
             Problem::new("PortUnavailable", format!("cannot listen on {address}: {error}"))

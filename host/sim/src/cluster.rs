@@ -25,6 +25,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// Whether objects of this kind live in namespaces.
+    pub fn is_namespaced(&self, kind: &str) -> bool {
+        self.world.lock().is_namespaced(kind)
+    }
+
     /// Stores an object as given, status included, in place of any of that name. A new one may choose its
     /// `uid`, `generation` and `creationTimestamp`. The namespace defaults to `default`.
     #[track_caller]

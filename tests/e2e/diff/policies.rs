@@ -32,6 +32,8 @@ fn a_named_policy_lends_its_name_namespaces_and_settings() -> Result<()> {
 
         let unnamed = diff(&reader, &unruly, &["-n", &ns.name]).await?;
         assert!(unnamed.code == Some(1) && unnamed.stderr.contains("add --name diff-named"), "{unnamed:?}");
+        let hosts = diff(&reader, &unruly, &["--name", "diff-named", "-n", &installation.home.name]).await?;
+        assert!(hosts.code == Some(2) && hosts.stderr.contains("not the host's namespace"), "{hosts:?}");
         let misspelt = diff(&reader, &unruly, &["--name", "diff-nmaed"]).await?;
         assert_eq!(misspelt.stderr, "error: there is no ReconcilePolicy diff-nmaed\n");
         Ok(())

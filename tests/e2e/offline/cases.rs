@@ -67,6 +67,8 @@ async fn a_case_that_shows_nothing_or_is_malformed_does_not_pass_even_with_updat
         (with("expect: {plan: [{aply: Pod a}]}"), 2, "the nearest key is apply"),
         (with("expect: {plan: []}").replace("n: 1", "n: 2"), 2, "this Tenon reads 1"),
         ("caseVersion: 1\nexpect: {plan: []}".into(), 1, "no primary object"),
+        (with("expect: {settled: {ConfigMap w: null}}"), 1, "expected ConfigMap namespace/name"),
+        (with("expect: {settled: {Configmap default/w: null}}"), 1, "has the kind Configmap"),
         (with("expect: {failure: boom}"), 1, "no pass fails with \"boom\""),
         (with("expect: {plan: []}").replace("value: 'yes'", ""), 1, "default/w (controller widget) fails"),
         (with("steps: [{delete: [Pod a/b], expect: {plan: []}}]"), 1, "there is no Pod a/b"),

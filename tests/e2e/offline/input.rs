@@ -82,7 +82,7 @@ async fn scalars_and_keys_are_read_as_kubectl_reads_them() -> Result<()> {
     let theirs: Value = serde_json::from_slice(&output.stdout)?;
 
     desk.write("read.yaml", WIDGET.replace("name: w", "name: read, labels: {compat: probe}"))?;
-    let ran = desk.run("render probe.wasm -f map.yaml read.yaml -o json").await?;
+    let ran = desk.run("render probe.wasm -f map.yaml -f read.yaml -o json").await?;
     ran.has(0, &[])?;
     let report: Value = serde_json::from_str(&ran.out)?;
     let mut fields = report["passes"][0]["changes"][0]["fields"].as_array().into_iter().flatten();

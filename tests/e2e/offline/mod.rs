@@ -3,6 +3,7 @@
 mod cases;
 mod input;
 mod render;
+mod terminal;
 
 use std::{fs, path::PathBuf};
 

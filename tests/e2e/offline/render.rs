@@ -10,7 +10,7 @@ async fn render_shows_each_plan_and_tells_a_failed_pass_from_an_error() -> Resul
     let plan = ["+ create ConfigMap shop/w", "hello", "~ change status of Widget shop/w"];
     desk.run("render widget.wasm -f a.yaml -n shop").await?.has(0, &plan)?;
     desk.write("b.yaml", WIDGET.replace("value: hello", "").replace("name: w", "name: bare"))?;
-    desk.run("render widget.wasm -f a.yaml b.yaml")
+    desk.run("render -f a.yaml -f b.yaml widget.wasm")
         .await?
         .has(1, &["default/bare", "value", "1 with changes, 1 failed"])?;
     desk.write("c.yaml", WIDGET.replace("/v1", "/v2"))?;

@@ -102,9 +102,6 @@ pub(crate) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-    /// Compile the module on standard input. The host runs this in a child process.
-    #[command(hide = true, name = crate::input::COMPILE)]
-    Compile,
 }
 
 impl Command {
@@ -133,14 +130,6 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "tenon", &mut script);
                 crate::output::print(&String::from_utf8_lossy(&script))
-            }
-            Self::Compile => {
-                if let Err(error) = tenon_sandbox::compile_stdio() {
-                    // The parent shows this as the cause in a message of its own.
-                    eprintln!("{error}");
-                    std::process::exit(1);
-                }
-                Ok(())
             }
         }
     }

@@ -14,7 +14,7 @@ use super::{connect::Kubeconfig, observe::ObserveFlags, outside::Names, registry
 use crate::{input, logging, signals};
 
 pub(crate) const EXAMPLES: &str = "Examples:
-  tenon operator -n tenon --module-dir dist/policies
+  tenon operator -n tenon-system --module-dir dist/policies
   tenon operator --shard data --allow-registry example.com/policies --cosign-key cosign.pub";
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     lease_duration: Duration,
     /// The address on which policies with spec.serve listen
     #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
-    serve_address: IpAddr,
+    serve_ip: IpAddr,
     /// The memory in which to keep objects' last passes for `tenon explain`; 0 keeps none
     #[arg(long, value_name = "MIB", default_value_t = 8)]
     explain_memory: u16,
@@ -78,7 +78,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         copies_dir: input::cache_dir().join("modules"),
         registry: args.registries.registry()?,
         cache,
-        serve_address: args.serve_address,
+        serve_ip: args.serve_ip,
         egress: args.names.rules(Vec::new()),
         metrics: metrics.clone(),
         journal_bytes: usize::from(args.explain_memory) << 20,

@@ -58,12 +58,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let (manifest, offline) = (module.manifest(), Offline::new(module.manifest()));
     for kind in manifest.kinds.iter().filter(|kind| offline.guesses(kind)) {
         let (of, plural) = (kind.of(), offline.served(kind).plural);
-        eprintln!(
+        output::say(&format!(
             "note: the module ships no CRD for {of}, so it is taken to be namespaced and called {plural}"
-        );
+        ));
     }
     if let Some(pattern) = args.allow_secret.iter().find(|name| name.contains('*')) {
-        eprintln!("note: RBAC cannot express {pattern}, so the account may get Secrets of any name");
+        output::say(&format!(
+            "note: RBAC cannot express {pattern}, so the account may get Secrets of any name"
+        ));
     }
     let account = Account {
         namespace: &args.namespace,

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[arg(value_name = "MODULE")]
     module: Source,
     /// The objects that exist, as YAML or JSON: a file, a folder, or - for standard input; repeatable
-    #[arg(short, long = "filename", value_name = "FILE", required = true, num_args = 1..)]
+    #[arg(short, long = "filename", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// A YAML or JSON file of settings, or - for standard input
     #[arg(long, value_name = "FILE")]

@@ -43,6 +43,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             (suites, source.load(&input::sandbox()?, &args.registries.registry()?).await?)
         }
         _ => {
+            ensure!(!args.paths.iter().any(|path| is_module(path)), "MODULE comes before the cases");
             let project = Project::find(here).context("no MODULE is given")?;
             (read(&args.paths, Some(&project))?, project.build(&input::sandbox()?).await?.module)
         }

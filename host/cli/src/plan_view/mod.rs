@@ -37,9 +37,10 @@ pub(crate) struct PlanView {
 }
 
 impl PlanView {
-    /// In colour if standard output is a terminal and `NO_COLOR` is not set.
+    /// In colour if standard output is a terminal that has it, and `NO_COLOR` is not set.
     pub(crate) fn for_stdout() -> Self {
-        let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         Self { text: String::new(), colour: is_wanted && std::io::stdout().is_terminal() }
     }
 

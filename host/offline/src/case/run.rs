@@ -139,6 +139,11 @@ impl Run {
                 return false;
             }
             let state = compare::snapshot(&self.simulation);
+            let mut names = expected.value.as_object().into_iter().flat_map(|objects| objects.keys());
+            if let Some(problem) = names.find_map(|name| self.misnomer(name, [before, &state])) {
+                self.fail(format!("line {}: {problem}", expected.line));
+                return false;
+            }
             let actual = match &expected.value {
                 Value::Object(objects) => compare::settled(objects, &state),
                 _ => compare::changed(before, &state),
@@ -162,6 +167,17 @@ impl Run {
             }
         }
         true
+    }
+
+    /// Why no object could have this name. Expecting such an object to be absent would check nothing.
+    fn misnomer(&self, name: &str, snapshots: [&Snapshot; 2]) -> Option<String> {
+        let (kind, key) = name.split_once(' ').unwrap_or((name, ""));
+        let is_declared = self.simulation.grant().manifest.kinds.iter().any(|known| known.kind == kind);
+        if !is_declared && !snapshots.iter().flat_map(|it| it.values()).any(|object| object["kind"] == kind) {
+            return Some(format!("{name}: neither the module nor the case has the kind {kind}"));
+        }
+        let form = if self.simulation.is_namespaced(kind) { "namespace/name" } else { "name" };
+        (key.contains('/') != form.contains('/')).then(|| format!("{name}: expected {kind} {form}"))
     }
 
     fn rehearse(&mut self, failures: &mut Vec<Failure>) -> Value {

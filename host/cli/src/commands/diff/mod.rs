@@ -105,6 +105,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let passes = &findings.summary.passes;
     ensure!(passes.failed == 0, "{} of the passes failed", passes.failed);
     ensure!(passes.changed + passes.inconclusive == 0, Exit(1));
+    let is_narrowed = args.name.is_some() && !args.namespaces.is_empty();
+    ensure!(passes.unchanged > 0 || !is_narrowed, "the policy has no object there; {}", terms::NOT_THE_HOSTS);
     Ok(())
 }
 

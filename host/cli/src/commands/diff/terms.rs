@@ -8,11 +8,16 @@ use tenon_cluster::Connection;
 use tenon_egress::Rule;
 use tenon_engine::Cluster;
 use tenon_model::{Grant, Key, Limits, Type, is_dns_label};
-use tenon_operator::{Problem, api::Definition};
+use tenon_operator::{
+    Problem,
+    api::{Definition, Spec},
+};
 use tenon_sandbox::Module;
 
 /// Other policies' names that are looked up for a hint.
 const SUSPECTS: usize = 3;
+/// The commands that manage policies take the host's namespace.
+pub(super) const NOT_THE_HOSTS: &str = "here -n chooses the objects, and is not the host's namespace";
 
 pub(super) struct Terms {
     /// Marks the objects that the policy applies.
@@ -34,7 +39,7 @@ impl Terms {
         let policy = cluster.get(&policy_type(), &Key::new(None, name)).await;
         let policy = policy.with_context(|| format!("cannot get the ReconcilePolicy {name}"))?;
         let policy = policy.with_context(|| format!("there is no ReconcilePolicy {name}"))?;
-        let definition = serde_json::from_value(policy.value()["spec"].take());
+        let definition = Spec::of(&policy).map(|spec| spec.definition);
         let definition = definition.with_context(|| format!("cannot read the ReconcilePolicy {name}"))?;
         Ok(Self { name: name.into(), definition: Some(definition) })
     }
@@ -65,6 +70,11 @@ impl Terms {
             bail!("{} has the member cluster {1}: add --cluster {1}=KUBECONFIG", self.name, member.name);
         }
         let mut grant = definition.grant(&self.name, module).map_err(|problem| self.refusal(problem))?;
+        if let Some(other) =
+            namespaces.iter().find(|name| !grant.namespaces.is_empty() && !grant.namespaces.contains(name))
+        {
+            bail!("-n {other}: {} works only in {}; {NOT_THE_HOSTS}", self.name, grant.namespaces.join(", "));
+        }
         if !namespaces.is_empty() {
             grant = grant.in_namespaces(namespaces)?;
         }

@@ -1,0 +1,36 @@
+//! Behaving well in shells and pipes.
+
+use anyhow::Result;
+use tenon_tests::Host;
+
+use super::{Desk, WIDGET};
+
+#[tokio::test]
+async fn completions_offer_the_commands_and_nothing_internal() -> Result<()> {
+    for shell in ["bash", "zsh", "fish"] {
+        let ran = Desk::new()?.run(&format!("completions {shell}")).await?;
+        ran.has(0, &["rollback", "cosign-key"])?;
+        assert!(!ran.out.contains("compile-module"), "{shell}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() -> Result<()> {
+    let desk = Desk::new()?;
+    desk.write("a.yaml", WIDGET)?;
+    for line in [
+        "crds",
+        "completions bash",
+        "inspect widget.wasm",
+        "render widget.wasm -f a.yaml",
+        "rbac widget.wasm -n a --service-account b --allow-secret c*",
+    ] {
+        let (reader, writer) = std::io::pipe()?;
+        drop(reader);
+        let mut command = Host::command(&desk.path("kubeconfig"))?;
+        command.args(line.split(' ')).current_dir(desk.path("")).stdout(writer.try_clone()?).stderr(writer);
+        assert_eq!(command.status()?.code(), Some(0), "{line}");
+    }
+    Ok(())
+}
