@@ -1,11 +1,13 @@
 //! Control planes for tests: one of their own, or one that many share.
 
 use std::{
+    collections::HashMap,
     ops::Deref,
     sync::{Arc, LazyLock},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_devcluster::{Builder, ControlPlane};
 use tokio::{runtime::Runtime, sync::OnceCell};
@@ -20,12 +22,19 @@ pub fn block_on<T>(test: impl Future<Output = Result<T>>) -> Result<T> {
 
 /// An audited control plane. It stops when it and its namespaces have been dropped.
 #[derive(Clone, Debug)]
-pub struct Cluster(Arc<ControlPlane>);
+pub struct Cluster(Arc<ControlPlane>, Arc<Mutex<HashMap<String, String>>>);
 
 impl Cluster {
     /// Starts a control plane.
     pub async fn start(builder: Builder) -> Result<Self> {
-        Ok(Self(Arc::new(builder.audit(true).start().await?)))
+        Ok(Self(Arc::new(builder.audit(true).start().await?), Arc::default()))
+    }
+
+    /// Fails if another owner has used this name, so that a clash does not show as some later fault.
+    pub(crate) fn reserve(&self, name: &str, owner: &str) -> Result<()> {
+        let first = self.1.lock().entry(name.into()).or_insert_with(|| owner.into()).clone();
+        ensure!(first == owner, "{first} and {owner} both use the name {name}");
+        Ok(())
     }
 
     /// Creates a namespace.
@@ -61,6 +70,7 @@ impl SharedCluster {
             let start = async || Cluster::start(ControlPlane::builder().crds((self.crds)()?).nodes(2)).await;
             let cluster = self.cluster.get_or_init(start).await.as_ref();
             let cluster = cluster.map_err(|error| anyhow!("cannot start the control plane: {error:#}"))?;
+            cluster.reserve(namespace, std::thread::current().name().unwrap_or(namespace))?;
             test(cluster.namespace(namespace).await?).await
         })
     }

@@ -169,6 +169,8 @@ impl Installation {
 
     /// Applies a policy of its shard. Unless `spec` says otherwise, it works in [`Self::work`], as an account of its own name.
     pub async fn put(&self, name: &str, mut spec: Value) -> Result<Value> {
+        // Tests often name a policy after their namespace, so the two share one set of names.
+        self.work.cluster.reserve(name, std::thread::current().name().unwrap_or(name))?;
         for (field, default) in [("serviceAccountName", json!(name)), ("namespaces", json!([self.work.name]))]
         {
             if spec.get(field).is_none() {

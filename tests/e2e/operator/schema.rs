@@ -70,15 +70,15 @@ fn kubectl_shows_why_a_policy_does_not_run() -> Result<()> {
     CLUSTER.test("op-kubectl", async |ns| {
         let tenon = Installation::new(&ns).await?;
         let _host = tenon.operator()?.spawn()?;
-        tenon.deploy("shown", &files::fixture("unruly")?, json!({"settings": {"greting": "hi"}})).await?;
-        until_announced(&tenon, "shown", "InvalidSettings").await?;
+        tenon.deploy("described", &files::fixture("unruly")?, json!({"settings": {"greting": "hi"}})).await?;
+        until_announced(&tenon, "described", "InvalidSettings").await?;
 
         let (program, home) = (tenon_tools::find(Tool::KUBECTL)?, tempfile::tempdir()?);
         std::fs::copy(ns.cluster.kubeconfig(), home.path().join("kubeconfig"))?;
         let kubectl = async |verb| {
             let mut command = Command::new(&program);
             command.env_clear().env("HOME", home.path()).env("KUBECONFIG", home.path().join("kubeconfig"));
-            command.args([verb, "rp", "shown"]);
+            command.args([verb, "rp", "described"]);
             stdout(command).await
         };
         let cause = "greting is unknown (the nearest setting is greeting)";

@@ -7,7 +7,7 @@ use flate2::{Compression, write::GzEncoder};
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 use tenon_tests::{
-    CONFIG_MAP, Installation, POLICY, Registry, files,
+    CONFIG_MAP, Host, Installation, POLICY, Registry, files,
     registry::{Access, SignatureFormat},
     text,
 };
@@ -33,6 +33,12 @@ async fn until_kept(tenon: &Installation, good: &Value, reason: &str, cause: &st
     let says_so =
         |policy: &Value| text(&policy["status"]["conditions"][0]["message"]).ends_with("keeps running");
     tenon.work.until(POLICY, name, says_so).await.map(drop)
+}
+
+/// Clears the conditions, so that the next host must come to the same verdict by itself.
+async fn stop_and_forget(tenon: &Installation, host: &mut Host, policy: &Value) -> Result<()> {
+    host.stop().await?;
+    tenon.work.patch_status(POLICY, tenon_tests::name(policy), json!({"conditions": null})).await.map(drop)
 }
 
 #[test]
@@ -65,18 +71,21 @@ fn a_bad_edit_leaves_the_last_good_revision_running_across_restarts_and_without_
         ] {
             tenon.put("last-good", json!({"module": module})).await?;
             until_kept(&tenon, good, reason, cause).await?;
+            if ["does not exist", "WebAssembly", "tenon:"].contains(&cause) {
+                stop_and_forget(&tenon, &mut host, good).await?;
+                host = tenon.operator()?.spawn()?;
+                until_kept(&tenon, good, reason, cause).await?;
+            }
         }
 
         let next = tenon.stage(&files::fixture("widget-next")?)?;
         tenon.put("last-good", json!({"module": next, "settings": {"unknown": 1}})).await?;
         for has_source in [true, false] {
             until_kept(&tenon, good, "InvalidSettings", "takes no settings").await?;
-            host.stop().await?;
+            stop_and_forget(&tenon, &mut host, good).await?;
             if !has_source {
                 tenon.home.delete(CONFIG_MAP, "zipped").await?;
             }
-            // The next host must come to the same verdict by itself.
-            ns.patch_status(POLICY, "last-good", json!({"conditions": null})).await?;
             host = tenon.operator()?.spawn()?;
         }
         until_kept(&tenon, good, "InvalidSettings", "takes no settings").await?;
@@ -98,7 +107,7 @@ fn a_tag_is_resolved_once_for_each_generation_and_only_signed_modules_run() -> R
             tenon.operator()?.args(flags).args([&keys.public]).spawn()
         };
         let mut host = start()?;
-        tenon.authorise("pulled", &first).await?;
+        tenon.authorise("op-oci", &first).await?;
         let pinned = registry.push(&first, "policies/widget:stable").await?;
         registry.sign(&pinned, &keys, SignatureFormat::Bundle).await?;
         let config = json!({".dockerconfigjson": registry.docker_config(Registry::PASSWORD)});
@@ -108,15 +117,15 @@ fn a_tag_is_resolved_once_for_each_generation_and_only_signed_modules_run() -> R
             .await?;
         let tag = registry.reference("policies/widget:stable");
         let by_tag = json!({"module": {"oci": {"ref": tag, "pullSecret": "pull"}}});
-        tenon.put("pulled", by_tag.clone()).await?;
-        let good = tenon.until("pulled", RUNNING).await?;
+        tenon.put("op-oci", by_tag.clone()).await?;
+        let good = tenon.until("op-oci", RUNNING).await?;
         assert_eq!(good["status"]["active"]["module"]["oci"]["ref"], pinned);
 
         let next = registry.push(&files::fixture("widget-next")?, "policies/widget:stable").await?;
         host.stop().await?;
         host = start()?;
         assert_eq!(converge(&ns, "w", "restarted").await?["data"].get("upper"), None);
-        assert_eq!(tenon.until("pulled", RUNNING).await?["status"]["active"], good["status"]["active"]);
+        assert_eq!(tenon.until("op-oci", RUNNING).await?["status"]["active"], good["status"]["active"]);
 
         for (module, reason, cause) in [
             (json!({"oci": {"ref": tag}}), "ModuleUnreachable", "credentials"),
@@ -124,17 +133,20 @@ fn a_tag_is_resolved_once_for_each_generation_and_only_signed_modules_run() -> R
             (put_module(&tenon, "any", b"any", true).await?, "ModuleUnsigned", "can carry no signature"),
             (by_tag["module"].clone(), "ModuleUnsigned", "sign"),
         ] {
-            tenon.put("pulled", json!({"module": module})).await?;
+            tenon.put("op-oci", json!({"module": module})).await?;
             until_kept(&tenon, &good, reason, cause).await?;
         }
+        stop_and_forget(&tenon, &mut host, &good).await?;
+        host = start()?;
+        until_kept(&tenon, &good, "ModuleUnsigned", "sign").await?;
         registry.sign(&next, &keys, SignatureFormat::Tag).await?;
-        assert_eq!(tenon.until("pulled", RUNNING).await?["status"]["active"]["module"]["oci"]["ref"], next);
+        assert_eq!(tenon.until("op-oci", RUNNING).await?["status"]["active"]["module"]["oci"]["ref"], next);
 
         host.stop().await?;
         let flags = ["--plain-http", registry.address()].map(String::from);
         let stranger = registry.key_pair("stranger").await?.public;
         let host = tenon.operator()?.args(flags).args(["--cosign-key".into(), stranger]).spawn()?;
-        until_refused(&tenon, "pulled", "ModuleUnsigned", "sign").await?;
+        until_refused(&tenon, "op-oci", "ModuleUnsigned", "sign").await?;
         assert_eq!(host.log()?.lines("policy running").next(), None, "its copy is no way around the key");
         Ok(())
     })

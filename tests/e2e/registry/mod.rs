@@ -80,7 +80,7 @@ fn a_pushed_module_is_pulled_by_tag_and_by_digest() -> Result<()> {
 
 #[test]
 fn a_module_runs_from_a_registry() -> Result<()> {
-    CLUSTER.test("pulled", async |ns| {
+    CLUSTER.test("run-pulled", async |ns| {
         let (registry, pinned) = with_widget(Access::Open).await?;
         let mut host =
             ns.host(&[])?.args([&format!("oci://{pinned}"), "--plain-http", registry.address()]).spawn()?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_tests::{CONFIG_MAP, files, text};
+use tenon_tests::{CONFIG_MAP, POLICY, files, text};
 
 use super::Scene;
 use crate::support::{CLUSTER, converge};
@@ -48,6 +48,32 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         let policy = scene.until("True/Running").await?;
         assert!(policy["spec"]["settings"].get("fault").is_none() && policy["status"]["candidate"].is_null());
         assert_eq!(policy["status"]["active"]["version"], "0.1.0");
+
+        scene
+            .offer(
+                files::fixture("widget-faulty")?,
+                json!({"fault": "delete"}),
+                json!({"strategy": "Manual"}),
+            )
+            .await?;
+        scene.until("False/Rejected").await?;
+        let generation =
+            async || anyhow::Ok(ns.get(POLICY, &ns.name).await?["metadata"]["generation"].clone());
+        let before = generation().await?;
+        scene.tenon.tenon(["promote", &ns.name, "--force", "--dry-run"]).await?;
+        assert!(!run(&["promote", "--force", "--revision", "r00000000000"]).await?.status.success());
+        assert_eq!(generation().await?, before);
+        scene.tenon.tenon(["promote", &ns.name, "--force"]).await?;
+        assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.1.1");
+        scene.tenon.tenon(["rollback", &ns.name, "--to", text(&candidate["revision"])]).await?;
+        assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.2.0");
+        scene
+            .offer(
+                files::fixture("widget-faulty")?,
+                json!({"fault": "delete"}),
+                json!({"strategy": "Manual"}),
+            )
+            .await?;
 
         // Emptying both is an edit like any other.
         scene.offer(files::policy("widget")?, json!({}), json!({})).await?;
