@@ -30,6 +30,7 @@ pub use host::Home;
 pub use loader::revision_name;
 pub use operator::{Config, Operator, StartError};
 pub use problem::Problem;
+pub use runner::shard_of;
 use tenon_engine::Scope;
 use tenon_model::{Selector, Type};
 
@@ -39,10 +40,12 @@ pub const DEFAULT_SHARD: &str = "default";
 /// The field manager of the host's own writes.
 const MANAGER: &str = "tenon";
 
-fn policy_type() -> Type {
+/// The type of `ReconcilePolicy` objects.
+pub fn policy_type() -> Type {
     Type::new("tenon.dev/v1alpha1", "ReconcilePolicy")
 }
 
-fn policy_scope() -> Scope {
+/// All of them.
+pub fn policy_scope() -> Scope {
     Scope { of: policy_type(), namespace: None, selector: Selector::default() }
 }

@@ -33,14 +33,12 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.1.0");
         ns.until(CONFIG_MAP, "w0", |child| child["data"].get("upper").is_none()).await?;
 
+        let offer_faulty = async || {
+            let (settings, rollout) = (json!({"fault": "delete"}), json!({"strategy": "Manual"}));
+            scene.offer(files::fixture("widget-faulty")?, settings, rollout).await
+        };
         // A rejected candidate is promoted only by force, and rolling it back restores the spec.
-        scene
-            .offer(
-                files::fixture("widget-faulty")?,
-                json!({"fault": "delete"}),
-                json!({"strategy": "Manual"}),
-            )
-            .await?;
+        offer_faulty().await?;
         let rejection = scene.until("False/Rejected").await?["status"]["candidate"]["rejection"].clone();
         let complaint = complaint("promote").await?;
         assert!(complaint.contains(text(&rejection)) && complaint.contains("--force"), "{complaint}");
@@ -49,13 +47,7 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         assert!(policy["spec"]["settings"].get("fault").is_none() && policy["status"]["candidate"].is_null());
         assert_eq!(policy["status"]["active"]["version"], "0.1.0");
 
-        scene
-            .offer(
-                files::fixture("widget-faulty")?,
-                json!({"fault": "delete"}),
-                json!({"strategy": "Manual"}),
-            )
-            .await?;
+        offer_faulty().await?;
         scene.until("False/Rejected").await?;
         let generation =
             async || anyhow::Ok(ns.get(POLICY, &ns.name).await?["metadata"]["generation"].clone());
@@ -67,13 +59,7 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.1.1");
         scene.tenon.tenon(["rollback", &ns.name, "--to", text(&candidate["revision"])]).await?;
         assert_eq!(scene.until("True/Running").await?["status"]["active"]["version"], "0.2.0");
-        scene
-            .offer(
-                files::fixture("widget-faulty")?,
-                json!({"fault": "delete"}),
-                json!({"strategy": "Manual"}),
-            )
-            .await?;
+        offer_faulty().await?;
 
         // Emptying both is an edit like any other.
         scene.offer(files::policy("widget")?, json!({}), json!({})).await?;

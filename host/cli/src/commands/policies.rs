@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use tenon_cluster::Connection;
 use tenon_engine::{Cluster, Scope};
 use tenon_model::{
-    Key, Object, Selector, Type, is_dns_label, json,
+    Key, Object, Type, is_dns_label, json,
     write::{Reply, Request},
 };
 use tenon_operator::{
-    DEFAULT_SHARD, Home,
-    api::{Condition, SHARD_LABEL, Spec, Status},
+    Home,
+    api::{Condition, Spec, Status},
 };
 
 use super::connect::Kubeconfig;
@@ -68,11 +68,11 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub(crate) fn of() -> Type {
-        Type::new("tenon.dev/v1alpha1", "ReconcilePolicy")
+        tenon_operator::policy_type()
     }
 
     pub(crate) fn scope() -> Scope {
-        Scope { of: Self::of(), namespace: None, selector: Selector::default() }
+        tenon_operator::policy_scope()
     }
 
     pub(crate) fn new(object: Arc<Object>) -> Result<Self> {
@@ -93,7 +93,7 @@ impl Policy {
 
     /// The shard that is to run it.
     pub(crate) fn shard(&self) -> &str {
-        self.object.label(SHARD_LABEL).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_SHARD)
+        tenon_operator::shard_of(&self.object)
     }
 
     /// Whether status describes this spec, and comes from that shard.

@@ -27,7 +27,8 @@ use tenon_observe::PolicyMetrics;
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-pub(crate) use self::shard::{concerns, shard_of};
+pub(crate) use self::shard::concerns;
+pub use self::shard::shard_of;
 use self::{admission::Candidate, deletion::Deletion, object::Record};
 use crate::{
     Problem,

@@ -11,7 +11,7 @@ use super::{Lead, Runner, report::Outlook};
 use crate::{DEFAULT_SHARD, Problem, api::SHARD_LABEL, lease::Lease};
 
 /// The shard that is to run a policy.
-pub(crate) fn shard_of(policy: &Object) -> &str {
+pub fn shard_of(policy: &Object) -> &str {
     policy.label(SHARD_LABEL).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_SHARD)
 }
 

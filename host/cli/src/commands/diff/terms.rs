@@ -7,10 +7,11 @@ use serde_json::Value;
 use tenon_cluster::Connection;
 use tenon_egress::Rule;
 use tenon_engine::Cluster;
-use tenon_model::{Grant, Key, Limits, Type, is_dns_label};
+use tenon_model::{Grant, Key, Limits, is_dns_label};
 use tenon_operator::{
     Problem,
     api::{Definition, Spec},
+    policy_type,
 };
 use tenon_sandbox::Module;
 
@@ -24,10 +25,6 @@ pub(super) struct Terms {
     pub(super) name: String,
     /// `None` without `--name`.
     definition: Option<Definition>,
-}
-
-fn policy_type() -> Type {
-    Type::new("tenon.dev/v1alpha1", "ReconcilePolicy")
 }
 
 impl Terms {

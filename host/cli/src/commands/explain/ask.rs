@@ -85,9 +85,7 @@ async fn shard(policies: &Policies, args: &Args) -> Result<String> {
         return Ok(shard.clone());
     }
     match policies.connection.get(&Policy::of(), &Key::new(None, &args.name)).await {
-        Ok(Some(policy)) => {
-            Ok(policy.label(SHARD_LABEL).filter(|it| !it.is_empty()).unwrap_or(DEFAULT_SHARD).into())
-        }
+        Ok(Some(policy)) => Ok(tenon_operator::shard_of(&policy).into()),
         Ok(None) => bail!("there is no policy {}", args.name),
         Err(error) if error.code == 403 => Ok(DEFAULT_SHARD.into()),
         Err(error) => Err(error).context(format!("cannot get the policy {}", args.name)),
