@@ -20,14 +20,19 @@ pub fn block_on<T>(test: impl Future<Output = Result<T>>) -> Result<T> {
     RUNTIME.as_ref().map_err(|error| anyhow!("cannot start a runtime: {error}"))?.block_on(test)
 }
 
-/// An audited control plane. It stops when it and its namespaces have been dropped.
+/// A control plane. It stops when it and its namespaces have been dropped.
 #[derive(Clone, Debug)]
 pub struct Cluster(Arc<ControlPlane>, Arc<Mutex<HashMap<String, String>>>);
 
 impl Cluster {
-    /// Starts a control plane.
+    /// Starts an audited control plane.
     pub async fn start(builder: Builder) -> Result<Self> {
-        Ok(Self(Arc::new(builder.audit(true).start().await?), Arc::default()))
+        Self::unaudited(builder.audit(true)).await
+    }
+
+    /// Starts a control plane that spends no time on an audit log, and so cannot tell [`Namespace::writes`].
+    pub async fn unaudited(builder: Builder) -> Result<Self> {
+        Ok(Self(Arc::new(builder.start().await?), Arc::default()))
     }
 
     /// Fails if another owner has used this name, so that a clash does not show as some later fault.

@@ -16,6 +16,7 @@ mod namespace;
 pub mod nifi;
 mod reader;
 pub mod registry;
+mod usage;
 mod wait;
 
 pub use audit::Write;
@@ -31,4 +32,5 @@ pub use log::Log;
 pub use namespace::Namespace;
 pub use reader::{Diff, Reader};
 pub use registry::Registry;
+pub use usage::Usage;
 pub use wait::eventually;

@@ -16,7 +16,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         tenon_tools::find(tool)?;
     }
     build::run(workspace, if args.contains(&"--debug") { Profile::Dev } else { Profile::Release })?;
-    let bench = build::binary("bench", Profile::Dev)?;
+    let bench = build::binary("tenon-bench", Profile::Dev)?;
     let args = args.iter().filter(|arg| !["--debug", "--"].contains(arg));
     let error = Command::new(&bench).args(args).current_dir(&workspace.root).exec();
     Err(error).with_context(|| format!("cannot run {}", bench.display()))

@@ -1,12 +1,10 @@
 //! What a host spends between two moments of rest.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tenon_tests::{Host, Namespace};
+use anyhow::Result;
+use tenon_tests::{Host, Namespace, Usage};
 
-/// The unit of the times in `/proc/<pid>/stat`.
-const TICK: Duration = Duration::from_millis(10);
 /// How long a host must go without a pass to count as being at rest.
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -46,7 +44,11 @@ impl<'a> Meter<'a> {
 
     /// What has been spent since the last lap.
     pub(crate) fn lap(&mut self) -> Result<Cost> {
-        let now = Cost { cpu: self.cpu()?, passes: self.passes()?, writes: self.ns.writes()?.len() };
+        let now = Cost {
+            cpu: Usage::of(self.host.id())?.cpu,
+            passes: self.passes()?,
+            writes: self.ns.writes()?.len(),
+        };
         let Cost { passes, writes, cpu } = std::mem::replace(&mut self.spent, now);
         Ok(Cost { passes: now.passes - passes, writes: now.writes - writes, cpu: now.cpu - cpu })
     }
@@ -65,29 +67,5 @@ impl<'a> Meter<'a> {
 
     fn passes(&self) -> Result<usize> {
         Ok(self.host.log()?.lines("pass").count())
-    }
-
-    fn cpu(&self) -> Result<Duration> {
-        let path = format!("/proc/{}/stat", self.host.id());
-        let stat = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
-        cpu_time(&stat).with_context(|| format!("cannot parse {path}"))
-    }
-}
-
-/// Fields 14 and 15. The second field, a name in brackets, may itself hold spaces and brackets.
-fn cpu_time(stat: &str) -> Option<Duration> {
-    let mut ticks =
-        stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(|field| field.parse::<u32>().ok());
-    Some(TICK * (ticks.next()?? + ticks.next()??))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cpu_time_is_user_plus_system_time_without_children() {
-        let stat = "7 (a) b) S 1 7 7 0 -1 4194304 90 0 0 0 120 30 5 6 20 0 4";
-        assert_eq!(cpu_time(stat), Some(Duration::from_millis(1500)));
     }
 }
