@@ -5,12 +5,14 @@ use std::process::Command;
 use anyhow::Result;
 use tenon_tools::WASM_TARGET;
 
-use crate::{cargo, scripts};
+use crate::{cargo, peers, scripts, workspace::Workspace};
 
-/// Checks Python and JavaScript, every member natively, and the SDK for Wasm too: its bindings are the only code specific to that.
+/// Checks the other languages, every member natively, and the SDK for Wasm too: its bindings are the only code
+/// specific to that.
 pub(crate) fn run() -> Result<()> {
     cargo::run(&mut cargo::command(&["fmt", "--all", "--check"]))?;
     scripts::lint()?;
+    peers::lint(&Workspace::load()?)?;
     cargo::run(&mut cargo::command(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
 
     // Clippy is a compiler, so it must come from the toolchain that has the target.

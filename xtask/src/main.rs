@@ -8,6 +8,7 @@ mod generate;
 mod guests;
 mod lint;
 mod package;
+mod peers;
 mod publish;
 mod scripts;
 mod test;
@@ -27,10 +28,10 @@ usage: cargo xtask TASK
   test [-- ARGS]     install tools, build, and run `cargo test --workspace ARGS`
   demo [-- ARGS]     build, and run the demo on a local control plane
   bench [--debug] [-- ARGS]
-                     build an optimised host, and measure it; `-- --help` lists the options
+                     build an optimised host and its peers, and measure them; `-- --help` lists the options
   generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
-  lint               check formatting, and lint Rust, Python and JavaScript";
+  lint               check formatting, and lint Rust, Python, JavaScript and Go";
 
 fn main() -> ExitCode {
     match run() {

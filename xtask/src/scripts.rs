@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::Command};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{cargo::run, workspace::Workspace};
+use crate::{cargo::run, peers::KOPF_REQUIREMENTS, workspace::Workspace};
 
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 const JS_TOOLS: [&str; 3] = ["@biomejs/biome@2.6.11", "typescript@7.0.2", "@types/node@20.19.43"];
@@ -24,13 +24,19 @@ fn command(program: impl AsRef<Path>, dir: &Path, args: &[&str]) -> Command {
     command
 }
 
-fn python(root: &Path, venv: &Path) -> Result<()> {
-    let tool = |name: &str, args: &[&str]| command(venv.join("bin").join(name), root, args);
+/// Has pip install into a virtual environment, which is made if need be.
+pub(crate) fn install_python(root: &Path, venv: &Path, packages: &[&str]) -> Result<()> {
     if !venv.join("bin/pip").exists() {
         run(command("python3", root, &["-m", "venv"]).arg(venv))?;
     }
     let install = ["-m", "pip", "install", "-q", "--disable-pip-version-check"];
-    run(tool("python", &install).args(["-r", "templates/python/requirements.txt"]).args(PYTHON_TOOLS))?;
+    run(command(venv.join("bin/python"), root, &install).args(packages))
+}
+
+fn python(root: &Path, venv: &Path) -> Result<()> {
+    let tool = |name: &str, args: &[&str]| command(venv.join("bin").join(name), root, args);
+    let requirements = ["-r", "templates/python/requirements.txt", "-r", KOPF_REQUIREMENTS];
+    install_python(root, venv, &[&requirements[..], &PYTHON_TOOLS].concat())?;
     run(&mut tool("ruff", &["format", "--no-cache", "--check"]))?;
     run(&mut tool("ruff", &["check", "--no-cache"]))?;
 
@@ -43,7 +49,7 @@ fn python(root: &Path, venv: &Path) -> Result<()> {
         let mut mypy = tool("mypy", &["--config-file", "templates/python/pyproject.toml"]);
         run(mypy.args(sources).env("MYPYPATH", &path).env("MYPY_CACHE_DIR", venv.join("cache")))?;
     }
-    Ok(())
+    run(tool("mypy", &["--strict", "tests/peers/kopf"]).env("MYPY_CACHE_DIR", venv.join("cache")))
 }
 
 fn js(root: &Path, dir: &Path) -> Result<()> {

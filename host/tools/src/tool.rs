@@ -41,6 +41,8 @@ impl Tool {
     pub const HELM: Self = Self::new("helm", &["kubernetes-helm=4.2.0"]);
     /// Signs modules. Older releases cannot write both formats of signature.
     pub const COSIGN: Self = Self { oldest: Some([2, 6, 0]), ..Self::new("cosign", &["cosign=3.0.4"]) };
+    /// Builds the benchmarks' controller-runtime peer.
+    pub const GO: Self = Self { oldest: Some([1, 26, 0]), ..Self::new("go", &["go-nocgo=1.26.3"]) };
     /// An OCI registry, which conda-forge lacks.
     pub const REGISTRY: Self =
         Self { origin: Origin::Debian, ..Self::new("docker-registry", &["docker-registry"]) };

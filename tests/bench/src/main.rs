@@ -1,53 +1,130 @@
 //! Benchmarks of the `tenon` binary on a local control plane, one module per workload.
+//!
+//! `docs/performance.md` has the method and the current figures.
 
+mod bare;
 mod bitflow;
+mod chart;
+mod contender;
+mod converge;
+mod edits;
 mod meter;
+mod metrics;
+mod pass;
+mod pods;
+mod policies;
+mod report;
+mod subscriptions;
+mod swap;
+mod widgets;
 
-use std::{process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
-use clap::{Parser, ValueEnum};
+use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 
-/// Measures what the host spends on a workload. Needs Linux.
+use crate::contender::Contender;
+
+/// Measures what the host spends on a workload, beside its peers. Needs Linux, and an otherwise idle machine.
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Args {
     /// The workloads to run [default: all]
     workloads: Vec<Workload>,
+    #[command(flatten)]
+    terms: Terms,
+    /// Draw a chart of each comparison into this directory
+    #[arg(long, value_name = "DIR")]
+    charts: Option<PathBuf>,
     /// Give up on a workload after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600)]
     timeout: u64,
     #[command(flatten, next_help_heading = "Bitflow")]
     bitflow: bitflow::Options,
 }
 
+/// What the Widget workloads share.
+#[derive(clap::Args)]
+struct Terms {
+    /// How often to repeat each measurement
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = positive())]
+    rounds: usize,
+    /// Who takes part
+    #[arg(
+        long,
+        value_name = "NAME,..",
+        value_delimiter = ',',
+        default_value = "tenon,controller-runtime,kube-rs,kopf"
+    )]
+    contenders: Vec<Contender>,
+    /// How many Widgets to converge, for each run. The other workloads use the first number
+    #[arg(long, value_name = "N,..", default_value = "2000,20000", value_delimiter = ',', value_parser = positive())]
+    widgets: Vec<usize>,
+    /// How many edits to time, at 50 a second
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = positive())]
+    edits: usize,
+    /// How many Pods to cache
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = positive())]
+    pods: usize,
+    /// How many distinct policies
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1000))]
+    policies: usize,
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=100_000)
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
+    /// Time, CPU and writes to converge many Widgets, and then the time from an edit to its status
+    Converge,
+    /// The memory that cached Pods add
+    Pods,
+    /// The memory of many policies in one host, and of as many processes
+    Policies,
+    /// The cost of a pass with nothing to write
+    Pass,
+    /// How much longer an edit waits during a swap
+    Swap,
+    /// The cost of one event among many subscriptions
+    Subscriptions,
     /// One-to-one steps over a growing number of sources
     Bitflow,
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match run(&Args::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    let outcome = if std::env::args_os().nth(1).is_some_and(|argument| argument == subscriptions::COMPILE) {
+        tenon_sandbox::compile_stdio().map_err(Into::into)
+    } else {
+        run(&Args::parse()).await
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }
 
-async fn run(args: &Args) -> Result<()> {
+async fn run(args @ Args { terms, .. }: &Args) -> Result<()> {
     let workloads = if args.workloads.is_empty() { Workload::value_variants() } else { &args.workloads };
     for workload in workloads {
         let run = async {
             match workload {
-                Workload::Bitflow => bitflow::run(&args.bitflow).await,
+                Workload::Converge => converge::run(terms).await.map(Some),
+                Workload::Pods => pods::run(terms).await.map(Some),
+                Workload::Policies => policies::run(terms).await.map(Some),
+                Workload::Pass => pass::run(terms).await.map(|()| None),
+                Workload::Swap => swap::run(terms).await.map(|()| None),
+                Workload::Subscriptions => subscriptions::run().await.map(|()| None),
+                Workload::Bitflow => bitflow::run(&args.bitflow).await.map(|()| None),
             }
         };
         let outcome = tokio::time::timeout(Duration::from_secs(args.timeout), run).await;
-        outcome.with_context(|| format!("not finished after {} s; see --timeout", args.timeout))??;
+        let chart =
+            outcome.with_context(|| format!("not finished after {} s; see --timeout", args.timeout))??;
+        if let Some((chart, dir)) = chart.zip(args.charts.as_ref()) {
+            chart.save(dir)?;
+        }
     }
     Ok(())
 }

@@ -76,7 +76,6 @@ async fn reconcile(widget: Arc<Widget>, context: Arc<Context>) -> kube::Result<A
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let _is_the_first = rustls::crypto::ring::default_provider().install_default();
     let (client, share) = (Client::try_default().await?, std::env::args().nth(1));
     let all = watcher::Config::default();
     let own = share.as_ref().map_or(all.clone(), |share| all.clone().labels(&format!("share={share}")));
