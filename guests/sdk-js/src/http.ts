@@ -79,15 +79,19 @@ export class Reply extends Message {
 /** A request for `serve`. */
 export class Incoming extends Message {
   readonly method: string;
-  /** With the query. */
+  /** As sent, without the query. */
   readonly path: string;
+  /** What followed `?`, or nothing. */
+  readonly query: string;
   /** The caller's address, without its port. */
   readonly peer: string;
 
-  constructor(method: string, path: string, headers: Pairs, body: Uint8Array, peer: string) {
+  constructor(method: string, target: string, headers: Pairs, body: Uint8Array, peer: string) {
     super(body, headers);
     this.method = method;
+    const [path = "", ...query] = target.split("?");
     this.path = path;
+    this.query = query.join("?");
     this.peer = peer;
   }
 }

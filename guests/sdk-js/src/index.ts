@@ -4,7 +4,7 @@
  * The entry file's default export is a {@link Policy}. It may also export `serve`, a {@link Handler}.
  */
 
-export { type Handler, Incoming, Reply, type RequestOptions, SendError } from "./http.ts";
+export { type Handler, type Incoming, Reply, type RequestOptions, SendError } from "./http.ts";
 export type { Can, Key, Kind, KindOptions, KubeObject, Metadata } from "./kind.ts";
 export { kind } from "./kind.ts";
 export type { Failure, Pass } from "./pass.ts";

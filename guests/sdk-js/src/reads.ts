@@ -22,7 +22,7 @@ export interface Query {
   namespace?: string;
   allNamespaces?: boolean;
   /** A label selector, in its usual text form. */
-  labels?: string;
+  selector?: string;
   /** Only objects whose controller owner has this UID. */
   controlledBy?: string;
   /** Only objects with these strings at these JSON pointers. */
@@ -60,13 +60,13 @@ export class Reads {
 }
 
 function read<R>(kind: Kind<unknown>, query: Query, finish: (handle: cache.Query) => R): R {
-  only(query, "namespace", "allNamespaces", "labels", "controlledBy", "where", "fields", "cluster");
+  only(query, "namespace", "allNamespaces", "selector", "controlledBy", "where", "fields", "cluster");
   const handle = new cache.Query(text(kind.alias));
   try {
     // An option that is there but undefined is a mistake, and passing over it would widen the read.
     if ("namespace" in query) handle.inNamespace(text(query.namespace));
     if (query.allNamespaces) handle.allNamespaces();
-    if ("labels" in query) handle.labels(text(query.labels));
+    if ("selector" in query) handle.labels(text(query.selector));
     if ("controlledBy" in query) handle.controlledBy(text(query.controlledBy));
     for (const [pointer, value] of Object.entries(query.where ?? {}))
       handle.whereEquals(pointer, text(value));

@@ -8,12 +8,11 @@ from ._kind import Can, Key, Kind, Object
 from ._pass import Failure, Pass
 from ._plan import Step
 from ._policy import Policy
-from ._reads import Denied, ReadError, Unavailable
+from ._reads import ReadError
 from ._telemetry import span
 
 __all__ = [
     "Can",
-    "Denied",
     "Failure",
     "Incoming",
     "Key",
@@ -25,6 +24,5 @@ __all__ = [
     "Response",
     "SendError",
     "Step",
-    "Unavailable",
     "span",
 ]

@@ -19,7 +19,7 @@ from ._http import Incoming, Response
 from ._kind import Key, text, unsigned
 from ._pass import Pass
 from ._policy import Policy
-from ._reads import Unavailable
+from ._reads import ReadError
 from ._telemetry import Handler, printable
 
 R = TypeVar("R")
@@ -103,12 +103,13 @@ class Server:
     def handle(
         self, method: str, path: str, headers: list[tuple[str, str]], body: bytes, peer: str
     ) -> http.Response:
-        request = Incoming(method, path, headers, body, peer)
+        path, _, query = path.partition("?")
+        request = Incoming(method=method, path=path, query=query, headers=headers, body=body, peer=peer)
         try:
             return _call(lambda: _lower(_module.serve(Pass(Key(None, "")), request)))
-        except Unavailable:
-            return _lower(Response.of_text("not in sync yet\n", 503))
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, ReadError) and error.reason == "unavailable":
+                return _lower(Response.of_text("not in sync yet\n", 503))
             return _lower(Response.of_text("the policy failed; its log says why\n", 500))
 
 

@@ -67,12 +67,13 @@ class Response(_Message):
         return cls(status, body.encode(), [("content-type", "text/plain; charset=utf-8")])
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Incoming(_Message):
-    """A request for `serve`. `path` includes the query; `peer` is the caller's address."""
+    """A request for `serve`. `query` is what followed `?` after `path`; `peer` is the caller's address."""
 
     method: str
     path: str
+    query: str
     headers: Headers
     body: bytes
     peer: str

@@ -38,7 +38,7 @@ class Kind(Generic[T]):
     selector: str = ""
     """Watch only objects with matching labels. The rest read as absent."""
     optional: bool = False
-    """Run even while this kind is not installed. Reads of it then raise `Unavailable`."""
+    """Run even while this kind is not installed. Reads of it are then `unavailable`."""
     members: bool = False
     """Use it in the policy's member clusters too."""
     finalizers: Sequence[str] = ()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from componentize_py_types import Err
 from wit_world.imports import cache, logs
@@ -10,18 +10,21 @@ from wit_world.imports import cache, logs
 from ._kind import Kind, T, alias, encode, strings, text, unsigned
 
 R = TypeVar("R")
+Reason: TypeAlias = Literal["denied", "unavailable", "invalid", "other"]
+
+_REASONS: dict[type, Reason] = {
+    cache.ReadError_Denied: "denied",
+    cache.ReadError_Unavailable: "unavailable",
+    cache.ReadError_Invalid: "invalid",
+}
 
 
 class ReadError(Exception):
-    """A read has no answer."""
+    """A read has no answer. `unavailable` means not installed or not in sync, and never "empty"."""
 
-
-class Denied(ReadError):
-    """The manifest or the policy's namespaces do not allow this read."""
-
-
-class Unavailable(ReadError):
-    """The kind is not installed, or its watch is not in sync. Never the same as "empty"."""
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}")
+        self.reason = reason
 
 
 class Query(TypedDict, total=False):
@@ -30,7 +33,7 @@ class Query(TypedDict, total=False):
     namespace: str
     """Default: the reconciled object's."""
     all_namespaces: bool
-    labels: str
+    selector: str
     """A label selector, in its usual text form."""
     controlled_by: str
     """Only objects whose controller owner has this UID."""
@@ -77,8 +80,8 @@ def _query(kind: Kind[Any], options: Query) -> cache.Query:
         query.in_namespace(text(options["namespace"]))
     if options.get("all_namespaces"):
         query.all_namespaces()
-    if "labels" in options:
-        query.labels(text(options["labels"]))
+    if "selector" in options:
+        query.labels(text(options["selector"]))
     if "controlled_by" in options:
         query.controlled_by(text(options["controlled_by"]))
     for pointer, value in options.get("where", {}).items():
@@ -94,10 +97,4 @@ def _read(call: Callable[[], R]) -> R:
     try:
         return call()
     except Err as error:
-        match error.value:
-            case cache.ReadError_Denied(message):
-                raise Denied(message) from None
-            case cache.ReadError_Unavailable(message):
-                raise Unavailable(message) from None
-            case other:
-                raise ReadError(other.value) from None
+        raise ReadError(_REASONS.get(type(error.value), "other"), error.value.value) from None

@@ -6,6 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 /// What a condition should say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct State<'a> {
     /// Its type, such as `Ready`.
     pub type_: &'a str,
@@ -21,6 +22,11 @@ impl<'a> State<'a> {
     /// A condition that is `True` or `False`.
     pub const fn new(type_: &'a str, status: bool, reason: &'a str, message: &'a str) -> Self {
         Self { type_, status: Some(status), reason, message }
+    }
+
+    /// A condition that is `Unknown`.
+    pub const fn unknown(type_: &'a str, reason: &'a str, message: &'a str) -> Self {
+        Self { type_, status: None, reason, message }
     }
 }
 
@@ -73,5 +79,7 @@ mod tests {
         );
         set(&mut conditions, State::new("Ready", true, "Up", ""), Some(2), at(4));
         assert_eq!((conditions.len(), conditions[0].last_transition_time.0), (2, at(4)));
+        set(&mut conditions, State::unknown("Ready", "Silent", ""), Some(2), at(5));
+        assert_eq!((&*conditions[0].status, conditions[0].last_transition_time.0), ("Unknown", at(5)));
     }
 }

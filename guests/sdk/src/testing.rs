@@ -6,13 +6,15 @@
 
 use serde_json::{Value, json};
 use tenon_model::pass::Pass;
-pub use tenon_model::{
-    http,
-    pass::{Level, Log, Span},
-};
+pub use tenon_model::pass::{Level, Log, Span};
 pub use tenon_sim::{Cluster, Event, Fault, Report, Simulation as Harness, Write};
 
 use crate::{Key, Policy, http::Incoming, sys};
+
+/// HTTP as the other side sees it, for [`Harness::on_http`] and [`Harness::request`].
+pub mod http {
+    pub use tenon_model::http::{Auth, Headers, Incoming, Request, Response, SendError};
+}
 
 /// A harness for a policy with no settings.
 #[track_caller]

@@ -158,7 +158,7 @@ fn a_changed_operand_is_not_ready_and_post_ready_waits_for_it() {
         let operand = part("A", &[]).ready_when(|_, _| Ok(true));
         let operand = operand
             .post_ready(|work, _| work.apply(CONFIG_MAP, &json!({"metadata": {"name": "Z"}})).map(drop));
-        policy(bare().operand(operand).retry_period(Duration::from_secs(9)))
+        policy(bare().operand(operand).retry_interval(Duration::from_secs(9)))
     });
     assert_eq!(
         (pass(&mut test).wake_at, &*children(&test)),

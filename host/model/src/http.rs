@@ -7,6 +7,7 @@ pub type Headers = Vec<(String, String)>;
 
 /// A call to a system outside the cluster. Credentials are named by Secret, never held.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Request {
     /// `GET`, say.
     pub method: String,
@@ -25,6 +26,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// A call with no header, body or credential.
+    pub fn new(method: String, url: String) -> Self {
+        Self { method, url, ..Self::default() }
+    }
+
     /// Whether its method only reads.
     pub fn is_safe(&self) -> bool {
         ["GET", "HEAD"].contains(&self.method.as_str())

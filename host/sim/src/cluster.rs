@@ -16,8 +16,7 @@ use crate::{Mistake, api::Id, mistake::or_panic, view::World};
 /// Reads and changes objects as another client of the API server would.
 ///
 /// A `kind` is a kind's name, such as `Pod`. A `key` is `namespace/name`, or `name` for a cluster-scoped
-/// object. Methods panic when given a malformed object, or the key of one that does not exist,
-/// unless their names start with `try_`.
+/// object. Methods panic when given a malformed object, or the key of one that does not exist.
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) world: Arc<Mutex<World>>,
@@ -26,6 +25,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Whether objects of this kind live in namespaces.
+    #[doc(hidden)]
     pub fn is_namespaced(&self, kind: &str) -> bool {
         self.world.lock().is_namespaced(kind)
     }
@@ -38,6 +38,7 @@ impl Cluster {
     }
 
     /// Like [`Self::put`], with this default namespace.
+    #[doc(hidden)]
     pub fn try_put(&self, mut object: Value, namespace: &str) -> Result<(), Mistake> {
         let text = |pointer| object.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
         let required = |pointer: &'static str| {
@@ -84,6 +85,7 @@ impl Cluster {
     }
 
     /// Like [`Self::patch`].
+    #[doc(hidden)]
     pub fn try_patch(&self, kind: &str, key: &str, patch: Value) -> Result<(), Mistake> {
         let id = self.existing(kind, key)?;
         let metadata = patch.get("metadata");
@@ -107,6 +109,7 @@ impl Cluster {
     }
 
     /// Like [`Self::delete`].
+    #[doc(hidden)]
     pub fn try_delete(&self, kind: &str, key: &str) -> Result<(), Mistake> {
         self.delete_with(kind, key, None)
     }

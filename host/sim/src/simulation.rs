@@ -91,12 +91,14 @@ impl Deref for Simulation {
 impl Simulation {
     /// An empty cluster at 2025-01-01T00:00:00Z. Panics if the manifest or the settings are invalid.
     #[track_caller]
+    #[doc(hidden)]
     pub fn new(guest: Box<dyn Guest>, manifest: &str, settings: &Value) -> Self {
         let manifest = Arc::new(or_panic(Manifest::parse(manifest)));
         Self::with_grant(guest, or_panic(Grant::new(&manifest.name, manifest.clone(), settings)))
     }
 
     /// Like [`Self::new`], for a manifest and settings that have been checked.
+    #[doc(hidden)]
     pub fn with_grant(guest: Box<dyn Guest>, grant: Grant) -> Self {
         let manifest = grant.manifest.clone();
         let crds = manifest.crd_objects().unwrap_or_default();
@@ -118,6 +120,7 @@ impl Simulation {
     }
 
     /// What the policy runs under.
+    #[doc(hidden)]
     pub fn grant(&self) -> &Grant {
         &self.access.grant
     }
@@ -144,6 +147,7 @@ impl Simulation {
     }
 
     /// Like [`Self::set_settings`], without panicking.
+    #[doc(hidden)]
     pub fn try_set_settings(&mut self, settings: &Value) -> Result<(), Mistake> {
         self.access.grant.manifest.check_settings(settings).map_err(|error| Mistake(error.to_string()))?;
         self.regrant(|grant| grant.settings = settings.to_string());
@@ -173,11 +177,6 @@ impl Simulation {
     /// Makes some of the policy's requests fail.
     pub fn fail(&mut self, fault: Fault) {
         self.cluster.world.lock().faults.push(fault);
-    }
-
-    /// Ends every fault.
-    pub fn clear_faults(&mut self) {
-        self.cluster.world.lock().faults.clear();
     }
 
     /// Hides changes to a kind from the policy, or delivers them. The host always shows a policy its own
@@ -218,6 +217,7 @@ impl Simulation {
     }
 
     /// Like [`Self::settle`], without panicking.
+    #[doc(hidden)]
     pub fn try_settle(&mut self, patience: Patience) -> Result<(), Mistake> {
         let mut counts = BTreeMap::<Job, usize>::new();
         let objects = self.cluster.world.lock().api.objects.len();
@@ -254,6 +254,7 @@ impl Simulation {
     }
 
     /// Like [`Self::advance`], without panicking.
+    #[doc(hidden)]
     pub fn try_advance(&mut self, by: Duration, patience: Patience) -> Result<(), Mistake> {
         let end = self.now().checked_add(by).ok().filter(|end| u64::try_from(end.as_nanosecond()).is_ok());
         let end = end.ok_or_else(|| Mistake("the clock cannot go that far".into()))?;

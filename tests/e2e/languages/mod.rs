@@ -100,7 +100,7 @@ fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> 
         let reply = client.post(url("/echo?a=b")).header("x-note", "hi").body("héllo").send().await?;
         assert_eq!(reply.status(), 201);
         assert_eq!(reply.headers()["content-type"], "application/json");
-        let seen = ["POST", "/echo?a=b", "hi", "héllo", "127.0.0.1"];
+        let seen = ["POST", "/echo", "a=b", "hi", "héllo", "127.0.0.1"];
         let body: Value = serde_json::from_slice(&reply.bytes().await?)?;
         assert_eq!(body, json!({"seen": seen, "widgets": "mistyped one two"}));
         host.stop().await

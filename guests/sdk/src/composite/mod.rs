@@ -45,6 +45,7 @@ use crate::{
 /// How children are removed when their parent is deleted. It can be a field of the policy's settings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Cleanup {
     /// The garbage collector removes them, in any order.
     #[default]
@@ -160,8 +161,8 @@ impl<Spec, Status> Composite<Spec, Status> {
 
     /// How soon to look again at an operand that is not ready or not gone, unless something that the pass read
     /// changes first. The default is 5 s.
-    pub fn retry_period(mut self, period: Duration) -> Self {
-        self.operands.retry_period = period;
+    pub fn retry_interval(mut self, interval: Duration) -> Self {
+        self.operands.retry_interval = interval;
         self
     }
 

@@ -10,13 +10,13 @@ use crate::{
     telemetry::{self, Level::Debug, span},
 };
 
-const RETRY_PERIOD: Duration = Duration::from_secs(5);
+const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct Operands<P> {
     pub(super) all: Vec<Operand<P>>,
     pub(super) is_suspended: fn(&P) -> bool,
     pub(super) serial: bool,
-    pub(super) retry_period: Duration,
+    pub(super) retry_interval: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +38,7 @@ pub(super) struct Walk {
 
 impl<P> Operands<P> {
     pub(super) fn new() -> Self {
-        Self { all: Vec::new(), is_suspended: |_| false, serial: false, retry_period: RETRY_PERIOD }
+        Self { all: Vec::new(), is_suspended: |_| false, serial: false, retry_interval: RETRY_INTERVAL }
     }
 
     pub(super) fn walk(&self, pass: &Pass, parent: &P, levels: &[Level], direction: Direction) -> Walk {
@@ -71,7 +71,7 @@ impl<P> Operands<P> {
         for operand in operands() {
             telemetry::log(Debug, "running operand", &[("operand-name", operand.name)]);
             let settled = if self.serial { walk.steps.len() } else { below };
-            let mut work = Work::new(pass, self.retry_period, &mut walk.steps, settled);
+            let mut work = Work::new(pass, self.retry_interval, &mut walk.steps, settled);
             let result = match direction {
                 Direction::Ensure => self.ensure(operand, &mut work, parent),
                 Direction::Cleanup => (operand.delete)(&mut work, parent),
@@ -106,7 +106,7 @@ impl<P> Operands<P> {
         if let Some(is_ready) = &operand.is_ready
             && (work.changed || !is_ready(work.pass(), parent)?)
         {
-            work.requeue_after(self.retry_period);
+            work.requeue_after(self.retry_interval);
             return Ok(());
         }
         work.follow_own_steps();

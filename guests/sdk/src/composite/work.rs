@@ -11,7 +11,7 @@ use crate::{Key, Kind, Pass, Step, query::Named};
 /// levels and the finalizer's removal depend on them in turn.
 pub struct Work<'a> {
     pass: &'a Pass,
-    retry_period: Duration,
+    retry_interval: Duration,
     /// The steps of the whole walk. New ones follow those before `settled`, and those in `own`.
     steps: &'a mut Vec<Step>,
     settled: usize,
@@ -23,12 +23,12 @@ pub struct Work<'a> {
 impl<'a> Work<'a> {
     pub(super) fn new(
         pass: &'a Pass,
-        retry_period: Duration,
+        retry_interval: Duration,
         steps: &'a mut Vec<Step>,
         settled: usize,
     ) -> Self {
         let own = steps.len()..steps.len();
-        Self { pass, retry_period, steps, settled, own, changed: false, requeued: false }
+        Self { pass, retry_interval, steps, settled, own, changed: false, requeued: false }
     }
 
     /// Makes the steps to come follow this operand's steps so far.
@@ -56,7 +56,7 @@ impl<'a> Work<'a> {
             query = query.in_namespace(namespace);
         }
         let Some(child) = query.get(&key.name)? else { return Ok(None) };
-        self.requeue_after(self.retry_period);
+        self.requeue_after(self.retry_interval);
         Ok(Some(self.add(self.pass.delete(kind, child.metadata))))
     }
 

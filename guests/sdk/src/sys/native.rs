@@ -229,11 +229,7 @@ pub(crate) mod http {
 
     impl Request {
         pub(crate) fn new(method: &str, url: &str) -> Self {
-            Self(RefCell::new(http::Request {
-                method: method.into(),
-                url: url.into(),
-                ..http::Request::default()
-            }))
+            Self(RefCell::new(http::Request::new(method.into(), url.into())))
         }
         pub(crate) fn header(&self, name: &str, value: &str) {
             self.0.borrow_mut().headers.push((name.into(), value.into()));

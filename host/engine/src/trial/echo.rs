@@ -27,7 +27,9 @@ pub(super) struct Echo {
 
 /// A call without the time that its maker is willing to wait.
 pub(super) fn essence(request: &Request) -> Request {
-    Request { timeout: None, ..request.clone() }
+    let mut essence = request.clone();
+    essence.timeout = None;
+    essence
 }
 
 impl Echo {

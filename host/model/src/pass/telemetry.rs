@@ -23,6 +23,7 @@ pub enum Level {
 
 /// One log line. Its text is the guest's, unescaped.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Log {
     /// How much it matters.
     pub level: Level,
@@ -38,6 +39,7 @@ pub struct Log {
 
 /// A stretch of a pass that the guest named.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Span {
     /// Its name.
     pub name: String,

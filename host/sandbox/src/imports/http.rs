@@ -33,7 +33,7 @@ impl wit::http::Host for State {}
 impl wit::http::HostRequest for State {
     fn new(&mut self, method: String, url: String) -> Result<Request> {
         self.pass.accept(method.len() + url.len())?;
-        Ok(self.table.push(http::Request { method, url, ..http::Request::default() })?)
+        Ok(self.table.push(http::Request::new(method, url))?)
     }
 
     fn header(&mut self, request: Request, name: String, value: String) -> Result<()> {

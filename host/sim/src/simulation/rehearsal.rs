@@ -20,6 +20,7 @@ pub struct Rehearsal {
 
 impl Simulation {
     /// Rehearses one pass over each object that a controller claims, in the order of controllers and then keys.
+    #[doc(hidden)]
     pub fn rehearse(&mut self) -> Vec<Rehearsal> {
         self.deliver();
         let (grant, now) = (self.grant(), self.now().to_string());

@@ -17,8 +17,8 @@ expect:
         narrow: [{x: "1", z: null}]
         absent: true
         applied: false
-        undeclared: refused
-        member: refused
+        undeclared: denied
+        member: denied
         greeting: hello
         now: [1735689600.5, 1735689600.5]
         parsed: 2030

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
-from tenon import Incoming, Key, Kind, Object, Pass, Policy, ReadError, Response, SendError, Unavailable, span
+from tenon import Incoming, Key, Kind, Object, Pass, Policy, ReadError, Response, SendError, span
 
 
 class Data(TypedDict):
@@ -38,10 +38,8 @@ def names(objects: list[Object]) -> str:
 def outcome(call: Callable[[], object]) -> str:
     try:
         call()
-    except SendError as error:
+    except (ReadError, SendError) as error:
         return error.reason
-    except ReadError as error:
-        return "unavailable" if isinstance(error, Unavailable) else "refused"
     return "answered"
 
 
@@ -51,7 +49,7 @@ def reads(run: Pass, widget: Object) -> None:
             "here": names(run.list(CONFIG_MAP)),
             "there": names(run.list(CONFIG_MAP, namespace="other")),
             "everywhere": names(run.list(CONFIG_MAP, all_namespaces=True)),
-            "labelled": names(run.list(CONFIG_MAP, labels="tier=web")),
+            "labelled": names(run.list(CONFIG_MAP, selector="tier=web")),
             "children": names(run.list(CONFIG_MAP, controlled_by="parent-uid")),
             "where": names(run.list(CONFIG_MAP, where={"/data/x": "2"})),
             "narrow": [found["data"] for found in run.list(SOME, fields=["/data/x"])],
@@ -137,5 +135,5 @@ def reconcile(run: Pass, widget: Object) -> None:
 def serve(run: Pass, request: Incoming) -> Response:
     if request.path == "/broken":
         raise ValueError("the handler broke")
-    seen = [request.method, request.path, request.header("X-Note"), request.text(), request.peer]
+    seen = [request.method, request.path, request.query, request.header("X-Note"), request.text(), request.peer]
     return Response.of_json({"seen": seen, "widgets": names(run.list(WIDGET))}, 201)

@@ -21,8 +21,7 @@ function outcome(call: () => unknown): string {
     call();
     return "answered";
   } catch (error) {
-    if (error instanceof SendError) return error.reason;
-    if (error instanceof ReadError) return error.reason === "unavailable" ? error.reason : "refused";
+    if (error instanceof ReadError || error instanceof SendError) return error.reason;
     throw error;
   }
 }
@@ -33,7 +32,7 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
       here: names(pass.list(ConfigMap)),
       there: names(pass.list(ConfigMap, { namespace: "other" })),
       everywhere: names(pass.list(ConfigMap, { allNamespaces: true })),
-      labelled: names(pass.list(ConfigMap, { labels: "tier=web" })),
+      labelled: names(pass.list(ConfigMap, { selector: "tier=web" })),
       children: names(pass.list(ConfigMap, { controlledBy: "parent-uid" })),
       where: names(pass.list(ConfigMap, { where: { "/data/x": "2" } })),
       narrow: pass.list(Some, { fields: ["/data/x"] }).map(({ data }) => data),
@@ -146,6 +145,7 @@ export default {
 
 export const serve: Handler = (pass, request) => {
   if (request.path === "/broken") throw new Error("the handler broke");
-  const seen = [request.method, request.path, request.header("X-Note"), request.text(), request.peer];
+  const { method, path, query, peer } = request;
+  const seen = [method, path, query, request.header("X-Note"), request.text(), peer];
   return Reply.json({ seen, widgets: names(pass.list(Widget)) }, 201);
 };
