@@ -63,7 +63,7 @@ fn a_swap_that_drops_a_finalizer_is_refused_while_an_object_has_it() -> Result<(
         std::fs::copy(&next, &staged)?;
         std::fs::rename(staged, host.module("unruly"))?;
         let line = host.until_logged("keeping the last good module", 1).await?;
-        assert!(text(&line["error"]).contains(&format!("{OURS}, which Stunt finalizer-swap/s")), "{line}");
+        assert!(text(&line["error"]).contains(&format!("strand Stunt finalizer-swap/s ({OURS})")), "{line}");
 
         ns.delete(STUNT, "s").await?;
         ns.until_gone(STUNT, "s").await?;

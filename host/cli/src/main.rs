@@ -18,12 +18,13 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == input::COMPILE) {
         return compile();
     }
+    // The host's crates build their HTTPS clients on the process's provider.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube's client uses")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
     match commands::Command::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::Differs>() => ExitCode::from(1),
         Err(error) => {
-            if let Some(output::Exit(code)) = error.downcast_ref() {
-                return ExitCode::from(*code);
-            }
             output::error(&error);
             ExitCode::from(2)
         }

@@ -16,17 +16,17 @@ pub(crate) enum Format {
     Json,
 }
 
-/// As an error, ends a command that has printed its answer with this status, and no message.
+/// As an error, ends a comparison that has printed its answer, with the status 1 and no message.
 #[derive(Debug)]
-pub(crate) struct Exit(pub(crate) u8);
+pub(crate) struct Differs;
 
-impl fmt::Display for Exit {
+impl fmt::Display for Differs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "exit status {}", self.0)
+        f.write_str("there is a difference")
     }
 }
 
-impl std::error::Error for Exit {}
+impl std::error::Error for Differs {}
 
 pub(crate) fn value(format: Format, value: &impl Serialize) -> Result<()> {
     print(&match format {

@@ -7,6 +7,19 @@ use serde_json::Value;
 
 use crate::commands::Command;
 
+const CONVENTIONS: &str = "
+Data goes to standard output, and progress and errors to standard error. Colour needs a terminal, and `NO_COLOR` turns it off.
+
+`-n` is the host's namespace wherever a command deals with a `ReconcilePolicy` or its account, and `--in` then chooses the
+namespaces of the objects. `run`, `render` and `diff` without `--name` have no host in the cluster, so their `-n` is the objects'.
+
+| Exit status | Means |
+|---|---|
+| 0 | success |
+| 1 | a comparison by `diff`, `replay` or `test` found a difference, or was inconclusive |
+| 2 | an error; for `render` and `diff`, a failed pass is one |
+";
+
 fn publish(page: &str, title: &str, body: &str) {
     let path = format!("{}/../../docs/reference/{page}.md", env!("CARGO_MANIFEST_DIR"));
     let text = format!("# {title}\n\n<!-- Written by `cargo xtask generate`. -->\n{body}");
@@ -34,22 +47,20 @@ fn cell(text: &str) -> String {
 fn the_command_reference_is_current_and_every_command_has_an_example() {
     let mut root = Command::command();
     root.build();
-    let mut body =
-        "\nData goes to standard output, and progress and errors to standard error. An error exits with 2. \
-                    Colour needs a terminal, and `NO_COLOR` turns it off.\n"
-            .to_owned();
+    let mut body = CONVENTIONS.to_owned();
     for command in root.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help") {
         let (name, examples) =
             (command.get_name(), command.get_after_help().map(ToString::to_string).unwrap_or_default());
         let mut examples =
             examples.lines().skip_while(|line| !line.starts_with("Example")).skip(1).peekable();
         assert!(examples.peek().is_some(), "tenon {name} --help has no example");
-        let examples: Vec<_> = examples.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
+        let lines: Vec<_> = examples.by_ref().map_while(|line| line.strip_prefix("  ")).collect();
+        let notes: String = examples.map(|line| format!("{}\n\n", cell(line))).collect();
         let about = cell(&command.get_about().unwrap().to_string());
         write!(
             body,
-            "\n## tenon {name}\n\n{about}.\n\n```sh\n{}\n```\n\n| Argument | Meaning |\n|---|---|\n",
-            examples.join("\n")
+            "\n## tenon {name}\n\n{about}.\n\n```sh\n{}\n```\n\n{notes}| Argument | Meaning |\n|---|---|\n",
+            lines.join("\n")
         )
         .unwrap();
         for argument in command.get_arguments().filter(|it| !it.is_hide_set() && it.get_id() != "help") {

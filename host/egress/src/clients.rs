@@ -57,11 +57,6 @@ pub(crate) struct Clients {
 
 impl Clients {
     pub(crate) fn new(rules: Arc<Rules>) -> Self {
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but it is what kube's client uses"
-        )]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
         Self { rules, built: Mutex::default() }
     }
 

@@ -231,7 +231,7 @@ impl Run<'_> {
         let outcomes = if spec.dry_run {
             self.revision.predict(plan)
         } else {
-            let manager = format!("tenon/{policy}/{controller}");
+            let manager = spec.grant.field_manager(controller);
             let Self { revision, cache, allowance, .. } = *self;
             let writer = Writer { revision, cache, allowance, manager, doubts: Mutex::default() };
             let outcomes = execute(&spec.grant, plan, &writer).await;

@@ -122,6 +122,15 @@ impl Revision {
         revision
     }
 
+    /// Like [`Self::prepare`], but gives up at the first obstacle, and names it.
+    pub async fn try_prepare(cache: &Arc<Cache>, spec: Spec) -> Result<Self, String> {
+        let (report, mut obstacles) = tokio::sync::mpsc::unbounded_channel();
+        tokio::select! {
+            revision = Self::prepare(cache, spec, |reason| drop(report.send(reason.to_owned()))) => Ok(revision),
+            Some(reason) = obstacles.recv() => Err(reason),
+        }
+    }
+
     /// Waits until the cache holds everything that happened before this call, such as the writes of another
     /// host. Kinds that are unavailable meanwhile catch up before they are read again.
     pub async fn catch_up(&self) {
@@ -142,30 +151,6 @@ impl Revision {
     /// What it was made from.
     pub fn spec(&self) -> &Spec {
         &self.spec
-    }
-
-    /// Names an object that holds a finalizer which this revision declares and `next` does not, if there is
-    /// one. After a swap nothing would ever remove that finalizer.
-    pub fn stranded_by(&self, next: &Self) -> Option<String> {
-        let (ours, theirs) = (&self.spec.grant.manifest, &next.spec.grant.manifest);
-        self.watches.iter().find_map(|(source, watches)| {
-            let kind = self.spec.grant.kind(source);
-            let same_kind = || theirs.kinds.iter().filter(|other| other.kind == kind.kind);
-            let is_dropped = |name: &&String| {
-                ours.declares_finalizer(kind, name)
-                    && !same_kind().any(|kind| theirs.declares_finalizer(kind, name))
-            };
-            watches.iter().find_map(|watch| {
-                watch.store.find_map(|object| {
-                    let name = object.finalizers().iter().find(is_dropped)?;
-                    Some(format!(
-                        "the new module drops the finalizer {name}, which {} {} still has",
-                        kind.kind,
-                        object.key()
-                    ))
-                })
-            })
-        })
     }
 
     /// The stores of the required kinds of the policy's own cluster.

@@ -75,6 +75,11 @@ impl Grant {
         Ok(self)
     }
 
+    /// The field manager of a controller's writes. Objects store it, so it must never change.
+    pub fn field_manager(&self, controller: &str) -> String {
+        format!("tenon/{}/{controller}", self.policy)
+    }
+
     /// The manifest's entry for a source.
     pub fn kind(&self, source: &Source) -> &Kind {
         &self.manifest.kinds[source.kind]

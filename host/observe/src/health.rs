@@ -21,7 +21,6 @@ use tokio::{
     task::{JoinSet, spawn_blocking},
     time::{sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
 
 use crate::Metrics;
 
@@ -54,8 +53,8 @@ impl Health {
         self.address
     }
 
-    /// Answers until `stop`, which closes open connections too. `ready` holds the reason while the host is not.
-    pub async fn run(self, metrics: Arc<Metrics>, ready: Readiness, stop: CancellationToken) {
+    /// Answers until dropped, which closes open connections too. `ready` holds the reason while the host is not.
+    pub async fn run(self, metrics: Arc<Metrics>, ready: Readiness) {
         let routes = Router::new()
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(readiness).with_state(ready))
@@ -63,7 +62,6 @@ impl Health {
         let mut connections = JoinSet::new();
         loop {
             tokio::select! {
-                () = stop.cancelled() => break,
                 Some(_) = connections.join_next() => {}
                 accepted = self.listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => drop(connections.spawn(converse(stream, routes.clone()))),

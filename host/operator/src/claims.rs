@@ -46,7 +46,7 @@ impl fmt::Display for Holder {
 }
 
 /// What a policy with this grant may put on objects. `namespaced` tells, by position, which kinds are.
-pub fn of(grant: &Grant, namespaced: &[bool]) -> Vec<Claim> {
+pub(crate) fn of(grant: &Grant, namespaced: &[bool]) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (kind, namespaced) in grant.manifest.kinds.iter().zip(namespaced) {
         for finalizer in grant.manifest.finalizers(kind) {
@@ -113,6 +113,16 @@ impl Clusters {
         let Some(name) = name else { return Ok(&self.own) };
         let member = self.members.iter().find(|(known, _)| known == name).map(|(_, connection)| connection);
         member.ok_or_else(|| ApiError::new(404, "NotFound", format!("there is no member cluster {name}")))
+    }
+
+    /// What a policy with this grant may put on objects. A kind that is not installed counts as namespaced.
+    pub async fn claims(&self, grant: &Grant) -> Result<Vec<Claim>, ApiError> {
+        let mut namespaced = Vec::new();
+        for kind in &grant.manifest.kinds {
+            let matters = grant.manifest.finalizers(kind).next().is_some();
+            namespaced.push(!matters || self.own.served(&kind.of()).await?.is_none_or(|it| it.namespaced));
+        }
+        Ok(of(grant, &namespaced))
     }
 
     /// Up to `limit` objects, as they are now, with a finalizer that falls under `claims` and not under `except`.

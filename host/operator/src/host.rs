@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tenon_cluster::Connection;
-use tenon_engine::{Cache, Cluster, Feed};
+use tenon_engine::{Cluster, Feed};
 use tenon_model::{Key, Object, Type};
 use tokio::sync::{Mutex, watch};
 
@@ -16,7 +16,6 @@ pub(crate) struct Host {
     pub(crate) connection: Connection,
     pub(crate) user: String,
     pub(crate) namespace: String,
-    pub(crate) cache: Arc<Cache>,
     pub(crate) policies: Feed,
     /// The current term, once `policies` has caught up with its start.
     pub(crate) term: watch::Sender<Option<Term>>,

@@ -25,9 +25,8 @@ mod serving;
 mod sources;
 mod terms;
 
-pub use claims::{Clusters, Holder, of as claims_of};
+pub use claims::{Clusters, Holder};
 pub use host::Home;
-pub use loader::revision_name;
 pub use operator::{Config, Operator, StartError};
 pub use problem::Problem;
 pub use runner::shard_of;

@@ -34,7 +34,7 @@ pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(10);
 const REVIEW_INTERVAL: Duration = Duration::from_secs(300);
 
 /// Names a module's digest and its settings together. Specs and status store it, so it must never change.
-pub fn revision_name(module_digest: &str, settings: &Value) -> String {
+pub(crate) fn revision_name(module_digest: &str, settings: &Value) -> String {
     // The letter keeps YAML from reading it as a number.
     format!("r{}", &digest(json!([module_digest, settings]))[..11])
 }
@@ -209,11 +209,8 @@ impl Workshop {
             observers: self.observers.clone(),
             ..Spec::new(module.clone(), grant, cluster)
         };
-        let (report, mut obstacles) = tokio::sync::mpsc::unbounded_channel();
-        let revision = tokio::select! {
-            revision = Revision::prepare(&host.cache, spec, |reason| drop(report.send(reason.to_owned()))).boxed() => revision,
-            Some(reason) = obstacles.recv() => return Err(Problem::new("Waiting", reason)),
-        };
+        let revision = Revision::try_prepare(&host.config.cache, spec).boxed().await;
+        let revision = revision.map_err(|reason| Problem::new("Waiting", reason))?;
         let now = Instant::now();
         Ok(Loaded {
             goal: goal.clone(),

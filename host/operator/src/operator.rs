@@ -105,20 +105,11 @@ impl Operator {
         connection.as_service_account(&namespace, "default")?;
         let user = connection.user_name().await.map_err(StartError::Identity)?;
         let cluster: Arc<dyn Cluster> = Arc::new(connection.clone());
-        let (cache, policies) = (config.cache.clone(), Feed::open(&config.cache, &cluster, policy_scope()));
+        let policies = Feed::open(&config.cache, &cluster, policy_scope());
         let (term, claiming) = Default::default();
         let witnesses = Witnesses::new(config.journal_bytes);
-        let host = Arc::new(Host {
-            config,
-            connection,
-            user,
-            namespace,
-            cache,
-            policies,
-            term,
-            claiming,
-            witnesses,
-        });
+        let host =
+            Arc::new(Host { config, connection, user, namespace, policies, term, claiming, witnesses });
 
         let ((publish, terms), (done, resigned)) = (watch::channel(None), oneshot::channel());
         let resign = CancellationToken::new();
@@ -189,7 +180,7 @@ async fn supervise(host: &Arc<Host>, ready: &watch::Sender<Result<(), String>>, 
     let mut complaint = None;
     changes.mark_changed();
     while !stop.is_cancelled() {
-        let obstacle = host.policies.obstacle();
+        let (is_starting, obstacle) = (host.policies.is_starting(), host.policies.obstacle());
         let count = runners.len();
         runners.retain(|_, running| !running.task.is_finished());
         if runners.len() < count || changes.has_changed().unwrap_or_default() {
@@ -203,18 +194,16 @@ async fn supervise(host: &Arc<Host>, ready: &watch::Sender<Result<(), String>>, 
                 }
             }
         }
-        if let Some(reason) =
-            obstacle.as_ref().filter(|reason| !reason.ends_with("yet") && obstacle != complaint)
-        {
-            warn!(reason, "waiting");
+        if !is_starting && obstacle != complaint {
+            complaint.clone_from(&obstacle);
+            complaint.iter().for_each(|reason| warn!(reason, "waiting"));
         }
         // Readiness is for rolling updates. Neither a bad policy nor a later outage takes it away.
         if ready.borrow().is_err() {
             let cold = runners.iter().find(|(_, running)| !running.warm.load(Ordering::Relaxed));
-            let reason = obstacle.clone().or(cold.map(|(name, _)| format!("the policy {name} is loading")));
+            let reason = obstacle.or(cold.map(|(name, _)| format!("the policy {name} is loading")));
             drop(ready.send_replace(reason.map_or(Ok(()), Err)));
         }
-        complaint = obstacle;
         let mut next = changes.clone();
         stop.run_until_cancelled(tokio::time::timeout(TICK, next.changed())).await;
     }

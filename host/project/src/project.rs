@@ -62,7 +62,7 @@ impl Project {
     }
 
     /// The language in `tenon.yaml`.
-    pub fn language(&self) -> Language {
+    pub(crate) fn language(&self) -> Language {
         self.language
     }
 

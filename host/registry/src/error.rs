@@ -29,11 +29,6 @@ impl Kind {
 }
 
 impl Error {
-    /// Whether the host's own rules forbid the module. An outage while fetching signatures is no refusal.
-    pub fn is_refusal(&self) -> bool {
-        matches!(self.kind, Kind::NotAllowed | Kind::Unsigned)
-    }
-
     /// The reason for a Kubernetes condition. Trouble with credentials counts as `ModuleUnreachable`.
     pub fn reason(&self) -> &'static str {
         match self.kind {

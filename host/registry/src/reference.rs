@@ -30,7 +30,7 @@ impl Reference {
     }
 
     /// The path within the registry.
-    pub fn repository(&self) -> &str {
+    pub(crate) fn repository(&self) -> &str {
         &self.repository
     }
 

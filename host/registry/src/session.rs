@@ -64,11 +64,6 @@ impl<'a> Session<'a> {
         let base = Url::parse(&format!("{scheme}://{host}/v2/{repository}/"))
             .map_err(|error| Kind::Invalid.because(error))?;
 
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but it is what kube's client uses"
-        )]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
         let agent = concat!("tenon/", env!("CARGO_PKG_VERSION"));
         let builder =
             || Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIME).user_agent(agent);

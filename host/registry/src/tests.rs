@@ -73,7 +73,7 @@ fn allowed_prefixes_match_whole_segments() {
         "other.example/a",
     ] {
         let error = registry.check_allowed(&reference(text)).unwrap_err();
-        assert_eq!((error.reason(), error.is_refusal()), ("ModuleNotAllowed", true), "{text}");
+        assert_eq!(error.reason(), "ModuleNotAllowed", "{text}");
         allowing(&[]).unwrap().check_allowed(&reference(text)).unwrap();
     }
     for text in ["", "team", "*.example.com", "example.com/a:1"] {

@@ -32,8 +32,16 @@ fn a_named_policy_lends_its_name_namespaces_and_settings() -> Result<()> {
 
         let unnamed = diff(&reader, &unruly, &["-n", &ns.name]).await?;
         assert!(unnamed.code == Some(1) && unnamed.stderr.contains("add --name diff-named"), "{unnamed:?}");
-        let hosts = diff(&reader, &unruly, &["--name", "diff-named", "-n", &installation.home.name]).await?;
-        assert!(hosts.code == Some(2) && hosts.stderr.contains("not the host's namespace"), "{hosts:?}");
+        let home = &installation.home.name;
+        for flags in [["-n", home], ["--in", &ns.name]] {
+            let whole = diff(&reader, &unruly, &[["--name", "diff-named"], flags].concat()).await?;
+            assert!(whole.code == Some(0) && whole.stdout == same.stdout, "{whole:?}");
+        }
+        let outside = diff(&reader, &unruly, &["--name", "diff-named", "--in", home]).await?;
+        assert!(
+            outside.code == Some(2) && outside.stderr.contains("works only in diff-named"),
+            "{outside:?}"
+        );
         let misspelt = diff(&reader, &unruly, &["--name", "diff-nmaed"]).await?;
         assert_eq!(misspelt.stderr, "error: there is no ReconcilePolicy diff-nmaed\n");
         Ok(())

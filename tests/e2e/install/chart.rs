@@ -62,6 +62,15 @@ pub(super) fn selects(selector: &Value, pod: &Value) -> bool {
 }
 
 #[test]
+fn the_other_tests_give_the_host_the_rights_that_the_chart_does() -> Result<()> {
+    let chart = &files::repository_documents(&["deploy/chart/host-rules.yaml"])?[0];
+    let objects = files::repository_documents(&["tests/src/installation.yaml"])?;
+    let given: Vec<_> = objects.iter().filter_map(|object| object.get("rules")).collect();
+    assert_eq!(given, [&chart["cluster"], &chart["events"], &chart["own"]]);
+    Ok(())
+}
+
+#[test]
 fn rights_follow_namespaces_and_secrets_and_services_follow_shards() -> Result<()> {
     block_on(async {
         let egress = |secrets: &[&str]| json!([{"hosts": ["a.test"], "secrets": secrets}]);

@@ -12,7 +12,7 @@ async fn render_shows_each_plan_and_tells_a_failed_pass_from_an_error() -> Resul
     desk.write("b.yaml", WIDGET.replace("value: hello", "").replace("name: w", "name: bare"))?;
     desk.run("render -f a.yaml -f b.yaml widget.wasm")
         .await?
-        .has(1, &["default/bare", "value", "1 with changes, 1 failed"])?;
+        .has(2, &["default/bare", "value", "1 with changes, 1 failed"])?;
     desk.write("c.yaml", WIDGET.replace("/v1", "/v2"))?;
     desk.run("render widget.wasm -f c.yaml")
         .await?

@@ -12,9 +12,9 @@ use serde_json::json;
 use self::{account::Rights, draft::Draft};
 use super::{
     confirm::Consent,
-    policies::{HostFlags, Policies, Policy, label},
+    names::{label, object_name},
+    policies::{HostFlags, Policies, Policy},
     presence::Presence,
-    rbac::name as object_name,
     registry::RegistryFlags,
     wait::{FIRST_TRIES, NEXT_REVIEW, WaitFlags},
 };
@@ -69,7 +69,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     wait: WaitFlags,
     /// Print the resulting policy, or the objects of --dry-run, in this format
-    #[arg(short, long, value_enum)]
+    #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
     #[command(flatten)]
     host: HostFlags,

@@ -14,7 +14,7 @@ pub(crate) struct Args {
     /// A .wasm file or an oci:// reference
     module: Source,
     /// The format to print in
-    #[arg(short, long, value_enum, default_value_t)]
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
     #[command(flatten)]
     registries: RegistryFlags,
@@ -25,7 +25,7 @@ pub(crate) struct CrdArgs {
     /// A .wasm file or an oci:// reference [default: print Tenon's own CRDs]
     module: Option<Source>,
     /// The format to print in
-    #[arg(short, long, value_enum, default_value_t)]
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
     #[command(flatten)]
     registries: RegistryFlags,

@@ -9,6 +9,7 @@ mod dev;
 mod diff;
 mod explain;
 mod monitor;
+mod names;
 mod new;
 mod observe;
 mod operator;

@@ -1,4 +1,4 @@
-//! The metrics, readiness and traces of one `tenon run`.
+//! The metrics and readiness of the policies of one `tenon run`.
 
 use std::{
     collections::BTreeMap,
@@ -7,19 +7,13 @@ use std::{
 
 use anyhow::Result;
 use tenon_engine::{Cache, Observer, Policy};
-use tenon_observe::{Metrics, PolicyMetrics, Traces};
-use tokio::sync::watch;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tenon_observe::PolicyMetrics;
 
-use super::observe::ObserveFlags;
+use super::observe::{Observatory, ObserveFlags};
 
 pub(crate) struct Monitor {
-    metrics: Arc<Metrics>,
-    traces: Option<Arc<Traces>>,
+    pub(crate) observatory: Observatory,
     policies: Mutex<BTreeMap<String, Entry>>,
-    ready: watch::Sender<Result<(), String>>,
-    /// The routes answer for as long as this lives, so also while passes in flight finish.
-    _serving: DropGuard,
 }
 
 struct Entry {
@@ -30,19 +24,15 @@ struct Entry {
 
 impl Monitor {
     pub(crate) fn start(flags: &ObserveFlags, cache: Arc<Cache>) -> Result<Arc<Self>> {
-        let (metrics, traces, stop) = (Metrics::new(cache), flags.traces()?, CancellationToken::new());
-        metrics.set_leader(true);
-        let ready = watch::Sender::new(Err("loading modules".into()));
-        if let Some(health) = flags.health()? {
-            tokio::spawn(health.run(metrics.clone(), ready.subscribe(), stop.clone()));
-        }
-        Ok(Arc::new(Self { metrics, traces, policies: Mutex::default(), ready, _serving: stop.drop_guard() }))
+        let observatory = flags.start(cache)?;
+        observatory.metrics.set_leader(true);
+        Ok(Arc::new(Self { observatory, policies: Mutex::default() }))
     }
 
     /// Who is to be told of a policy's passes. From now on, the host is ready only while that policy runs.
     pub(crate) fn observers(&self, policy: &str) -> Vec<Arc<dyn Observer>> {
         let metrics: Arc<dyn Observer> = self.update(policy, |entry| entry.metrics.clone());
-        [metrics].into_iter().chain(self.traces.clone().map(|traces| traces as _)).collect()
+        [metrics].into_iter().chain(self.observatory.observers()).collect()
     }
 
     /// A revision has to wait. That matters only if there is no earlier one to work on meanwhile.
@@ -62,16 +52,10 @@ impl Monitor {
         self.update(policy, |entry| entry.obstacle = Some("stopping".into()));
     }
 
-    /// Sends the last traces.
-    pub(crate) async fn finish(&self) {
-        if let Some(traces) = &self.traces {
-            traces.shutdown().await;
-        }
-    }
-
     fn update<T>(&self, policy: &str, change: impl FnOnce(&mut Entry) -> T) -> T {
         let mut policies = self.policies.lock().unwrap_or_else(PoisonError::into_inner);
-        let fresh = || Entry { metrics: self.metrics.policy(policy), obstacle: Some("starting".into()) };
+        let fresh =
+            || Entry { metrics: self.observatory.metrics.policy(policy), obstacle: Some("starting".into()) };
         let entry = policies.entry(policy.into()).or_insert_with(fresh);
         let result = change(entry);
         entry.metrics.set_ready(entry.obstacle.is_none());
@@ -79,7 +63,7 @@ impl Monitor {
             .iter()
             .filter_map(|(name, entry)| Some(format!("{name}: {}", entry.obstacle.as_ref()?)))
             .collect();
-        self.ready.send_modify(|ready| {
+        self.observatory.ready.send_modify(|ready| {
             *ready = if obstacles.is_empty() { Ok(()) } else { Err(obstacles.join("; ")) }
         });
         result

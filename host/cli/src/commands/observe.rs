@@ -1,9 +1,11 @@
-//! The flags for metrics, health routes and traces.
+//! Metrics, health routes and traces, and their flags.
 
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result};
-use tenon_observe::{Health, Traces};
+use tenon_engine::{Cache, Observer};
+use tenon_observe::{Health, Metrics, Traces};
+use tokio::sync::watch;
 use tracing::info;
 
 #[derive(clap::Args)]
@@ -18,21 +20,42 @@ pub(crate) struct ObserveFlags {
     otlp_endpoint: Option<String>,
 }
 
-impl ObserveFlags {
-    /// The bound port, if one was asked for. The caller runs it.
-    pub(crate) fn health(&self) -> Result<Option<Health>> {
-        let Some(address) = self.metrics_address else { return Ok(None) };
-        let health = Health::bind(address)
-            .with_context(|| format!("--metrics-address: cannot listen on {address}"))?;
-        info!(address = %health.address(), "serving metrics");
-        Ok(Some(health))
-    }
+/// A host's metrics, health routes and traces.
+pub(crate) struct Observatory {
+    pub(crate) metrics: Arc<Metrics>,
+    /// Why the host is not ready, if it is not.
+    pub(crate) ready: watch::Sender<Result<(), String>>,
+    traces: Option<Arc<Traces>>,
+}
 
-    /// The exporter, if an endpoint was given. The caller shuts it down after the last pass.
-    pub(crate) fn traces(&self) -> Result<Option<Arc<Traces>>> {
-        Ok(match &self.otlp_endpoint {
+impl ObserveFlags {
+    /// The routes answer until the process ends, so that a draining host is not taken for a dead one.
+    pub(crate) fn start(&self, cache: Arc<Cache>) -> Result<Observatory> {
+        let traces = match &self.otlp_endpoint {
             Some(endpoint) => Some(Traces::new(endpoint).context("--otlp-endpoint")?),
             None => Traces::from_env()?,
-        })
+        };
+        let (metrics, ready) = (Metrics::new(cache), watch::Sender::new(Err("starting".into())));
+        if let Some(address) = self.metrics_address {
+            let health = Health::bind(address)
+                .with_context(|| format!("--metrics-address: cannot listen on {address}"))?;
+            info!(address = %health.address(), "serving metrics");
+            tokio::spawn(health.run(metrics.clone(), ready.subscribe()));
+        }
+        Ok(Observatory { metrics, ready, traces })
+    }
+}
+
+impl Observatory {
+    /// Who is to be told of every policy's passes.
+    pub(crate) fn observers(&self) -> Vec<Arc<dyn Observer>> {
+        self.traces.iter().map(|traces| traces.clone() as _).collect()
+    }
+
+    /// Sends the last traces.
+    pub(crate) async fn finish(&self) {
+        if let Some(traces) = &self.traces {
+            traces.shutdown().await;
+        }
     }
 }

@@ -3,14 +3,12 @@
 use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use tenon_engine::{Cache, Observer};
-use tenon_model::is_dns_label;
-use tenon_observe::Metrics;
+use tenon_engine::Cache;
 use tenon_operator::{Config, DEFAULT_SHARD, Operator};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
-use super::{connect::Kubeconfig, observe::ObserveFlags, outside::Names, registry::RegistryFlags};
+use super::{
+    connect::Kubeconfig, names::label, observe::ObserveFlags, outside::Names, registry::RegistryFlags,
+};
 use crate::{input, logging, signals};
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -19,7 +17,7 @@ pub(crate) const EXAMPLES: &str = "Examples:
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The namespace of the Lease, and of policies' accounts, ConfigMaps and Secrets [default: the Pod's or the context's]
+    /// The host's namespace, which holds the Lease and policies' accounts, ConfigMaps and Secrets [default: the Pod's or the context's]
     #[arg(short, long, value_parser = label)]
     namespace: Option<String>,
     /// The directory that holds the modules of policies with a file source
@@ -42,16 +40,12 @@ pub(crate) struct Args {
     #[command(flatten)]
     kubeconfig: Kubeconfig,
     /// How to write the log. RUST_LOG chooses what goes in it
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     log_format: logging::Format,
     #[command(flatten)]
     observe: ObserveFlags,
     #[command(flatten)]
     registries: RegistryFlags,
-}
-
-fn label(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text).then(|| text.into()).ok_or("expected a DNS label")
 }
 
 fn lease_duration(text: &str) -> Result<Duration, &'static str> {
@@ -66,8 +60,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(dir) = &args.module_dir {
         ensure!(dir.is_dir(), "--module-dir {}: not a directory", dir.display());
     }
-    let (cache, traces) = (Arc::new(Cache::default()), args.observe.traces()?);
-    let metrics = Metrics::new(cache.clone());
+    let cache = Arc::new(Cache::default());
+    let observatory = args.observe.start(cache.clone())?;
     let config = Config {
         target: args.kubeconfig.target(),
         namespace: args.namespace,
@@ -80,24 +74,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         cache,
         serve_ip: args.serve_ip,
         egress: args.names.rules(Vec::new()),
-        metrics: metrics.clone(),
+        metrics: observatory.metrics.clone(),
         journal_bytes: usize::from(args.explain_memory) << 20,
-        observers: traces.iter().map(|traces| traces.clone() as Arc<dyn Observer>).collect(),
+        observers: observatory.observers(),
     };
-    let (ready, readiness) = watch::channel(Err("starting".to_owned()));
-    // The routes answer until the process ends, so that a draining host is not taken for a dead one.
-    if let Some(health) = args.observe.health()? {
-        tokio::spawn(health.run(metrics, readiness, CancellationToken::new()));
-    }
     let result = signals::drain_on_signal(async |stop| {
         if let Some(operator) = stop.run_until_cancelled(Operator::start(config)).await {
-            operator?.run(ready, stop.clone()).await;
+            operator?.run(observatory.ready.clone(), stop.clone()).await;
         }
         Ok(())
     })
     .await;
-    if let Some(traces) = traces {
-        traces.shutdown().await;
-    }
+    observatory.finish().await;
     result
 }

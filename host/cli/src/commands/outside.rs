@@ -11,15 +11,15 @@ use tenon_model::is_dns_label;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Beyond the cluster")]
 pub(crate) struct Outside {
-    /// Let policies call URLs that start like this; the host may hold *. Repeatable
+    /// Let policies call URLs that start like this; the host may hold *; repeatable
     #[arg(long, value_name = "[METHOD,… ]URL")]
     allow: Vec<Rule>,
-    /// Let those calls use the Secrets of this name, which may hold *. Repeatable
+    /// Let those calls use the Secrets of this name, which may hold *; repeatable
     #[arg(long, value_name = "NAME", requires = "allow")]
     allow_secret: Vec<String>,
     #[command(flatten)]
     names: Names,
-    /// Add a member cluster. Repeatable
+    /// Add a member cluster; repeatable
     #[arg(long = "cluster", value_name = "NAME=KUBECONFIG", value_parser = member)]
     members: Vec<(String, PathBuf)>,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Outside {
 /// How the hosts of outbound calls are found.
 #[derive(clap::Args)]
 pub(crate) struct Names {
-    /// Send calls for a host, which may hold *, to this address. Repeatable
+    /// Send calls for a host, which may hold *, to this address; repeatable
     #[arg(long, value_name = "HOST=IP")]
     resolve: Vec<Override>,
     /// The cluster's DNS domain, by which a namespace's own Services are known
@@ -61,12 +61,7 @@ impl Outside {
     }
 
     /// A member that is down does not stop the host: reads of it are unavailable until it answers.
-    pub(crate) async fn members(&self) -> Result<HashMap<String, Arc<dyn Cluster>>> {
-        let members = self.connections().await?.into_iter();
-        Ok(members.map(|(name, member)| (name, Arc::new(member) as _)).collect())
-    }
-
-    pub(crate) async fn connections(&self) -> Result<HashMap<String, Connection>> {
+    pub(crate) async fn members(&self) -> Result<HashMap<String, Connection>> {
         let mut members = HashMap::new();
         for (name, path) in &self.members {
             let connection = Connection::new(&Target { kubeconfig: Some(path.clone()), context: None }).await;

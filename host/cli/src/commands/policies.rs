@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_cluster::Connection;
 use tenon_engine::{Cluster, Scope};
 use tenon_model::{
-    Key, Object, Type, is_dns_label, json,
+    Key, Object, Type, json,
     write::{Reply, Request},
 };
 use tenon_operator::{
@@ -15,7 +15,7 @@ use tenon_operator::{
     api::{Condition, Spec, Status},
 };
 
-use super::connect::Kubeconfig;
+use super::{connect::Kubeconfig, names::label};
 
 /// The field manager of the commands' writes.
 pub(crate) const MANAGER: &str = "tenon-cli";
@@ -30,13 +30,6 @@ pub(crate) struct HostFlags {
     namespace: Option<String>,
     #[command(flatten)]
     kubeconfig: Kubeconfig,
-}
-
-/// Parses the name of a policy, a shard or a namespace.
-pub(crate) fn label(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text)
-        .then(|| text.into())
-        .ok_or("expected at most 63 lower-case letters, digits and hyphens")
 }
 
 impl HostFlags {

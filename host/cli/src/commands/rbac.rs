@@ -1,10 +1,12 @@
 //! `tenon rbac`. It needs no cluster.
 
 use anyhow::Result;
-use tenon_model::is_dns_label;
 use tenon_operator::rbac::{self, Account, Offline};
 
-use super::registry::RegistryFlags;
+use super::{
+    names::{label, object_name},
+    registry::RegistryFlags,
+};
 use crate::{
     input::{self, Source},
     output::{self, Format},
@@ -20,37 +22,26 @@ pub(crate) struct Args {
     /// A .wasm file or an oci:// reference
     module: Source,
     /// The host's namespace, which holds the account
-    #[arg(short, long, value_parser = namespace)]
+    #[arg(short, long, value_parser = label)]
     namespace: String,
     /// The account's name
-    #[arg(long, value_name = "NAME", value_parser = name)]
+    #[arg(long, value_name = "NAME", value_parser = object_name)]
     service_account: String,
-    /// Grant the rights in this namespace, and not in all. Repeatable
-    #[arg(long = "in", value_name = "NAMESPACE", value_parser = namespace)]
+    /// Grant the rights in this namespace, and not in all; repeatable
+    #[arg(long = "in", value_name = "NAMESPACE", value_parser = label)]
     works_in: Vec<String>,
-    /// Let egress rules use the Secrets of this name; one with * opens all. Repeatable
+    /// Let egress rules use the Secrets of this name; one with * opens all; repeatable
     #[arg(long, value_name = "NAME", value_parser = pattern)]
     allow_secret: Vec<String>,
     /// The format to print in
-    #[arg(short, long, value_enum, default_value_t)]
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
     #[command(flatten)]
     registries: RegistryFlags,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text)
-        .then(|| text.into())
-        .ok_or("expected at most 63 lower-case letters, digits and hyphens")
-}
-
-pub(super) fn name(text: &str) -> Result<String, &'static str> {
-    let is_name = text.len() <= 253 && text.split('.').all(is_dns_label);
-    is_name.then(|| text.into()).ok_or("expected at most 253 lower-case letters, digits, hyphens and dots")
-}
-
 fn pattern(text: &str) -> Result<String, &'static str> {
-    name(&text.replace('*', "x")).map(|_| text.into())
+    object_name(&text.replace('*', "x")).map(|_| text.into())
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {

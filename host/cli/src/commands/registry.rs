@@ -19,8 +19,8 @@ pub(crate) struct RegistryFlags {
     /// Accept only modules that cosign signed for this public key; repeatable, and one key is enough
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     cosign_key: Vec<PathBuf>,
-    /// Speak to this HOST[:PORT] without TLS; repeatable
-    #[arg(long, value_name = "REGISTRY", help_heading = HEADING)]
+    /// Speak to this registry without TLS; repeatable
+    #[arg(long, value_name = "HOST[:PORT]", help_heading = HEADING)]
     plain_http: Vec<String>,
 }
 

@@ -8,13 +8,13 @@ use tenon_model::{Grant, printable};
 use tenon_operator::{
     Clusters, Holder,
     api::{Claim, FINALIZER, State},
-    claims_of,
 };
 use tokio::time::{Instant, sleep};
 
 use super::{
     confirm::Consent,
-    policies::{HostFlags, Policies, Policy, label},
+    names::label,
+    policies::{HostFlags, Policies, Policy},
     presence::{Hosts, Presence},
     registry::RegistryFlags,
     wait::INTERVAL,
@@ -84,12 +84,6 @@ impl Search {
             args.name
         );
         let module = source.load(&input::sandbox()?, &args.registries.registry()?).await?;
-        let mut namespaced = Vec::new();
-        for of in module.manifest().kinds.iter().map(|kind| kind.of()) {
-            let served =
-                policies.connection.served(&of).await.with_context(|| format!("cannot look up {of}"))?;
-            namespaced.push(served.is_none_or(|served| served.namespaced));
-        }
         let grant = Grant {
             policy: args.name.clone(),
             manifest: module.manifest().clone(),
@@ -97,18 +91,16 @@ impl Search {
             namespaces: args.works_in.clone(),
             clusters: Vec::new(),
         };
-        let (claims, mut except) = (claims_of(&grant, &namespaced), Vec::new());
+        let clusters = Clusters { own: policies.connection.clone(), members: Vec::new() };
+        let claims = clusters.claims(&grant).await.context("cannot look up the module's kinds")?;
+        let mut except = Vec::new();
         for other in others {
             if other.status.claims.iter().any(|theirs| claims.iter().any(|ours| ours.overlaps(theirs))) {
                 output::say(&format!("note: what the policy {} claims is left alone", other.name()));
             }
             except.extend(other.status.claims);
         }
-        Ok(Self {
-            clusters: Clusters { own: policies.connection.clone(), members: Vec::new() },
-            claims,
-            except,
-        })
+        Ok(Self { clusters, claims, except })
     }
 
     async fn holders(&self) -> Result<Vec<Holder>> {

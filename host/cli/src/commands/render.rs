@@ -11,7 +11,7 @@ use tenon_offline::{DEFAULT_NOW, Objects, Rendered};
 use super::registry::RegistryFlags;
 use crate::{
     input::{self, Source},
-    output::{self, Exit, Format},
+    output::{self, Format},
     plan_view::{PlanView, Report, Summary},
 };
 
@@ -19,7 +19,7 @@ pub(crate) const EXAMPLES: &str = "Examples:
   tenon render widget.wasm -f example.yaml
   kubectl get widgets,configmaps -o yaml | tenon render widget.wasm -f - -o json
 
-Exit status: 0, 1 for a failed pass, 2 for an error.";
+Exit status: 0, or 2 for an error or a failed pass.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,6 +76,5 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         }
         output::print(&view.take())?;
     }
-    ensure!(summary.passes.failed == 0, Exit(1));
-    Ok(())
+    summary.ensure_none_failed()
 }

@@ -18,7 +18,7 @@ use tenon_sandbox::{Module, Sandbox};
 use super::registry::RegistryFlags;
 use crate::{
     input::{self, Source},
-    output::{self, Exit, Format},
+    output::{self, Differs, Format},
     plan_view::PlanView,
 };
 
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     /// A .wasm file or an oci:// reference [default: the module in the recording]
     module: Option<Source>,
     /// Print data instead of text
-    #[arg(short, long, value_enum)]
+    #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
     #[command(flatten)]
     registries: RegistryFlags,
@@ -93,7 +93,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             output::print(&view.take())?;
         }
     }
-    if comparison.result == Likeness::Same { Ok(()) } else { Err(Exit(1).into()) }
+    ensure!(comparison.result == Likeness::Same, Differs);
+    Ok(())
 }
 
 async fn embedded(

@@ -6,7 +6,8 @@ use tenon_model::json::difference;
 use tenon_operator::api::{Phase, Spec, Strategy};
 
 use super::{
-    policies::{HostFlags, Policies, Policy, label},
+    names::label,
+    policies::{HostFlags, Policies, Policy},
     wait::{FIRST_TRIES, WaitFlags},
 };
 use crate::output::{self, Format};
@@ -28,7 +29,7 @@ struct Edit {
     #[arg(long)]
     dry_run: bool,
     /// The format of the printed change, which is a JSON merge patch
-    #[arg(short, long, value_enum, default_value_t)]
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
     #[command(flatten)]
     wait: WaitFlags,

@@ -5,6 +5,7 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tenon_engine::Cache;
+use tenon_operator::Clusters;
 use tenon_serve::{Certificate, Server};
 use tracing::info;
 
@@ -41,18 +42,18 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
     /// Answer HTTP requests with a module's server export, at an address such as 0.0.0.0:8888
-    #[arg(long, value_name = "[POLICY=]ADDR")]
+    #[arg(long, value_name = "[POLICY=]IP:PORT")]
     serve: Vec<String>,
     /// Serve HTTPS, with the tls.crt and tls.key in this directory
     #[arg(long, value_name = "[POLICY=]DIR", requires = "serve")]
     serve_tls: Vec<String>,
-    /// Work only in this namespace; repeatable [default: all]
+    /// Work only on the objects in this namespace; repeatable [default: all]
     #[arg(short, long = "namespace", value_name = "NAMESPACE")]
     namespaces: Vec<String>,
     #[command(flatten)]
     kubeconfig: Kubeconfig,
     /// How to write the log. RUST_LOG chooses what goes in it
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     log_format: logging::Format,
     #[command(flatten)]
     registries: RegistryFlags,
@@ -74,7 +75,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Ok(())
     })
     .await?;
-    monitor.finish().await;
+    monitor.observatory.finish().await;
     Ok(())
 }
 
@@ -112,14 +113,12 @@ async fn start(
     }
 
     let connection = args.kubeconfig.connection().await?;
-    let cluster = Arc::new(connection.clone());
-    let (egress, members) = (args.outside.egress(cluster.clone()), args.outside.members().await?);
+    let members = args.outside.members().await?.into_iter().collect();
     let host = Arc::new(Host {
         sandbox,
         cache,
-        cluster,
-        egress,
-        members,
+        clusters: Clusters { own: connection.clone(), members },
+        egress: args.outside.egress(Arc::new(connection.clone())),
         monitor,
         namespaces: args.namespaces,
         dry_run: args.dry_run,

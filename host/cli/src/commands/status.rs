@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{
-    policies::{HostFlags, Policies, Policy, label},
+    names::label,
+    policies::{HostFlags, Policies, Policy},
     presence::Hosts,
 };
 use crate::output::{self, Format};
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     #[arg(short, long)]
     watch: bool,
     /// Print the objects in this format
-    #[arg(short, long, value_enum)]
+    #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
     #[command(flatten)]
     host: HostFlags,

@@ -1,18 +1,18 @@
 //! Keeping one policy in step with its module's file.
 
 use std::{
-    collections::HashMap,
     path::{Path, PathBuf},
     pin::Pin,
     sync::Arc,
     time::Duration,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures::future::OptionFuture;
 use serde_json::Value;
-use tenon_engine::{Cache, Cluster, Egress, Policy, Revision, Spec};
+use tenon_engine::{Cache, Egress, Policy, Revision, Spec};
 use tenon_model::Grant;
+use tenon_operator::Clusters;
 use tenon_sandbox::{Module, Sandbox};
 use tenon_serve::Server;
 use tokio::sync::watch;
@@ -29,9 +29,8 @@ const POLL: Duration = Duration::from_millis(100);
 pub(crate) struct Host {
     pub(crate) sandbox: Sandbox,
     pub(crate) cache: Arc<Cache>,
-    pub(crate) cluster: Arc<dyn Cluster>,
+    pub(crate) clusters: Clusters,
     pub(crate) egress: Arc<dyn Egress>,
-    pub(crate) members: HashMap<String, Arc<dyn Cluster>>,
     pub(crate) monitor: Arc<Monitor>,
     pub(crate) namespaces: Vec<String>,
     pub(crate) dry_run: bool,
@@ -54,17 +53,29 @@ impl Host {
         let manifest = module.manifest().clone();
         let mut grant =
             Grant::new(&manifest.name.clone(), manifest, settings)?.in_namespaces(&self.namespaces)?;
-        grant.clusters = self.members.keys().cloned().collect();
+        let Clusters { own, members } = &self.clusters;
+        grant.clusters = members.iter().map(|(name, _)| name.clone()).collect();
         grant.clusters.sort();
-        let (members, egress) = (self.members.clone(), Some(self.egress.clone()));
         let observers = self.monitor.observers(&grant.policy);
         Ok(Spec {
             dry_run: self.dry_run,
-            members,
-            egress,
+            members: members.iter().map(|(name, it)| (name.clone(), Arc::new(it.clone()) as _)).collect(),
+            egress: Some(self.egress.clone()),
             observers,
-            ..Spec::new(module, grant, self.cluster.clone())
+            ..Spec::new(module, grant, Arc::new(own.clone()))
         })
+    }
+
+    /// Fails if an object holds a finalizer that `running` declares and `next` would never remove.
+    async fn check_stranded(&self, running: &Grant, next: &Grant) -> Result<()> {
+        let holders = async {
+            let (claims, kept) = (self.clusters.claims(running).await?, self.clusters.claims(next).await?);
+            self.clusters.holders(&claims, &kept, 1).await
+        };
+        match holders.await.context("cannot look for finalizers in use")?.first() {
+            Some(holder) => bail!("the new module would strand {holder}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -108,10 +119,14 @@ impl Supervisor {
                     result
                 }
             };
-            let stranded = |next: &Revision| running.as_ref()?.revision().stranded_by(next);
-            match result
-                .and_then(|next| next.as_ref().and_then(stranded).map_or(Ok(next), |why| Err(anyhow!(why))))
-            {
+            let checked = async {
+                if let (Ok(Some(next)), Some(running)) = (&result, &running) {
+                    self.host.check_stranded(&running.revision().spec().grant, &next.spec().grant).await?;
+                }
+                result
+            };
+            let Some(result) = stop.run_until_cancelled(checked).await else { break };
+            match result {
                 Ok(Some(revision)) => {
                     first = None;
                     let module = revision.spec().module.clone();

@@ -9,7 +9,7 @@ use tenon_project::Project;
 use super::registry::RegistryFlags;
 use crate::{
     input::{self, Source},
-    output::{self, Exit},
+    output::{self, Differs},
     plan_view::PlanView,
 };
 
@@ -59,7 +59,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     }
     view.verdicts(&verdicts);
     output::print(&view.take())?;
-    ensure!(!verdicts.contains(&Verdict::Failed), Exit(1));
+    ensure!(!verdicts.contains(&Verdict::Failed), Differs);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use tenon_model::preview::{Action, Conclusion, Preview, Reference};
 
@@ -45,6 +46,11 @@ struct Objects {
 }
 
 impl Summary {
+    pub(crate) fn ensure_none_failed(&self) -> Result<()> {
+        ensure!(self.passes.failed == 0, "{} of the passes failed", self.passes.failed);
+        Ok(())
+    }
+
     pub(crate) fn add(&mut self, preview: &Preview) {
         *match preview.result {
             Conclusion::Unchanged => &mut self.passes.unchanged,

@@ -8,7 +8,7 @@ use tenon_model::{
 };
 use tokio::sync::watch;
 
-use super::{Cache, Scope, Subscription, Watch};
+use super::{Cache, Health, Scope, Subscription, Watch};
 use crate::Cluster;
 
 /// The objects of one scope, kept current by a watch that no policy shares, and by this feed's own writes.
@@ -29,6 +29,11 @@ impl Feed {
     /// Is marked as changed whenever an object is.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.clone()
+    }
+
+    /// Whether its first list has neither ended nor failed.
+    pub fn is_starting(&self) -> bool {
+        *self.watch.store.health().borrow() == Health::Starting
     }
 
     /// Why it is not in sync, if it is not.

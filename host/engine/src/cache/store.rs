@@ -274,10 +274,6 @@ impl Store {
         self.inner.lock().objects.get(key).cloned()
     }
 
-    pub(crate) fn find_map<T>(&self, look: impl Fn(&Object) -> Option<T>) -> Option<T> {
-        self.inner.lock().objects.iter().find_map(|object| look(object))
-    }
-
     /// Answers a query and subscribes `reader` to it in one step, so that no change falls in between.
     pub(crate) fn read(
         self: &Arc<Self>,

@@ -155,7 +155,7 @@ impl Manifest {
     }
 
     /// Whether the module may add this finalizer to objects of `kind`, and remove it.
-    pub fn declares_finalizer(&self, kind: &Kind, name: &str) -> bool {
+    pub(crate) fn declares_finalizer(&self, kind: &Kind, name: &str) -> bool {
         self.finalizers(kind).any(|own| finalizer_covers(own, name))
     }
 

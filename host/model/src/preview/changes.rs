@@ -12,7 +12,8 @@ use crate::{
     write::{Outcomes, Request, applied, predict},
 };
 
-pub(super) const BOOKKEEPING: [&str; 2] = [applied::APPLIED, applied::NORMALIZED];
+/// The host's own annotations on applied objects.
+pub const BOOKKEEPING: [&str; 2] = [applied::APPLIED, applied::NORMALIZED];
 
 /// A change that later steps may still add to.
 struct Draft {

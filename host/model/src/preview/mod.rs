@@ -13,6 +13,7 @@ mod tests;
 
 use std::{fmt, ops::Not, sync::Arc};
 
+pub use changes::BOOKKEEPING;
 pub use ownership::Ownership;
 pub use redact::Secrets;
 use serde::{Deserialize, Serialize};
@@ -199,6 +200,6 @@ impl Field {
     /// Whether this is one of the annotations in which the host notes what it applied.
     pub fn is_bookkeeping(&self) -> bool {
         let name = self.path.strip_prefix("metadata.annotations[\"").and_then(|it| it.strip_suffix("\"]"));
-        name.is_some_and(|name| changes::BOOKKEEPING.contains(&name))
+        name.is_some_and(|name| BOOKKEEPING.contains(&name))
     }
 }

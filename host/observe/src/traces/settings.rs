@@ -47,11 +47,6 @@ impl Endpoint {
 
     /// A client for this endpoint. It must not be called on an async worker.
     pub(super) fn client(&self) -> Result<Client, TracesError> {
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but it is what kube's client uses"
-        )]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
         let timeout = number(exporter_variable("TIMEOUT"), DEFAULT_TIMEOUT_MS)?;
         // A redirect would carry the headers, which hold credentials, somewhere else.
         let mut builder = Client::builder()

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::DNS_LABEL;
 
 /// The longest that a question is kept, in seconds.
-pub const LONGEST_TTL: u32 = 7200;
+pub(crate) const LONGEST_TTL: u32 = 7200;
 
 /// Which object the question is about.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, CustomResource)]
@@ -76,7 +76,7 @@ pub struct Reply {
     /// The answer, packed for `tenon explain`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
-    /// Why there will be none.
+    /// Why there will be no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

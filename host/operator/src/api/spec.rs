@@ -185,11 +185,11 @@ pub struct EgressRule {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(pattern("^https?$"))]
     pub scheme: Option<String>,
-    /// The default is 80 for http and 443 for https.
+    /// The ports that may be called. The default is 80 for http and 443 for https.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), inner(range(min = 1, max = 65535)))]
     pub ports: Vec<i32>,
-    /// The default is all.
+    /// The HTTP methods that may be used. The default is all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 7), inner(pattern("^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$")))]
     pub methods: Vec<String>,

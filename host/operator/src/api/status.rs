@@ -35,7 +35,7 @@ pub struct Status {
     /// How many objects failed their last pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failing_count: Option<i64>,
-    /// The first few of them.
+    /// The first few objects that failed their last pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing: Vec<Failing>,
     /// Ready: the spec is what runs. Progressing: the host is working towards that. Degraded: something needs attention.
@@ -91,7 +91,7 @@ pub struct Counts {
     pub pending: i64,
     /// Objects for which both revisions make the same writes and calls.
     pub same: i64,
-    /// Objects for which they do not.
+    /// Objects for which the two revisions make different writes or calls.
     pub different: i64,
     /// Objects on which only the candidate fails.
     pub failed: i64,
@@ -99,7 +99,7 @@ pub struct Counts {
     pub inconclusive: i64,
     /// Objects that only the candidate has wanted deleted.
     pub new_deletions: i64,
-    /// Those of them that it was allowed to delete.
+    /// How many of newDeletions it was allowed to make.
     pub deleted: i64,
 }
 
@@ -158,7 +158,7 @@ pub struct Failing {
     pub object: String,
     /// The controller that failed on it.
     pub controller: String,
-    /// Why.
+    /// Why it failed, for people.
     pub cause: String,
 }
 

@@ -18,7 +18,7 @@ use super::{
     Pass, entry,
     journal::{Entry, Journal},
 };
-use crate::revision_name;
+use crate::loader::revision_name;
 
 /// A host's witnesses, by their policies' UIDs.
 pub(crate) struct Witnesses {

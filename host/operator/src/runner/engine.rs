@@ -48,8 +48,9 @@ impl Runner {
             dry_run,
             "policy running"
         );
-        let engine =
-            self.engine.insert(Policy::start(self.host.cache.clone(), Lineup { active: revision, trial }));
+        let engine = self
+            .engine
+            .insert(Policy::start(self.host.config.cache.clone(), Lineup { active: revision, trial }));
         self.metrics.set_probe(Some(engine.probe()));
         self.host.witnesses.of(&self.record.object).attach(engine.handle());
         Ok(())

@@ -9,6 +9,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use tenon_cluster::{Connection, Target};
 use tenon_engine::Cache;
+use tenon_operator::Clusters;
 use tenon_project::Project;
 use tenon_sandbox::Sandbox;
 use tokio_util::sync::CancellationToken;
@@ -51,7 +52,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR", requires = "serve")]
     serve_tls: Option<String>,
     /// How to write the log. RUST_LOG chooses what goes in it
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     log_format: logging::Format,
     #[command(flatten)]
     observe: ObserveFlags,
@@ -82,7 +83,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             result = host_policy(&args, &stage, &host, stop) => result,
             never = rebuilding => never,
         };
-        host.monitor.finish().await;
+        host.monitor.observatory.finish().await;
         stage.shutdown().await;
         result
     })
@@ -105,10 +106,10 @@ async fn start(
     }
 
     let target = Target { kubeconfig: Some(stage.kubeconfig().to_owned()), context: None };
-    let cluster = Arc::new(Connection::new(&target).await?);
-    let egress = args.outside.egress(cluster.clone());
+    let clusters = Clusters { own: Connection::new(&target).await?, members: members.into_iter().collect() };
+    let egress = args.outside.egress(Arc::new(clusters.own.clone()));
     let (sandbox, namespaces) = (sandbox.clone(), Vec::new());
-    let host = Host { sandbox, cache, cluster, egress, members, monitor, namespaces, dry_run: false };
+    let host = Host { sandbox, cache, clusters, egress, monitor, namespaces, dry_run: false };
 
     let kubeconfig = claim.link(stage.kubeconfig())?.display().to_string();
     let quoted = kubeconfig.replace('\'', r"'\''");

@@ -7,19 +7,19 @@ mod terms;
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tenon_engine::{Cache, Cluster, Revision, Spec};
 
 use self::{egress::Guarded, sweep::Sweep, terms::Terms};
-use super::{connect::Kubeconfig, outside::Outside, registry::RegistryFlags};
+use super::{connect::Kubeconfig, names::label, outside::Outside, registry::RegistryFlags};
 use crate::{
     input::{self, Source},
-    output::{self, Exit, Format},
+    output::{self, Differs, Format},
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon diff widget.wasm -n shop
-  tenon diff oci://example.com/policies/nifi:1.3 --name nifi -o json
+  tenon diff oci://example.com/policies/nifi:1.3 --name nifi -n tenon-system --in data -o json
 
 Exit status: 0 for no change, 1 for changes or an inconclusive pass, 2 for an error or a failed pass.";
 
@@ -32,12 +32,15 @@ pub(crate) struct Args {
     #[arg(value_name = "MODULE")]
     module: Source,
     /// Act as this ReconcilePolicy, with its namespaces, controllers, settings and limits
-    #[arg(long, value_name = "POLICY")]
+    #[arg(long, value_name = "POLICY", value_parser = label)]
     name: Option<String>,
     /// A YAML or JSON file of settings, in place of the policy's
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
-    /// Look only at this namespace; repeatable [default: the policy's, or all]
+    /// Look only at the objects in this namespace; repeatable [default: the policy's, or all]
+    #[arg(long = "in", value_name = "NAMESPACE", value_parser = label)]
+    works_in: Vec<String>,
+    /// Without --name, the same as --in. With it, the host's namespace as for `tenon deploy`, which narrows nothing
     #[arg(short, long = "namespace", value_name = "NAMESPACE")]
     namespaces: Vec<String>,
     /// Print data instead of a plan
@@ -57,13 +60,17 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<()> {
     let settings = args.settings.as_deref().map(input::settings).transpose()?;
     let module = args.module.load(&input::sandbox()?, &args.registries.registry()?).await?;
-    let (own, members) = (args.kubeconfig.connection().await?, args.outside.connections().await?);
+    let (own, members) = (args.kubeconfig.connection().await?, args.outside.members().await?);
     own.check().await?;
 
     let terms = Terms::find(&own, args.name.as_deref(), &module).await?;
     let origin =
         args.settings.as_ref().map_or_else(|| args.module.to_string(), |it| it.display().to_string());
-    let grant = terms.grant(&module, settings, &args.namespaces, &members, &origin)?;
+    let mut works_in = args.works_in;
+    if args.name.is_none() {
+        works_in.extend(args.namespaces);
+    }
+    let grant = terms.grant(&module, settings, &works_in, &members, &origin)?;
     let cluster: Arc<dyn Cluster> = Arc::new(own.clone());
     let egress = Arc::new(Guarded::new(
         args.outside.egress(cluster.clone()),
@@ -102,26 +109,20 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             "these objects seem to belong to the ReconcilePolicy {name}: add --name {name}"
         ));
     }
+    findings.summary.ensure_none_failed()?;
     let passes = &findings.summary.passes;
-    ensure!(passes.failed == 0, "{} of the passes failed", passes.failed);
-    ensure!(passes.changed + passes.inconclusive == 0, Exit(1));
-    let is_narrowed = args.name.is_some() && !args.namespaces.is_empty();
-    ensure!(passes.unchanged > 0 || !is_narrowed, "the policy has no object there; {}", terms::NOT_THE_HOSTS);
+    ensure!(passes.changed + passes.inconclusive == 0, Differs);
     Ok(())
 }
 
 /// A host would wait for a missing kind or right. This gives up at the first.
 async fn prepare(cache: &Arc<Cache>, spec: Spec) -> Result<Revision> {
-    let (report, mut obstacles) = tokio::sync::mpsc::unbounded_channel();
     let is_everywhere = spec.grant.namespaces.is_empty();
-    let reason = tokio::select! {
-        revision = Revision::prepare(cache, spec, |reason| drop(report.send(reason.to_owned()))) => {
-            return Ok(revision);
+    Revision::try_prepare(cache, spec).await.map_err(|reason| {
+        if is_everywhere && reason.contains("at the cluster scope") {
+            anyhow!("{reason} (to look at one namespace only, add --in)")
+        } else {
+            anyhow!(reason)
         }
-        reason = obstacles.recv() => reason.context("the cluster cannot be read")?,
-    };
-    if is_everywhere && reason.contains("at the cluster scope") {
-        bail!("{reason} (to look at one namespace only, add -n)");
-    }
-    bail!(reason)
+    })
 }

@@ -120,7 +120,7 @@ impl Sweep {
     ) -> Result<HashMap<Target, Ownership>> {
         let (grant, mut ownership) = (&self.revision.spec().grant, HashMap::new());
         let Ok(plan) = &decision.plan else { return Ok(ownership) };
-        let manager = format!("tenon/{}/{controller}", grant.policy);
+        let manager = grant.field_manager(controller);
         let changes: Vec<_> = outcomes.changes(plan).collect();
         for (step, written) in changes {
             if matches!(written.request, Request::Apply(_)) && written.before.is_some() {

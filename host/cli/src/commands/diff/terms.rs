@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use tenon_cluster::Connection;
 use tenon_egress::Rule;
@@ -17,8 +17,6 @@ use tenon_sandbox::Module;
 
 /// Other policies' names that are looked up for a hint.
 const SUSPECTS: usize = 3;
-/// The commands that manage policies take the host's namespace.
-pub(super) const NOT_THE_HOSTS: &str = "here -n chooses the objects, and is not the host's namespace";
 
 pub(super) struct Terms {
     /// Marks the objects that the policy applies.
@@ -32,7 +30,6 @@ impl Terms {
         let Some(name) = name else {
             return Ok(Self { name: module.manifest().name.clone(), definition: None });
         };
-        ensure!(is_dns_label(name), "--name: {name:?} is not a valid policy name");
         let policy = cluster.get(&policy_type(), &Key::new(None, name)).await;
         let policy = policy.with_context(|| format!("cannot get the ReconcilePolicy {name}"))?;
         let policy = policy.with_context(|| format!("there is no ReconcilePolicy {name}"))?;
@@ -70,7 +67,7 @@ impl Terms {
         if let Some(other) =
             namespaces.iter().find(|name| !grant.namespaces.is_empty() && !grant.namespaces.contains(name))
         {
-            bail!("-n {other}: {} works only in {}; {NOT_THE_HOSTS}", self.name, grant.namespaces.join(", "));
+            bail!("--in {other}: {} works only in {}", self.name, grant.namespaces.join(", "));
         }
         if !namespaces.is_empty() {
             grant = grant.in_namespaces(namespaces)?;

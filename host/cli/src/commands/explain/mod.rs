@@ -10,7 +10,7 @@ use tenon_model::{Key, is_dns_label, recording::Recording};
 use tenon_operator::explain::Story;
 
 use self::file::Destination;
-use super::policies::{HostFlags, label};
+use super::{names::label, policies::HostFlags};
 use crate::{
     output::{self, Format},
     plan_view::PlanView,
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", value_parser = label)]
     shard: Option<String>,
     /// Print data instead of text
-    #[arg(short, long, value_enum)]
+    #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
     #[command(flatten)]
     host: HostFlags,
