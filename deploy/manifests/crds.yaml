@@ -120,7 +120,7 @@ spec:
                       minItems: 1
                       type: array
                     methods:
-                      description: The default is all.
+                      description: The HTTP methods that may be used. The default is all.
                       items:
                         pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
                         type: string
@@ -133,7 +133,7 @@ spec:
                       pattern: ^/
                       type: string
                     ports:
-                      description: The default is 80 for http and 443 for https.
+                      description: The ports that may be called. The default is 80 for http and 443 for https.
                       items:
                         format: int32
                         maximum: 65535.0
@@ -414,7 +414,7 @@ spec:
                           minItems: 1
                           type: array
                         methods:
-                          description: The default is all.
+                          description: The HTTP methods that may be used. The default is all.
                           items:
                             pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
                             type: string
@@ -427,7 +427,7 @@ spec:
                           pattern: ^/
                           type: string
                         ports:
-                          description: The default is 80 for http and 443 for https.
+                          description: The ports that may be called. The default is 80 for http and 443 for https.
                           items:
                             format: int32
                             maximum: 65535.0
@@ -642,11 +642,11 @@ spec:
                     maxItems: 64
                     type: array
                   deleted:
-                    description: Those of them that it was allowed to delete.
+                    description: How many of newDeletions it was allowed to make.
                     format: int64
                     type: integer
                   different:
-                    description: Objects for which they do not.
+                    description: Objects for which the two revisions make different writes or calls.
                     format: int64
                     type: integer
                   digest:
@@ -667,7 +667,7 @@ spec:
                           minItems: 1
                           type: array
                         methods:
-                          description: The default is all.
+                          description: The HTTP methods that may be used. The default is all.
                           items:
                             pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
                             type: string
@@ -680,7 +680,7 @@ spec:
                           pattern: ^/
                           type: string
                         ports:
-                          description: The default is 80 for http and 443 for https.
+                          description: The ports that may be called. The default is 80 for http and 443 for https.
                           items:
                             format: int32
                             maximum: 65535.0
@@ -973,12 +973,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failing:
-                description: The first few of them.
+                description: The first few objects that failed their last pass.
                 items:
                   description: An object whose last pass failed.
                   properties:
                     cause:
-                      description: Why.
+                      description: Why it failed, for people.
                       type: string
                     controller:
                       description: The controller that failed on it.
@@ -1200,7 +1200,7 @@ spec:
                 nullable: true
                 type: string
               error:
-                description: Why there will be none.
+                description: Why there will be no answer.
                 nullable: true
                 type: string
               waiting:
@@ -1288,7 +1288,7 @@ spec:
                 nullable: true
                 type: string
               error:
-                description: Why there will be none.
+                description: Why there will be no answer.
                 nullable: true
                 type: string
               waiting:

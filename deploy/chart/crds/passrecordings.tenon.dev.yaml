@@ -76,7 +76,7 @@ spec:
                 nullable: true
                 type: string
               error:
-                description: Why there will be none.
+                description: Why there will be no answer.
                 nullable: true
                 type: string
               waiting:
