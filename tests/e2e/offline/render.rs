@@ -4,7 +4,7 @@ use super::{Desk, WIDGET};
 use crate::compatibility::probe;
 
 #[tokio::test]
-async fn render_shows_each_plan_and_tells_a_failed_pass_from_an_error() -> Result<()> {
+async fn render_shows_each_plan_and_fails_if_a_pass_does() -> Result<()> {
     let desk = Desk::new()?;
     desk.write("a.yaml", WIDGET)?;
     let plan = ["+ create ConfigMap shop/w", "hello", "~ change status of Widget shop/w"];
