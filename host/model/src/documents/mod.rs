@@ -8,6 +8,7 @@ mod yaml;
 use std::{borrow::Cow, collections::HashMap, ops::Range};
 
 use serde_json::Value;
+pub(crate) use yaml::Spent;
 
 /// The largest input accepted.
 pub const MAX_BYTES: usize = 16 << 20;
@@ -46,7 +47,7 @@ pub struct Place {
 }
 
 impl Document {
-    /// The place of the value at a JSON pointer. Values that lie deep, or come from an alias, have none.
+    /// The place of the value at a JSON pointer. One that lies deep, under a long key or in an alias has none.
     pub fn place(&self, pointer: &str) -> Option<&Place> {
         self.places.get(pointer)
     }
@@ -60,21 +61,28 @@ impl Document {
 
 /// Every document that is not empty. Scalars are read as kubectl reads them: `yes` is true, `0644` is octal.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Value>, DocumentError> {
+    parse_after(bytes, &mut Spent::default())
+}
+
+/// [`parse`], within what earlier texts have left of the limits.
+pub(crate) fn parse_after(bytes: &[u8], spent: &mut Spent) -> Result<Vec<Value>, DocumentError> {
     let text = decode(bytes)?;
     Ok(match json(&text) {
         Some(documents) => documents.into_iter().map(|(_, value)| value).collect(),
-        None => yaml::load(&text, 0, 0)?.into_iter().map(|document| document.value).collect(),
+        None => yaml::load(&text, 0, 0, spent)?.into_iter().map(|document| document.value).collect(),
     })
 }
 
 /// Like [`parse`], for a [decoded](decode) text, and with places.
 pub fn locate(text: &str) -> Result<Vec<Document>, DocumentError> {
-    let Some(documents) = json(text) else { return yaml::load(text, 0, 0) };
+    let mut spent = Spent::default();
+    let Some(documents) = json(text) else { return yaml::load(text, 0, 0, &mut spent) };
     let mut lines = 0;
     let located = documents.into_iter().map(|(bytes, value)| {
         let own = &text[bytes.clone()];
         // JSON is all but a subset of YAML, whose parser knows places.
-        let places = match yaml::load(own, lines, bytes.start).ok().and_then(|mut all| all.pop()) {
+        let places = match yaml::load(own, lines, bytes.start, &mut spent).ok().and_then(|mut all| all.pop())
+        {
             Some(document) => document.places,
             None => [(String::new(), Place { line: lines + 1, bytes, in_flow: false })].into(),
         };
@@ -107,7 +115,11 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DocumentError> {
     for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
         text.push(c.ok().filter(|c| *c != '\0').ok_or_else(|| stops_after(text.as_bytes()))?);
     }
-    if rest.is_empty() { Ok(text.into()) } else { Err(stops_after(text.as_bytes())) }
+    if rest.is_empty() {
+        Ok(without_marks(&text).into_owned().into())
+    } else {
+        Err(stops_after(text.as_bytes()))
+    }
 }
 
 /// Files that were joined with `---` bring a byte order mark each.

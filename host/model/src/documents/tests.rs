@@ -61,3 +61,17 @@ fn values_know_their_lines_in_yaml_and_in_a_stream_of_json() {
         assert_eq!(text[document.place("/items/1").unwrap().bytes.clone()].replace('"', ""), "{b: 2}");
     }
 }
+
+#[test]
+fn a_long_key_is_not_copied_for_each_value_under_it() {
+    let text = format!("? {}\n: [{}]", "k".repeat(10_000), "0,".repeat(10_000));
+    let places = &locate(&text).unwrap()[0].places;
+    assert!(places.keys().map(String::len).sum::<usize>() < text.len());
+}
+
+#[test]
+fn joined_files_lose_their_byte_order_marks_in_utf16_too() {
+    let utf16: Vec<u8> =
+        "\u{feff}\u{feff}a: 1\n---\n\u{feff}b: 2".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(parse(&utf16), Ok(vec![json!({"a": 1}), json!({"b": 2})]));
+}

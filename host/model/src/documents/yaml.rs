@@ -13,13 +13,23 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;
 /// Levels whose places are kept.
 const PLACED_DEPTH: usize = 5;
+/// Each value under a key has a copy of it in its pointer, so those under a long key get no place.
+const PLACED_POINTER_BYTES: usize = 256;
 /// What one value costs an anchor or an alias, beside its text.
 const VALUE_BYTES: usize = 32;
 
 type Result<T> = std::result::Result<T, DocumentError>;
 
+/// What has been used of the limits. Texts that arrive together share one.
+#[derive(Default)]
+pub(crate) struct Spent {
+    values: usize,
+    /// Bytes copied for anchors and aliases.
+    copied: usize,
+}
+
 /// `text` follows this many lines and bytes of its file.
-pub(super) fn load(text: &str, lines: usize, bytes: usize) -> Result<Vec<Document>> {
+pub(super) fn load(text: &str, lines: usize, bytes: usize, spent: &mut Spent) -> Result<Vec<Document>> {
     let mut options = Options::default();
     options.set_emit_comments(false);
     let mut loader = Loader {
@@ -29,8 +39,7 @@ pub(super) fn load(text: &str, lines: usize, bytes: usize) -> Result<Vec<Documen
         anchors: HashMap::new(),
         places: HashMap::new(),
         end: 0,
-        values: 0,
-        copied: 0,
+        spent,
     };
     let mut documents = Vec::new();
     loop {
@@ -54,9 +63,7 @@ struct Loader<'a> {
     places: HashMap<String, Place>,
     /// Where the text of the last value ends.
     end: usize,
-    values: usize,
-    /// Bytes copied for anchors and aliases.
-    copied: usize,
+    spent: &'a mut Spent,
 }
 
 impl<'a> Loader<'a> {
@@ -77,7 +84,8 @@ impl<'a> Loader<'a> {
         depth: usize,
         in_flow: bool,
     ) -> Result<Value> {
-        let value = self.value(event, span, pointer.as_deref().filter(|_| depth < PLACED_DEPTH), depth)?;
+        let parent = pointer.as_deref().filter(|it| depth < PLACED_DEPTH && it.len() <= PLACED_POINTER_BYTES);
+        let value = self.value(event, span, parent, depth)?;
         if let (Some(pointer), Some(first)) = (pointer, start.byte_offset()) {
             let (lines, bytes) = self.offset;
             let last = first + self.text.get(first..self.end).unwrap_or_default().trim_end().len();
@@ -89,8 +97,8 @@ impl<'a> Loader<'a> {
 
     fn value(&mut self, event: Event<'a>, span: Span, pointer: Option<&str>, depth: usize) -> Result<Value> {
         let refuse = |problem: &str| fault(span.start, problem);
-        self.values += 1;
-        if self.values > MAX_VALUES {
+        self.spent.values += 1;
+        if self.spent.values > MAX_VALUES {
             return Err(refuse(&format!("more than the limit of {MAX_VALUES} values")));
         }
         if depth > MAX_DEPTH {
@@ -109,12 +117,12 @@ impl<'a> Loader<'a> {
             Event::Alias(anchor) => {
                 self.reach(span);
                 let value = self.anchors.get(&anchor).ok_or_else(|| refuse("an anchor contains itself"))?;
-                return copy(value, depth, &mut self.copied).map_err(refuse);
+                return copy(value, depth, &mut self.spent.copied).map_err(refuse);
             }
             _ => return Err(refuse("expected a value")),
         };
         if anchor != 0 {
-            self.anchors.insert(anchor, copy(&value, depth, &mut self.copied).map_err(refuse)?);
+            self.anchors.insert(anchor, copy(&value, depth, &mut self.spent.copied).map_err(refuse)?);
         }
         Ok(value)
     }

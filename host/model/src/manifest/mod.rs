@@ -1,5 +1,6 @@
 //! What a module says about itself: its controllers, and everything that it may touch.
 
+mod effort;
 mod settings;
 mod validate;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use settings::SettingsError;
 
-use crate::{Object, Selector, Source, Type, printable};
+use crate::{Object, Selector, Source, Type, documents, printable};
 
 /// The manifest of a Tenon policy module.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +31,7 @@ pub struct Manifest {
     /// Run one pass at a time across the whole module, writes included.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub one_at_a_time: bool,
-    /// A JSON Schema for the policy's settings. Without one the module takes none.
+    /// A JSON Schema for the policy's settings, with only local pointers in `$ref`. Without one the module takes none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<Value>,
     /// CustomResourceDefinitions, each entry a YAML or JSON text. The host prints them and never installs them.
@@ -167,10 +168,11 @@ impl Manifest {
 
     /// The CRDs that the module ships.
     pub fn crd_objects(&self) -> Result<Vec<Value>, ManifestError> {
-        let mut crds = Vec::new();
+        let (mut crds, mut spent) = (Vec::new(), documents::Spent::default());
         for (index, text) in self.crds.iter().enumerate() {
             let refuse = |problem: String| ManifestError::new(format!("crds[{index}]"), problem);
-            for crd in crate::documents::parse(text.as_bytes()).map_err(|error| refuse(error.to_string()))? {
+            let parsed = documents::parse_after(text.as_bytes(), &mut spent);
+            for crd in parsed.map_err(|error| refuse(error.to_string()))? {
                 if crd["kind"] != "CustomResourceDefinition" {
                     return Err(refuse(format!("holds a {}, not a CustomResourceDefinition", crd["kind"])));
                 }

@@ -3,7 +3,7 @@
 use jsonschema::{PatternOptions, ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::{Value, json};
 
-use super::Manifest;
+use super::{Manifest, effort};
 use crate::printable;
 
 /// Settings that the module's schema refuses.
@@ -12,16 +12,19 @@ use crate::printable;
 pub struct SettingsError(Vec<String>);
 
 impl Manifest {
-    pub(super) fn validator(&self) -> Result<Validator, ValidationError<'static>> {
+    pub(super) fn validator(&self) -> Result<Validator, String> {
+        self.settings.iter().try_for_each(effort::check_references)?;
         let none = json!({"type": "object", "properties": {}, "additionalProperties": false});
         // A module chooses the patterns, so they must match in linear time.
         let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-        options.build(self.settings.as_ref().unwrap_or(&none))
+        options.build(self.settings.as_ref().unwrap_or(&none)).map_err(|error| error.to_string())
     }
 
     /// Checks `settings`, naming the first few faults.
     pub fn check_settings(&self, settings: &Value) -> Result<(), SettingsError> {
-        let validator = self.validator().map_err(|error| SettingsError(vec![error.to_string()]))?;
+        let refuse = |problem| SettingsError(vec![problem]);
+        let validator = self.validator().map_err(refuse)?;
+        self.settings.iter().try_for_each(|schema| effort::check_steps(schema, settings)).map_err(refuse)?;
         let faults: Vec<_> =
             validator.iter_errors(settings).take(5).map(|error| self.explain(&error)).collect();
         if faults.is_empty() { Ok(()) } else { Err(SettingsError(faults)) }
@@ -37,6 +40,8 @@ impl Manifest {
                 let known = schema.pointer(parent).and_then(|schema| schema["properties"].as_object());
                 let each = unexpected.iter().map(|name| {
                     let names = known.into_iter().flat_map(|known| known.keys());
+                    // Comparing takes memory in proportion to the product of the lengths.
+                    let names = names.filter(|known| known.len().max(name.len()) <= 100);
                     match names.min_by_key(|known| strsim::damerau_levenshtein(known, name)) {
                         Some(near) => {
                             format!("{} is unknown (the nearest setting is {})", place(name), place(near))

@@ -113,7 +113,13 @@ mod tests {
             "kinds": [{"alias": "Pod", "apiVersion": "v1", "kind": "Pod", "plural": "pods", "verbs": ["read"]}],
         });
         Manifest::parse(&good.to_string()).unwrap();
+        let aliased = format!(
+            "kind: CustomResourceDefinition\na: &a {}\nb: [{}]",
+            "x".repeat(10_000),
+            "*a,".repeat(1000)
+        );
         let cases = [
+            ("/crds", json!([aliased, aliased]), "crds[1]: line 3"),
             ("/manifestVersion", json!(2), "manifestVersion: is 2, and this host reads 1"),
             ("/name", json!("My Policy"), "name: must be"),
             ("/controllers", json!([]), "controllers: needs 1"),
