@@ -175,7 +175,7 @@ spec:
                   cpuPerPass:
                     description: CPU time for one pass, from 10ms to 1m. The default is 2s.
                     nullable: true
-                    pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                    pattern: ^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$
                     type: string
                   deletesPerMinute:
                     description: >-
@@ -283,7 +283,7 @@ spec:
                       The least time that a Canary spends in shadow and at each step. The default is
                       1m.
                     nullable: true
-                    pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                    pattern: ^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$
                     type: string
                   steps:
                     description: >-
@@ -472,7 +472,7 @@ spec:
                       cpuPerPass:
                         description: CPU time for one pass, from 10ms to 1m. The default is 2s.
                         nullable: true
-                        pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                        pattern: ^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$
                         type: string
                       deletesPerMinute:
                         description: >-
@@ -733,7 +733,7 @@ spec:
                       cpuPerPass:
                         description: CPU time for one pass, from 10ms to 1m. The default is 2s.
                         nullable: true
-                        pattern: ^([0-9]{1,6}(ms|s|m|h)){1,4}$
+                        pattern: ^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$
                         type: string
                       deletesPerMinute:
                         description: >-

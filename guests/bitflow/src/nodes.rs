@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use tenon_sdk::prelude::*;
+use tenon_sdk::{prelude::*, quantity};
 
 use crate::{
     api::{Meta, NODE},
     config::Config,
-    sizing::quantity,
     step::Step,
 };
 
@@ -68,11 +67,11 @@ impl Node {
     }
 
     pub(crate) fn millicores(&self) -> Option<f64> {
-        quantity(&self.status.allocatable.cpu).map(|cores| (cores * 1000.0).round())
+        quantity::parse(&self.status.allocatable.cpu).map(|cores| (cores * 1000.0).round())
     }
 
     pub(crate) fn bytes(&self) -> Option<f64> {
-        quantity(&self.status.allocatable.memory)
+        quantity::parse(&self.status.allocatable.memory)
     }
 
     /// Whether a pod of this step could start here.

@@ -1,11 +1,12 @@
 //! Live pods, with only the fields that the policy reads.
 
 use serde::Deserialize;
+use tenon_sdk::quantity;
 
 use crate::{
     api::{Meta, annotation},
     nodes::{HOSTNAME, Nodes},
-    sizing::{Limits, quantity},
+    sizing::Limits,
 };
 
 #[derive(Default, Deserialize)]
@@ -118,7 +119,8 @@ impl Pod {
     ///
     /// A pod that was asked for with them counts, or a webhook that adds a container would restart it for ever.
     pub(crate) fn has_limits(&self, limits: Limits) -> bool {
-        let fits = |cpu: &str| (quantity(cpu).unwrap_or(0.0) * 1000.0).round() as u64 == limits.millicores;
+        let fits =
+            |cpu: &str| (quantity::parse(cpu).unwrap_or(0.0) * 1000.0).round() as u64 == limits.millicores;
         self.metadata.annotation(annotation::CPU_LIMIT).is_some_and(fits)
             || self.spec.containers.iter().all(|container| fits(&container.resources.limits.cpu))
     }

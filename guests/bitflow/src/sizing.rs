@@ -27,19 +27,3 @@ fn slots(config: &Config, containers: usize) -> f64 {
     }
     slots
 }
-
-/// The value of a Kubernetes quantity, such as `250m`, `4Gi` or `1e3`.
-pub(crate) fn quantity(text: &str) -> Option<f64> {
-    let number = text.trim_end_matches(|next: char| next.is_ascii_alphabetic());
-    let suffix = &text[number.len()..];
-    let (base, power) = match suffix.strip_suffix('i') {
-        Some(binary) => {
-            (1024_f64, ["K", "M", "G", "T", "P", "E"].iter().position(|it| *it == binary)? as i32 + 1)
-        }
-        None => {
-            let decimal = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-            (1000_f64, decimal.iter().position(|it| *it == suffix)? as i32 - 3)
-        }
-    };
-    Some(number.parse::<f64>().ok()? * base.powi(power))
-}

@@ -40,6 +40,7 @@ mod pass;
 mod path;
 mod plan;
 mod policy;
+pub mod quantity;
 mod query;
 #[doc(hidden)]
 pub mod sys;

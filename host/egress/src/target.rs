@@ -23,6 +23,9 @@ pub(crate) fn parse(text: &str) -> Result<Url, &'static str> {
     if authority.is_empty() || authority.contains(['@', '%']) {
         return Err("the URL must have a plain host, and no user name or password");
     }
+    if authority.starts_with('.') || authority.contains("..") {
+        return Err("the URL's host has an empty label");
+    }
     if path.starts_with('/') || path.contains("//") {
         return Err("the URL's path has an empty segment");
     }
@@ -40,9 +43,11 @@ pub(crate) fn parse(text: &str) -> Result<Url, &'static str> {
 /// A URL, valid or not, without the parts where people put passwords and tokens.
 pub(crate) fn shown(text: &str) -> String {
     let text = text.split(['?', '#']).next().unwrap_or_default();
-    let (scheme, rest) = text.split_at(text.find("://").map_or(0, |at| at + 3));
+    // Lenient parsers take any number of slashes of either kind after a scheme.
+    let scheme = text.split_once(':').filter(|(_, rest)| rest.starts_with(['/', '\\']));
+    let rest = scheme.map_or(text, |(_, rest)| rest.trim_start_matches(['/', '\\', '\t', '\n', '\r']));
     let authority = rest.split('/').next().unwrap_or_default();
-    format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    format!("{}{}", &text[..text.len() - rest.len()], &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 fn check_segment(segment: &str) -> Result<(), &'static str> {
@@ -66,6 +71,8 @@ mod tests {
     fn a_url_is_shown_without_its_password_or_query() {
         assert_eq!(shown("https://me:p@ss@db.test/a@b?token=x"), "https://db.test/a@b");
         assert_eq!(shown("me:pass@db.test#token"), "db.test");
+        assert_eq!(shown("http:///me:pass@db.test"), "http:///db.test");
+        assert_eq!(shown("http:/me:pass@db.test/a://b"), "http:/db.test/a://b");
     }
 
     #[test]
@@ -98,6 +105,7 @@ mod tests {
             "http://u:p@h.test/",
             "http://%68.test/",
             "http://h.test:x/",
+            "http://h.test../",
         ];
         for url in paths.iter().map(|path| format!("http://h.test{path}")).chain(others.map(Into::into)) {
             assert!(parse(&url).is_err(), "{url}");

@@ -49,10 +49,16 @@ pub(crate) fn push_name(out: &mut String, name: &str) {
     if !out.ends_with('{') {
         out.push(',');
     }
-    if name.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
-        out.extend(["\"", name, "\":"]);
+    push_string(out, name);
+    out.push(':');
+}
+
+/// Appends `text` as a JSON string.
+pub(crate) fn push_string(out: &mut String, text: &str) {
+    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        out.extend(["\"", text, "\""]);
     } else {
-        out.extend([&Value::from(name).to_string(), ":"]);
+        out.push_str(&Value::from(text).to_string());
     }
 }
 
@@ -72,7 +78,8 @@ pub(crate) fn lookup<'a>(text: &'a str, pointer: &str) -> Option<&'a str> {
     segments(pointer).try_fold(text, |text, segment| {
         if text.starts_with('[') {
             let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
-            items.get(segment.parse::<usize>().ok()?).map(|item| item.get())
+            let index = segment.parse::<usize>().ok().filter(|index| index.to_string() == segment)?;
+            items.get(index).map(|item| item.get())
         } else {
             Members::parse(text).ok()?.get(&segment)
         }
@@ -175,6 +182,7 @@ mod tests {
     fn pointers_reach_escaped_names_and_list_elements() {
         assert_eq!(lookup(r#"{"a/b":[0,{"~":"x"}]}"#, "/a~1b/1/~0"), Some(r#""x""#));
         assert_eq!(lookup(r#"{"a":1}"#, "/a/b"), None);
+        assert_eq!(["/01", "/+1"].map(|pointer| lookup("[0,1]", pointer)), [None; 2]);
     }
 
     #[test]

@@ -26,6 +26,7 @@ pub mod recording;
 mod retry;
 mod rights;
 mod selector;
+pub mod units;
 pub mod write;
 
 pub use grant::{Grant, GrantError};

@@ -133,7 +133,11 @@ impl Object {
     pub fn parse(raw: &str, of: &Type) -> Result<Self, ObjectError> {
         let members = Members::parse(raw)?;
         let mut text = String::with_capacity(raw.len() + 64);
-        text.extend([r#"{"apiVersion":""#, &of.api_version, r#"","kind":""#, &of.kind, r#"","metadata":"#]);
+        text.push_str(r#"{"apiVersion":"#);
+        json::push_string(&mut text, &of.api_version);
+        text.push_str(r#","kind":"#);
+        json::push_string(&mut text, &of.kind);
+        text.push_str(r#","metadata":"#);
         let start = text.len();
         text.push('{');
         for (name, value) in Members::parse(members.get("metadata").ok_or(ObjectError::NoMetadata)?)?.0 {
@@ -265,5 +269,11 @@ mod tests {
         });
         assert_eq!(object.value(), expected);
         assert_eq!((object.version(), object.label("x")), (7, Some("1")));
+    }
+
+    #[test]
+    fn a_type_that_needs_escapes_still_gives_json() {
+        let object = Object::parse(r#"{"metadata":{"name":"a"}}"#, &Type::new("v\\", "a\"")).unwrap();
+        assert_eq!(object.value(), json!({"apiVersion": "v\\", "kind": "a\"", "metadata": {"name": "a"}}));
     }
 }

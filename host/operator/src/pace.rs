@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use tenon_engine::Tally;
+use tenon_model::units::duration;
 
-use crate::{
-    api::{Rollout, Strategy},
-    terms::duration,
-};
+use crate::api::{Rollout, Strategy};
 
 const DEFAULT_STEPS: [i32; 2] = [10, 50];
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);

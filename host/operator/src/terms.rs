@@ -1,9 +1,7 @@
 //! Reading a spec's limits and egress rules.
 
-use std::time::Duration;
-
 use tenon_egress::Rule;
-use tenon_model::Limits;
+use tenon_model::{Limits, units};
 
 use crate::{Problem, api};
 
@@ -14,36 +12,18 @@ fn invalid(place: &str, problem: impl std::fmt::Display) -> Problem {
     Problem::new("InvalidSpec", format!("spec.{place}: {problem}"))
 }
 
-/// A length of time such as `1m30s`.
-pub(crate) fn duration(text: &str) -> Option<Duration> {
-    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
-}
-
-fn bytes(text: &str) -> Option<usize> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let units = [
-        ("", 1),
-        ("k", 1_000),
-        ("M", 1_000_000),
-        ("G", 1_000_000_000),
-        ("Ki", 1 << 10),
-        ("Mi", 1 << 20),
-        ("Gi", 1 << 30),
-    ];
-    number.parse::<usize>().ok()?.checked_mul(units.into_iter().find(|(name, _)| *name == unit)?.1)
-}
-
 impl api::Limits {
     /// The bounds on each pass.
     pub fn per_pass(&self) -> Result<Limits, Problem> {
         let mut limits = Limits::default();
         if let Some(text) = &self.memory {
-            let allowed = bytes(text).filter(|bytes| (1 << 20..=tenon_sandbox::MAX_MEMORY).contains(bytes));
+            let bytes = units::quantity(text).map(|bytes| bytes as usize);
+            let allowed = bytes.filter(|bytes| (1 << 20..=tenon_sandbox::MAX_MEMORY).contains(bytes));
             limits.memory =
                 allowed.ok_or_else(|| invalid("limits.memory", format!("{text} is not from 1Mi to 2Gi")))?;
         }
         if let Some(text) = &self.cpu_per_pass {
-            let allowed = duration(text).filter(|cpu| (10..=60_000).contains(&cpu.as_millis()));
+            let allowed = units::duration(text).filter(|cpu| (10..=60_000).contains(&cpu.as_millis()));
             limits.cpu = allowed
                 .ok_or_else(|| invalid("limits.cpuPerPass", format!("{text} is not from 10ms to 1m")))?;
         }

@@ -22,13 +22,24 @@ impl Challenge {
 }
 
 fn parameter(parameters: &str, name: &str) -> Option<String> {
-    let mut quoted = false;
+    let (mut quoted, mut escaped) = (false, false);
     let mut pairs = parameters.split(|c| {
-        quoted ^= c == '"';
+        quoted ^= c == '"' && !escaped;
+        escaped = quoted && c == '\\' && !escaped;
         c == ',' && !quoted
     });
     pairs.find_map(|pair| {
         let (key, value) = pair.split_once('=')?;
-        key.trim().eq_ignore_ascii_case(name).then(|| value.trim().trim_matches('"').to_owned())
+        key.trim().eq_ignore_ascii_case(name).then(|| unquoted(value.trim()))
     })
+}
+
+fn unquoted(value: &str) -> String {
+    let Some(mut rest) = value.strip_prefix('"').map(str::chars) else { return value.into() };
+    let content = std::iter::from_fn(|| match rest.next()? {
+        '"' => None,
+        '\\' => rest.next(),
+        c => Some(c),
+    });
+    content.collect()
 }

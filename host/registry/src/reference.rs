@@ -53,15 +53,15 @@ impl Reference {
         let (host, path) = name.split_once('/').ok_or(NO_REGISTRY)?;
         let (path, tag) = path.split_once(':').map_or((path, None), |(path, tag)| (path, Some(tag)));
         let registry = registry(host)?;
-        check_path(path)?;
+        let library = if registry == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
+        let repository = format!("{library}{path}");
+        check_path(&repository)?;
         if !tag.is_none_or(is_tag) {
             return Err("a tag is up to 128 letters, digits and `_.-`, and starts with neither `.` nor `-`");
         }
         if !digest.is_none_or(is_digest) {
             return Err("a digest is sha256: and 64 lower-case hexadecimal digits");
         }
-        let library = if registry == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
-        let repository = format!("{library}{path}");
         Ok(Self { registry, repository, tag: tag.map(Into::into), digest: digest.map(Into::into) })
     }
 }

@@ -132,6 +132,18 @@ fn other_kinds_of_key_are_refused_by_name() {
 }
 
 #[test]
+fn an_escaped_quote_does_not_end_a_value() {
+    let expected = Challenge::Bearer { realm: "r".into(), service: Some(r#"a"b\"#.into()) };
+    assert_eq!(Challenge::parse(r#"Bearer error="\",realm=x",service="a\"b\\",realm="r""#), Some(expected));
+}
+
+#[test]
+fn docker_hubs_implied_library_counts_towards_the_longest_name() {
+    let parses = |length| format!("docker.io/{}", "a".repeat(length)).parse::<Reference>().is_ok();
+    assert_eq!([247, 248].map(parses), [true, false]);
+}
+
+#[test]
 fn a_comma_in_quotes_does_not_end_a_parameter() {
     let header = r#"bearer scope="repository:a:pull,realm=x", Realm="https://example.com/t?a=b",service=s"#;
     let expected = Challenge::Bearer { realm: "https://example.com/t?a=b".into(), service: Some("s".into()) };

@@ -44,6 +44,8 @@ fn the_api_server_refuses_a_spec_that_cannot_work() -> Result<()> {
             ("state", json!("Stopped"), "spec.state"),
             ("limits", json!({"memory": "lots"}), "spec.limits.memory"),
             ("limits", json!({"cpuPerPass": "2"}), "spec.limits.cpuPerPass"),
+            ("rollout", json!({"pause": "30s5m"}), "spec.rollout.pause"),
+            ("rollout", json!({"pause": ""}), "spec.rollout.pause"),
             ("limits", json!({"concurrency": 0}), "spec.limits.concurrency"),
             ("limits", json!({"deletesPerMinute": -1}), "spec.limits.deletesPerMinute"),
             ("egress", json!([{"hosts": []}]), "spec.egress[0].hosts"),

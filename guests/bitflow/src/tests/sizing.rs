@@ -1,5 +1,4 @@
 use super::*;
-use crate::sizing::quantity;
 
 #[test]
 fn pods_of_all_steps_are_created_at_their_final_size() {
@@ -152,14 +151,4 @@ fn an_injected_container_causes_no_restart() {
     let containers = json!([test.container(PODS[0]), {"name": "proxy"}]);
     test.edit("Pod", PODS[0], json!({"spec": {"containers": containers}}));
     assert_eq!(test.written(), [""; 0]);
-}
-
-#[test]
-fn quantities_are_compared_by_value() {
-    for (text, value) in
-        [("1000m", 1.0), ("1", 1.0), ("1.5Ki", 1536.0), ("2k", 2e3), ("1e3", 1e3), ("1E", 1e18)]
-    {
-        assert_eq!(quantity(text), Some(value), "{text}");
-    }
-    assert_eq!(["", "m", "1x", "1i"].map(quantity), [None; 4]);
 }

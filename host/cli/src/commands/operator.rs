@@ -4,6 +4,7 @@ use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use tenon_engine::Cache;
+use tenon_model::units;
 use tenon_operator::{Config, DEFAULT_SHARD, Operator};
 
 use super::{
@@ -49,8 +50,7 @@ pub(crate) struct Args {
 }
 
 fn lease_duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
-    parsed
+    units::duration(text)
         .filter(|duration| (2..=3600).contains(&duration.as_secs()) && duration.subsec_nanos() == 0)
         .ok_or("expected whole seconds from 2s to 1h")
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use tenon_model::write::ApiError;
+use tenon_model::{units, write::ApiError};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
@@ -30,8 +30,7 @@ pub(crate) struct WaitFlags {
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.try_into().ok());
-    parsed.ok_or("expected a duration such as 90s or 5m")
+    units::duration(text).ok_or("expected a duration such as 90s or 5m")
 }
 
 enum Stage {

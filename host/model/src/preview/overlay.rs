@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Ownership, fields::identifier, ownership::Claims};
-use crate::json;
+use crate::{json, units};
 
 /// What the API server fills into built-in values that are replaced whole, where no manager's claim tells a
 /// default from a field that was applied. Each is a member's name and its JSON.
@@ -164,11 +164,5 @@ fn is_same_quantity(live: &Value, desired: &Value, at: [&str; 2]) -> bool {
 }
 
 fn quantity(value: &Value) -> Option<f64> {
-    let Some(text) = value.as_str() else { return value.as_f64() };
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let power =
-        |suffixes: &[&str]| (0..).zip(suffixes).find(|(_, it)| **it == &text[number.len()..]).map(|it| it.0);
-    let decimal = power(&["m", "", "k", "M", "G", "T", "P", "E"]).map(|power| 1000_f64.powi(power - 1));
-    let binary = power(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|power| 1024_f64.powi(power));
-    Some(number.parse::<f64>().ok()? * decimal.or(binary)?)
+    value.as_str().map_or(value.as_f64(), units::quantity)
 }

@@ -3,8 +3,9 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result};
-use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use tenon_model::units;
 
 use super::{plan, replies::Reply};
 use crate::{DEFAULT_NOW, Objects, node::Node, parse_time, stage};
@@ -157,10 +158,8 @@ fn name(text: &str, at: &Node<'_>) -> Result<Name> {
 }
 
 pub(super) fn duration(node: &Node<'_>) -> Result<Duration> {
-    let span = node.value.as_str().and_then(|text| text.parse::<jiff::Span>().ok());
-    let signed: Option<SignedDuration> =
-        span.and_then(|it| it.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
-    signed
-        .and_then(|it| it.try_into().ok())
+    node.value
+        .as_str()
+        .and_then(units::duration)
         .ok_or_else(|| node.error("expected a duration such as 90s or 2h"))
 }

@@ -49,7 +49,8 @@ impl Spec {
 
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 const DNS_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
-const DURATION: &str = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
+/// Each unit at most once and the largest first, as the host reads them. `\b` keeps out the empty text.
+const DURATION: &str = r"^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$";
 
 fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-map-type": "atomic"})

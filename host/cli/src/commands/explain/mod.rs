@@ -6,7 +6,7 @@ mod file;
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use tenon_model::{Key, is_dns_label, recording::Recording};
+use tenon_model::{Key, is_dns_label, recording::Recording, units};
 use tenon_operator::explain::Story;
 
 use self::file::Destination;
@@ -59,8 +59,9 @@ fn key(text: &str) -> Result<String, &'static str> {
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
-    parsed.filter(|it| (1..=3600).contains(&it.as_secs())).ok_or("expected a duration from 1s to 1h")
+    units::duration(text)
+        .filter(|it| (1..=3600).contains(&it.as_secs()))
+        .ok_or("expected a duration from 1s to 1h")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
