@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod cargo;
 mod demo;
+mod fuzz;
 mod generate;
 mod guests;
 mod lint;
@@ -11,6 +12,7 @@ mod package;
 mod peers;
 mod publish;
 mod scripts;
+mod soak;
 mod test;
 mod workspace;
 
@@ -29,6 +31,10 @@ usage: cargo xtask TASK
   demo [-- ARGS]     build, and run the demo on a local control plane
   bench [--debug] [-- ARGS]
                      build an optimised host and its peers, and measure them; `-- --help` lists the options
+  soak [--debug] [-- ARGS]
+                     build an optimised host, and check that swaps and churn make nothing grow
+  fuzz [TARGET...] [--seconds N]
+                     fuzz the parsers with libFuzzer; `-- --help` lists the targets
   generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
   lint               check formatting, and lint Rust, Python, JavaScript and Go";
@@ -60,6 +66,8 @@ fn run() -> Result<()> {
         ["test", "--", args @ ..] | ["test", args @ ..] => test::run(&Workspace::load()?, args),
         ["demo", "--", args @ ..] | ["demo", args @ ..] => demo::run(&Workspace::load()?, args),
         ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
+        ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
+        ["fuzz", "--", args @ ..] | ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["generate"] => generate::run(&Workspace::load()?),
         ["package"] => package::run(&Workspace::load()?, build::Profile::Release),
         ["package", "--debug"] => package::run(&Workspace::load()?, build::Profile::Dev),
