@@ -135,5 +135,12 @@ def reconcile(run: Pass, widget: Object) -> None:
 def serve(run: Pass, request: Incoming) -> Response:
     if request.path == "/broken":
         raise ValueError("the handler broke")
-    seen = [request.method, request.path, request.query, request.header("X-Note"), request.text(), request.peer]
+    seen = [
+        request.method,
+        request.path,
+        request.query,
+        request.header("X-Note"),
+        request.text(),
+        request.peer,
+    ]
     return Response.of_json({"seen": seen, "widgets": names(run.list(WIDGET))}, 201)
