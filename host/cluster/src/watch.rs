@@ -68,7 +68,8 @@ impl Position {
 impl Connection {
     pub(crate) async fn follow(&self, store: &Store) {
         let of = &store.scope().of;
-        let (mut must_list, mut retry) = (store.position().is_none(), FIRST_RETRY);
+        // Each swap starts the watch again, so under frequent swaps none runs its whole time.
+        let (mut must_list, mut retry) = (store.position().is_none() || store.is_littered(), FIRST_RETRY);
         loop {
             let started = Instant::now();
             match self.round(store, &mut must_list).await {

@@ -21,6 +21,9 @@ use tokio::sync::watch;
 use super::{objects::Objects, subscriptions::Subscriptions};
 use crate::Wakeup;
 
+/// Tombstones that a store may hold beyond one for each object.
+const SPARE_TOMBSTONES: usize = 100;
+
 /// What one watch covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scope {
@@ -129,6 +132,12 @@ impl Store {
         inner
             .tombstones
             .retain(|_, stone| stone.version > position || (stone.uid.is_some() && stone.round >= mark));
+    }
+
+    /// Whether it holds so many tombstones that they are worth a list. Watches that are cut short drop none.
+    pub fn is_littered(&self) -> bool {
+        let inner = self.inner.lock();
+        inner.tombstones.len() > SPARE_TOMBSTONES + inner.objects.size().0
     }
 
     /// Ends when someone needs a list that started later than the last one.

@@ -256,3 +256,20 @@ fn a_change_looks_only_at_the_queries_filed_under_it() {
     let changed = object(&Key::from("x/n7"), "u", 1, &mut Rng::with_seed(0));
     assert!((1..=2).contains(&subscriptions.candidates(changed.key(), None, Some(&changed)).count()));
 }
+
+#[test]
+fn tombstones_that_pile_up_call_for_a_list_which_drops_them() {
+    let of = Type::new("v1", "Pod");
+    let store = Store::new(Scope { of: of.clone(), namespace: None, selector: Default::default() });
+    let littered = (1..=200).position(|n| {
+        let text = json!({"metadata": {"name": format!("p{n}"), "uid": format!("{n}"), "resourceVersion": format!("{n}")}});
+        let object = Object::parse(&text.to_string(), &of).unwrap();
+        // When the watch is first, nothing later tells of this object again.
+        store.watched_gone(&object);
+        store.replied_gone(&object);
+        store.is_littered()
+    });
+    assert_eq!(littered, Some(100));
+    store.list_done(store.mark());
+    assert!(!store.is_littered());
+}
