@@ -14,6 +14,8 @@ pub struct Usage {
     pub cpu: Duration,
     /// Its resident set.
     pub resident: u64,
+    /// The part of that which no file backs, and which the kernel therefore cannot drop.
+    pub anonymous: u64,
     /// The largest that its resident set has been.
     pub peak: u64,
     /// Its resident set, with each shared page divided among those who map it, and its memory files whole.
@@ -51,6 +53,7 @@ impl Usage {
         Ok(Self {
             cpu: cpu_time(&stat).with_context(|| format!("cannot parse /proc/{pid}/stat"))?,
             resident: field(&status, "VmRSS:")? << 10,
+            anonymous: field(&status, "RssAnon:")? << 10,
             peak: field(&status, "VmHWM:")? << 10,
             proportional: (field(&rollup, "Pss:")? << 10) + memory_files,
             threads: field(&status, "Threads:")?,

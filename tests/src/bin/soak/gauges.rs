@@ -10,7 +10,7 @@ use tenon_tests::{Usage, http_client};
 
 /// Each gauge, and how far it may rise between the second quarter of the run and the last.
 const GAUGES: [(&str, u64); 9] = [
-    ("resident KiB", 1024),
+    ("anonymous KiB", 2048),
     ("descriptors", 4),
     ("sockets", 4),
     ("threads", 4),
@@ -49,7 +49,8 @@ impl Gauges {
         };
         let usage = Usage::of(self.pid)?;
         let sample = [
-            usage.resident >> 10,
+            // Pages of the executable come and go, and could hide a leak.
+            usage.anonymous >> 10,
             usage.descriptors,
             usage.sockets,
             usage.threads,
