@@ -42,10 +42,10 @@ pub(crate) fn parse(text: &str) -> Result<Url, &'static str> {
 
 /// A URL, valid or not, without the parts where people put passwords and tokens.
 pub(crate) fn shown(text: &str) -> String {
-    let text = text.split(['?', '#']).next().unwrap_or_default();
-    // Lenient parsers take any number of slashes of either kind after a scheme.
+    // Lenient parsers skip tabs and line ends, and take any number of slashes of either kind after a scheme.
+    let text = &*text.split(['?', '#']).next().unwrap_or_default().replace(['\t', '\n', '\r'], "");
     let scheme = text.split_once(':').filter(|(_, rest)| rest.starts_with(['/', '\\']));
-    let rest = scheme.map_or(text, |(_, rest)| rest.trim_start_matches(['/', '\\', '\t', '\n', '\r']));
+    let rest = scheme.map_or(text, |(_, rest)| rest.trim_start_matches(['/', '\\']));
     let authority = rest.split('/').next().unwrap_or_default();
     format!("{}{}", &text[..text.len() - rest.len()], &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
@@ -71,7 +71,7 @@ mod tests {
     fn a_url_is_shown_without_its_password_or_query() {
         assert_eq!(shown("https://me:p@ss@db.test/a@b?token=x"), "https://db.test/a@b");
         assert_eq!(shown("me:pass@db.test#token"), "db.test");
-        assert_eq!(shown("http:///me:pass@db.test"), "http:///db.test");
+        assert_eq!(shown("http:\r///me:pass@db.test"), "http:///db.test");
         assert_eq!(shown("http:/me:pass@db.test/a://b"), "http:/db.test/a://b");
     }
 
