@@ -40,8 +40,9 @@ fn url(text: &str) -> Option<()> {
     if let Ok(lenient) = Url::parse(text)
         && lenient.password().is_some()
     {
-        let shown = Url::parse(&target::shown(text));
-        assert!(!shown.is_ok_and(|shown| shown.password().is_some()), "{}", target::shown(text));
+        // The password goes together with the @ that ends it.
+        let marks = |text: &str| text.split(['?', '#']).next().unwrap_or_default().matches('@').count();
+        assert!(marks(&target::shown(text)) < marks(text), "{}", target::shown(text));
     }
     let url = target::parse(text).ok()?;
     // Its text may have grown past the limit by being encoded.
