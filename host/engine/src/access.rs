@@ -16,6 +16,7 @@ use crate::{
     Cache, Cluster, Revision,
     allowance::Allowance,
     cache::{Holders, Subscription, Wake},
+    owners::{Owner, Verdicts},
 };
 
 /// Answers reads from the cache, and subscribes to them.
@@ -122,12 +123,22 @@ pub(crate) struct Writer<'a> {
     pub(crate) allowance: &'a Allowance,
     pub(crate) manager: String,
     pub(crate) doubts: Mutex<Vec<Doubt>>,
+    pub(crate) owners: Verdicts,
 }
 
 impl Writer<'_> {
     fn doubt(&self, Target { source, key }: &Target) -> Doubt {
         let of = self.revision.spec.grant.kind(source).of();
         Doubt { cluster: self.revision.cluster(source).clone(), of, key: key.clone() }
+    }
+
+    /// Whether the owner is gone, or has begun to go unbeknown to the cache. Asking tells the cache.
+    async fn has_gone(&self, owner: &Owner<'_>) -> bool {
+        let it = self.doubt(&owner.target);
+        let was_deleting = self.cache.holders(&*it.cluster, &it.of, &it.key).show_deleting();
+        let is_there = |live: Arc<Object>| live.uid() == owner.uid && (was_deleting || !live.is_deleting());
+        // Without an answer the child is made, and at worst collected again.
+        it.settle(self.cache).await.is_ok_and(|live| !live.is_some_and(is_there))
     }
 }
 
@@ -143,6 +154,13 @@ impl Api for Writer<'_> {
         }
         let it = self.doubt(target);
         let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
+        if let (None, Request::Apply(body) | Request::Create(body)) = (known, request)
+            && let Some(owner) = Owner::of(self.revision, target, body)
+            && before.lost_child_of(owner.uid)
+            && self.owners.is_gone(owner.uid, self.has_gone(&owner)).await
+        {
+            return Err(ApiError::new(409, "Conflict", format!("its owner {} is gone", owner.target.key)));
+        }
         let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
         match &reply {
             Ok(Reply::Object(object)) => it.renew(self.cache, before).put(object),

@@ -18,6 +18,7 @@ mod decision;
 mod events;
 mod handler;
 mod observer;
+mod owners;
 mod pass;
 mod policy;
 mod probe;

@@ -23,6 +23,7 @@ use crate::{
     damper::Damper,
     decision::{SHOWN_BYTES, forward_logs, input, is_paused},
     events::{self, EventLog},
+    owners::Verdicts,
     queue::{Job, Next},
     trial::Casting,
 };
@@ -233,7 +234,14 @@ impl Run<'_> {
         } else {
             let manager = spec.grant.field_manager(controller);
             let Self { revision, cache, allowance, .. } = *self;
-            let writer = Writer { revision, cache, allowance, manager, doubts: Mutex::default() };
+            let writer = Writer {
+                revision,
+                cache,
+                allowance,
+                manager,
+                doubts: Mutex::default(),
+                owners: Verdicts::default(),
+            };
             let outcomes = execute(&spec.grant, plan, &writer).await;
             memory.doubts = writer.doubts.into_inner();
             outcomes

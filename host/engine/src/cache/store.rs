@@ -12,6 +12,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ use crate::Wakeup;
 
 /// Tombstones that a store may hold beyond one for each object.
 const SPARE_TOMBSTONES: usize = 100;
+/// Longer than another kind's watch can stall unnoticed.
+const MOURNING: Duration = Duration::from_secs(60);
 
 /// What one watch covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +86,8 @@ struct Inner {
     /// The watch has delivered everything up to this version.
     position: u64,
     tombstones: HashMap<Key, Tombstone>,
+    /// When each controller, by UID, last lost an object here. Kept for [`MOURNING`] at least.
+    bereaved: HashMap<Box<str>, Instant>,
     /// Counts calls of [`Store::mark`].
     round: u64,
 }
@@ -283,6 +288,10 @@ impl Store {
         self.inner.lock().objects.get(key).cloned()
     }
 
+    pub(crate) fn lost_child_of(&self, owner: &str) -> bool {
+        self.inner.lock().bereaved.contains_key(owner)
+    }
+
     /// Answers a query and subscribes `reader` to it in one step, so that no change falls in between.
     pub(crate) fn read(
         self: &Arc<Self>,
@@ -353,6 +362,14 @@ impl Inner {
     fn set(&mut self, key: &Key, new: Option<&Arc<Object>>) {
         let old = self.objects.set(key, new);
         let (old, new) = (old.as_deref(), new.map(|new| &**new));
+        if let Some(owner) = old.filter(|_| new.is_none()).and_then(Object::controller) {
+            // Sweeping only when full, and then making room, keeps the cost of an insertion constant.
+            if self.bereaved.len() == self.bereaved.capacity() {
+                self.bereaved.retain(|_, since| since.elapsed() < MOURNING);
+                self.bereaved.reserve(self.bereaved.len());
+            }
+            self.bereaved.insert(owner.into(), Instant::now());
+        }
         self.listeners.values().for_each(|listener| listener(old, new));
         self.subscriptions.changed(&self.kind, key, old, new);
     }
