@@ -8,6 +8,7 @@ mod compatibility;
 mod diff;
 mod egress;
 mod explain;
+mod faults;
 mod finalizers;
 mod install;
 mod isolation;

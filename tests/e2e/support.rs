@@ -8,8 +8,11 @@ use tenon_tests::{
 
 pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
 
-pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
-    let policies = files::repository_documents(&[
+pub(crate) static CLUSTER: SharedCluster =
+    SharedCluster::new(|| Ok([policy_crds()?, Installation::crds()?].concat()));
+
+pub(crate) fn policy_crds() -> Result<Vec<Value>> {
+    files::repository_documents(&[
         WIDGET_CRDS,
         "guests/bitflow/crds.yaml",
         "guests/examples/mirror/crds.yaml",
@@ -18,9 +21,8 @@ pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",
         "tests/guests/unruly/crds.yaml",
-    ])?;
-    Ok([policies, Installation::crds()?].concat())
-});
+    ])
+}
 
 pub(crate) const STUNT: Kind = Kind::new("test.example.com/v1", "Stunt", "stunts");
 

@@ -7,21 +7,22 @@ use tenon_tests::{CONFIG_MAP, Host, Kind, Namespace, POD, condition, files};
 
 use crate::support::CLUSTER;
 
-const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
-const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
-const SERVICE: Kind = Kind::new("v1", "Service", "services");
+pub(crate) const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
+pub(crate) const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
+pub(crate) const SERVICE: Kind = Kind::new("v1", "Service", "services");
 
 async fn start(ns: &Namespace, strategy: &str) -> Result<Host> {
     let settings = json!({"cleanupStrategy": strategy});
     ns.host(&[files::policy("webapp")?])?.settings("webapp", &settings)?.start().await
 }
 
+pub(crate) fn is_available(app: &Value) -> bool {
+    condition(app, "Ready") == "True/Available"
+        && app["status"]["observedGeneration"] == app["metadata"]["generation"]
+}
+
 async fn until_available(ns: &Namespace, name: &str) -> Result<Value> {
-    ns.until(WEB_APP, name, |app| {
-        condition(app, "Ready") == "True/Available"
-            && app["status"]["observedGeneration"] == app["metadata"]["generation"]
-    })
-    .await
+    ns.until(WEB_APP, name, is_available).await
 }
 
 async fn put_blog(ns: &Namespace, greeting: &str) -> Result<Value> {

@@ -22,7 +22,7 @@ mod wait;
 pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
 pub use host::{Host, Launch, Refusal};
-pub use http::http_client;
+pub use http::{http_client, http_client_trusting};
 pub use installation::Installation;
 pub use kind::{
     BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, EVENT, Kind, POD, POLICY, WIDGET, WORKFLOW, WORKFLOW_NODE,

@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod cargo;
 mod demo;
+mod faults;
 mod fuzz;
 mod generate;
 mod guests;
@@ -35,6 +36,7 @@ usage: cargo xtask TASK
                      build an optimised host, and check that swaps and churn make nothing grow
   fuzz [TARGET...] [--seconds N]
                      fuzz the parsers with libFuzzer; `-- --help` lists the targets
+  faults [CASE...]   build, and run the fault matrix: all of it, or cases such as webapp/kill or '*/stall'
   generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
   lint               check formatting, and lint Rust, Python, JavaScript and Go";
@@ -68,6 +70,7 @@ fn run() -> Result<()> {
         ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["fuzz", "--", args @ ..] | ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
+        ["faults", cases @ ..] => faults::run(&Workspace::load()?, cases),
         ["generate"] => generate::run(&Workspace::load()?),
         ["package"] => package::run(&Workspace::load()?, build::Profile::Release),
         ["package", "--debug"] => package::run(&Workspace::load()?, build::Profile::Dev),

@@ -1,6 +1,6 @@
 //! The `bitflow` policy. Its pods are bound and given addresses by simulated nodes, and run nothing.
 
-mod scenarios;
+pub(crate) mod scenarios;
 mod upstream;
 
 use std::path::Path;

@@ -14,12 +14,12 @@ fn pod_spec() -> Value {
     json!({"containers": [{"name": "main", "image": "example.com/step"}]})
 }
 
-async fn put_source(ns: &Namespace, name: &str, labels: Value) -> Result<Value> {
+pub(crate) async fn put_source(ns: &Namespace, name: &str, labels: Value) -> Result<Value> {
     let url = format!("http://192.0.2.1/{name}");
     ns.put(SOURCE, name, json!({"metadata": {"labels": labels}, "spec": {"url": url}})).await
 }
 
-async fn put_step(ns: &Namespace, name: &str, key: &str, value: &str) -> Result<Value> {
+pub(crate) async fn put_step(ns: &Namespace, name: &str, key: &str, value: &str) -> Result<Value> {
     let spec = json!({
         "ingest": [{"key": key, "value": value}],
         "outputs": [{"name": "out", "url": "tcp://:9000", "labels": {"stage": name}}],
@@ -28,11 +28,15 @@ async fn put_step(ns: &Namespace, name: &str, key: &str, value: &str) -> Result<
     ns.put(STEP, name, json!({"spec": spec})).await
 }
 
+pub(crate) fn output_url(pod: &Value) -> String {
+    format!("tcp://{}:9000", text(&pod["status"]["podIP"]))
+}
+
 /// Waits for a pod to run with this CPU limit, and for its output to have its address. Returns both.
 async fn until_running(ns: &Namespace, name: &str, cpu: &str) -> Result<(Value, Value)> {
     let is_sized = |pod: &Value| pod["spec"]["containers"][0]["resources"]["limits"]["cpu"] == cpu;
     let pod = ns.until(POD, name, |pod| is_sized(pod) && pod["status"]["podIP"].is_string()).await?;
-    let url = format!("tcp://{}:9000", text(&pod["status"]["podIP"]));
+    let url = output_url(&pod);
     Ok((pod, ns.until(SOURCE, &format!("output.{name}.out"), |source| source["spec"]["url"] == *url).await?))
 }
 

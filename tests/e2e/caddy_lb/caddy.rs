@@ -80,7 +80,7 @@ impl Caddy {
     }
 
     /// Reads from the admin API.
-    pub(super) async fn get(&self, path: &str) -> Result<Value> {
+    pub(crate) async fn get(&self, path: &str) -> Result<Value> {
         Ok(fetch(&format!("{}{path}", self.url())).await?.error_for_status()?.json().await?)
     }
 

@@ -6,7 +6,7 @@ mod draining;
 mod faults;
 mod lifecycle;
 mod members;
-mod scene;
+pub(crate) mod scene;
 mod tap;
 mod webhook;
 

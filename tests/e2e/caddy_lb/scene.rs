@@ -9,21 +9,21 @@ use super::{
     caddy::{Caddy, Port, fetch},
 };
 
-pub(super) const POLICY: &str = "caddy-lb";
-pub(super) const SERVICE: Kind = Kind::new("v1", "Service", "services");
+pub(crate) const POLICY: &str = "caddy-lb";
+pub(crate) const SERVICE: Kind = Kind::new("v1", "Service", "services");
 pub(super) const OPT_IN: &str = "kusionstack.io/control";
 pub(super) const LISTEN_PORT: &str = "tenon.dev/listen-port";
-pub(super) const STATUS: &str = "tenon.dev/lb-status";
+pub(crate) const STATUS: &str = "tenon.dev/lb-status";
 pub(super) const CONDITIONS: &str = "pod.kusionstack.io/available-conditions";
 pub(super) const CLEAN: &str = "resource-consist.kusionstack.io/clean-finalizer";
 /// The finalizer that a Service named `web` puts on its Pods.
 pub(super) const PROTECTION: &str = "prot.podopslifecycle.kusionstack.io/9705eb7ac2c98403";
 
 pub(crate) struct Scene {
-    pub(super) ns: Namespace,
+    pub(crate) ns: Namespace,
     pub(crate) caddy: Caddy,
-    pub(super) listen: Port,
-    target: Port,
+    pub(crate) listen: Port,
+    pub(crate) target: Port,
 }
 
 impl Scene {
@@ -33,7 +33,7 @@ impl Scene {
     }
 
     /// Prepares a host that may call `admin_url`, and nothing else.
-    pub(super) fn launch(&self, admin_url: &str, mut settings: Value) -> Result<Launch> {
+    pub(crate) fn launch(&self, admin_url: &str, mut settings: Value) -> Result<Launch> {
         settings["adminUrl"] = admin_url.into();
         let launch = self.ns.host(&[files::policy(POLICY)?])?.settings(POLICY, &settings)?;
         Ok(launch.args(["--allow", &format!("{admin_url}/")]))
@@ -51,11 +51,11 @@ impl Scene {
         })
     }
 
-    pub(super) async fn put_service(&self) -> Result<Value> {
+    pub(crate) async fn put_service(&self) -> Result<Value> {
         self.ns.put(SERVICE, "web", self.service("web")).await
     }
 
-    pub(super) fn pod(&self, app: &str) -> Value {
+    pub(crate) fn pod(&self, app: &str) -> Value {
         let ports = json!([{"name": "http", "containerPort": self.target.number}]);
         json!({
             "metadata": {"labels": {"app": app}},
@@ -106,7 +106,7 @@ impl Scene {
         format!("/config/apps/http/servers/k8s_{}_web", self.ns.name)
     }
 
-    pub(super) async fn listener(&self) -> Result<Value> {
+    pub(crate) async fn listener(&self) -> Result<Value> {
         self.caddy.get(&self.listener_path()).await
     }
 
@@ -140,7 +140,7 @@ impl Scene {
 }
 
 /// An annotation that holds JSON; null if there is none.
-pub(super) fn annotation(object: &Value, name: &str) -> Value {
+pub(crate) fn annotation(object: &Value, name: &str) -> Value {
     serde_json::from_str(text(&object["metadata"]["annotations"][name])).unwrap_or_default()
 }
 
@@ -149,12 +149,12 @@ pub(super) fn keys(pod: &Value) -> Value {
     annotation(pod, CONDITIONS)["expectedFinalizers"].as_object().cloned().unwrap_or_default().into()
 }
 
-pub(super) fn is_protected(pod: &Value) -> bool {
+pub(crate) fn is_protected(pod: &Value) -> bool {
     pod["metadata"]["finalizers"].as_array().is_some_and(|all| all.contains(&PROTECTION.into()))
 }
 
 /// Whether a Pod has neither a finalizer nor a key.
-pub(super) fn is_free(pod: &Value) -> bool {
+pub(crate) fn is_free(pod: &Value) -> bool {
     pod["metadata"]["finalizers"].is_null() && keys(pod) == json!({})
 }
 

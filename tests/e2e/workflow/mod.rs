@@ -1,6 +1,6 @@
 //! The `workflow` policy. Nothing injects faults here: chaos objects and StatusChecks are only stored.
 
-mod scenarios;
+pub(crate) mod scenarios;
 mod tasks_and_checks;
 mod upstream;
 
@@ -18,7 +18,7 @@ const NETWORK_CHAOS: Kind = chaos("NetworkChaos", "networkchaos");
 const POD_CHAOS: Kind = chaos("PodChaos", "podchaos");
 const SCHEDULE: Kind = chaos("Schedule", "schedules");
 const STATUS_CHECK: Kind = chaos("StatusCheck", "statuschecks");
-const STRESS_CHAOS: Kind = chaos("StressChaos", "stresschaos");
+pub(crate) const STRESS_CHAOS: Kind = chaos("StressChaos", "stresschaos");
 const FAULTS: [Kind; 4] = [NETWORK_CHAOS, POD_CHAOS, SCHEDULE, STRESS_CHAOS];
 
 async fn start(ns: &Namespace) -> Result<Host> {
@@ -26,7 +26,7 @@ async fn start(ns: &Namespace) -> Result<Host> {
 }
 
 /// Creates the Workflow `wf`, whose entry is the first template.
-async fn submit(ns: &Namespace, templates: Value) -> Result<Value> {
+pub(crate) async fn submit(ns: &Namespace, templates: Value) -> Result<Value> {
     ns.put(WORKFLOW, "wf", json!({"spec": {"entry": templates[0]["name"], "templates": templates}})).await
 }
 
@@ -44,7 +44,7 @@ async fn until_node(ns: &Namespace, template: &str, of_type: &str, expected: &st
 }
 
 /// Has the simulated kubelet end the only Pod with this exit code and log.
-async fn end_pod(ns: &Namespace, exit_code: i32, log: &str) -> Result<()> {
+pub(crate) async fn end_pod(ns: &Namespace, exit_code: i32, log: &str) -> Result<()> {
     let pods = ns.until_count(POD, 1).await?;
     let annotations = json!({"dev.tenon.dev/exit-code": exit_code.to_string(), "dev.tenon.dev/log": log});
     ns.patch(POD, name(&pods[0]), json!({"metadata": {"annotations": annotations}})).await.map(drop)

@@ -14,13 +14,13 @@ use crate::support::CLUSTER;
 /// Deadlines are cut to whole seconds, so this leaves a fault at least two to be created in.
 const SHORT: &str = "3s";
 /// Longer than any test.
-const LONG: &str = "1h";
+pub(crate) const LONG: &str = "1h";
 
-fn group(of_type: &str, deadline: &str, children: &[&str]) -> Value {
+pub(crate) fn group(of_type: &str, deadline: &str, children: &[&str]) -> Value {
     json!({"name": "main", "templateType": of_type, "deadline": deadline, "children": children})
 }
 
-fn pause(deadline: &str) -> Value {
+pub(crate) fn pause(deadline: &str) -> Value {
     json!({"name": "pause", "templateType": "Suspend", "deadline": deadline})
 }
 
@@ -30,7 +30,7 @@ fn fault(mut fields: Value) -> Value {
     fields
 }
 
-fn stress(deadline: &str) -> Value {
+pub(crate) fn stress(deadline: &str) -> Value {
     let spec = fault(json!({"stressors": {"cpu": {"workers": 2}}}));
     json!({"name": "stress", "templateType": "StressChaos", "deadline": deadline, "stressChaos": spec})
 }

@@ -1,0 +1,103 @@
+//! Each bundled policy's main scenario with one fault injected, held to a run without. See docs/reliability.md.
+
+mod fault;
+mod matrix;
+mod outage;
+mod proxy;
+mod reference;
+mod run;
+mod scenarios;
+mod site;
+mod state;
+mod yardstick;
+
+use std::{env, time::Instant};
+
+use anyhow::{Result, ensure};
+use tenon_tests::block_on;
+
+use self::{
+    fault::{Class, Place},
+    matrix::Case,
+    scenarios::SCRIPTS,
+    site::Site,
+};
+
+const SEED: u64 = 2022;
+/// Always in the sample. In these the garbage collector takes children whose owner the host still believes in.
+const PINNED: [&str; 2] = ["widget/delay/watch.widgets", "bitflow/delay/watch.bitflow-steps"];
+
+#[test]
+fn a_seeded_sample_of_faults_changes_no_outcome() -> Result<()> {
+    block_on(async {
+        let site = Site::start().await?;
+        let mut cases = matrix::cases(&site, SCRIPTS).await?;
+        // A write that repeats, or that races the garbage collector, may not happen in every run.
+        cases.retain(|case| match &case.fault.place {
+            Place::Write(id) => id.number == 1 && (id.stage, &*id.method) != ("delete", "delete"),
+            Place::Writes(stage) => *stage != "delete",
+            Place::Event(..) | Place::Watch(_) => true,
+        });
+        cases.retain(|case| case.fault.class != Class::Restart || case.to_string().contains("/create/"));
+        cases.sort_by_key(Case::to_string);
+
+        // Each class meets two policies, and each policy four classes.
+        let (mut random, mut scripts) = (fastrand::Rng::with_seed(SEED), SCRIPTS);
+        random.shuffle(&mut scripts);
+        let cells = Class::ALL.into_iter().flat_map(|class| [class; 2]).zip(scripts.iter().cycle());
+        let sample = cells.filter_map(|(class, script)| {
+            let cell =
+                cases.iter().filter(|case| case.fault.class == class && case.script.policy == script.policy);
+            random.choice(cell.collect::<Vec<_>>()).cloned()
+        });
+        let pinned: Vec<_> =
+            cases.iter().filter(|case| PINNED.contains(&&*case.to_string())).cloned().collect();
+        assert_eq!(pinned.len(), PINNED.len());
+        let report = matrix::run(&site, sample.chain(pinned).collect()).await?;
+        report.ensure_none_failed()?;
+        for class in Class::ALL {
+            assert!(report.passed(|case| case.fault.class == class) > 0, "{class} never fired:\n{report}");
+        }
+        for script in SCRIPTS {
+            assert!(report.passed(|case| case.script.policy == script.policy) > 0, "{report}");
+        }
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "takes minutes: run `cargo xtask faults`"]
+fn no_fault_of_the_whole_matrix_changes_an_outcome() -> Result<()> {
+    let patterns = env::var("TENON_FAULTS").unwrap_or_default();
+    let patterns: Vec<_> = patterns.split_whitespace().collect();
+    let is_wanted = |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| agree(pattern, name));
+    block_on(async {
+        let (started, site) = (Instant::now(), Site::start().await?);
+        let mut cases = matrix::cases(&site, SCRIPTS.into_iter().filter(|it| is_wanted(it.policy))).await?;
+        cases.retain(|case| is_wanted(&case.to_string()));
+        for pattern in &patterns {
+            let is_known = cases.iter().any(|case| agree(pattern, &case.to_string()));
+            ensure!(
+                is_known,
+                "no case matches {pattern}: expected POLICY[/FAULT[/STAGE[/PLACE]]], or * for a part"
+            );
+        }
+        // Mixed, the cases that wait overlap those that work.
+        fastrand::Rng::with_seed(SEED).shuffle(&mut cases);
+        println!("running {} cases", cases.len());
+        let report = matrix::run(&site, cases.clone()).await?;
+        println!("\n{report}\nin {:.0?}\n", started.elapsed());
+        report.ensure_none_failed()?;
+        for Case { script, fault, .. } in &cases {
+            let passed =
+                report.passed(|case| case.script.policy == script.policy && case.fault.class == fault.class);
+            ensure!(passed > 0, "no case of {}/{} reached its fault", script.policy, fault.class);
+        }
+        Ok(())
+    })
+}
+
+/// Whether two paths are the same for as far as both go. A `*` in the pattern stands for any part.
+fn agree(pattern: &str, name: &str) -> bool {
+    pattern.split('/').zip(name.split('/')).all(|(wanted, part)| wanted == "*" || wanted == part)
+}

@@ -1,0 +1,179 @@
+//! A proxy on loopback between one host and the API server. It notes what passes, and injects one fault.
+
+mod upstream;
+mod watches;
+mod writes;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Request, State},
+    http::{Method, StatusCode},
+    response::{IntoResponse, Response},
+    serve::ListenerExt,
+};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use tenon_tests::Cluster;
+use tokio::{
+    net::TcpListener,
+    sync::{Mutex, watch},
+    task::JoinHandle,
+};
+
+use self::upstream::Call;
+pub(super) use self::{upstream::Upstream, writes::Write};
+use super::fault::{Fault, WriteId};
+
+#[derive(Default)]
+pub(super) struct Notes {
+    pub(super) stage: &'static str,
+    pub(super) has_fired: bool,
+    /// The writes that succeeded, without Events.
+    pub(super) writes: Vec<Write>,
+    /// The name in each watch event, by stage and resource.
+    pub(super) events: BTreeMap<(&'static str, String), Vec<String>>,
+    /// Someone else's changes that a write undid.
+    pub(super) lost_updates: Vec<String>,
+    /// Requests that did not reach the API server because it was away.
+    pub(super) unanswered: usize,
+    /// A reply is held back, and no write passes, until [`Proxy::thaw`].
+    pub(super) is_frozen: bool,
+    /// Counts thaws. A write that arrived before one is dropped.
+    era: usize,
+    is_writing: bool,
+    /// The writes that have met the fault.
+    struck: BTreeSet<WriteId>,
+    /// Watches that are holding events back.
+    lagging: usize,
+    cut: Option<watches::Cut>,
+    /// When the host last wrote, or was sent an event.
+    pub(super) active_at: Option<Instant>,
+}
+
+impl Notes {
+    /// Whether the host has been told all that the API server has said.
+    pub(super) fn is_abreast(&self) -> bool {
+        self.lagging == 0 && self.cut.is_none()
+    }
+
+    /// Whether there have been just this many writes, and no other is under way.
+    pub(super) fn has_rested_at(&self, writes: usize) -> bool {
+        self.writes.len() == writes && !self.is_writing && !self.is_frozen
+    }
+
+    pub(super) fn quiet_for(&self) -> Duration {
+        self.active_at.filter(|_| !self.is_writing).map_or(Duration::ZERO, |time| time.elapsed())
+    }
+}
+
+struct Relay {
+    upstream: Upstream,
+    fault: Option<Fault>,
+    notes: watch::Sender<Notes>,
+    /// Writes pass one at a time, so that "after this write" means before any other.
+    turn: Mutex<()>,
+}
+
+pub(super) struct Proxy {
+    relay: Arc<Relay>,
+    kubeconfig: NamedTempFile,
+    task: JoinHandle<()>,
+}
+
+impl Proxy {
+    pub(super) async fn start(cluster: &Cluster, upstream: Upstream, fault: Option<Fault>) -> Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let mut config: Value = serde_json::from_slice(&fs::read(cluster.kubeconfig())?)?;
+        config["clusters"][0]["cluster"] = json!({"server": format!("http://{}", listener.local_addr()?)});
+        let kubeconfig = NamedTempFile::new_in(cluster.dir())?;
+        fs::write(&kubeconfig, config.to_string())?;
+
+        let relay =
+            Arc::new(Relay { upstream, fault, notes: watch::Sender::default(), turn: Mutex::default() });
+        let router = Router::new().fallback(answer).with_state(relay.clone());
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let task = tokio::spawn(async { drop(axum::serve(listener, router).await) });
+        Ok(Self { relay, kubeconfig, task })
+    }
+
+    /// Leads to the proxy, which has no credentials of its own.
+    pub(super) fn kubeconfig(&self) -> &Path {
+        self.kubeconfig.path()
+    }
+
+    pub(super) fn notes(&self) -> watch::Ref<'_, Notes> {
+        self.relay.notes.borrow()
+    }
+
+    pub(super) async fn until(&self, holds: impl FnMut(&Notes) -> bool) {
+        drop(self.relay.notes.subscribe().wait_for(holds).await);
+    }
+
+    pub(super) fn enter(&self, stage: &'static str) {
+        self.relay.notes.send_modify(|notes| (notes.stage, notes.active_at) = (stage, Some(Instant::now())));
+    }
+
+    /// Breaks the connections of the held reply and of the writes behind it, and lets later ones pass.
+    pub(super) fn thaw(&self) {
+        self.relay.notes.send_modify(|notes| (notes.is_frozen, notes.era) = (false, notes.era + 1));
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.thaw();
+        self.task.abort();
+    }
+}
+
+async fn answer(State(relay): State<Arc<Relay>>, request: Request) -> Response {
+    let Ok(call) = Call::read(request).await else { return hang_up() };
+    // In a task of its own, so that a write is seen through and noted even if its host dies.
+    let answer = tokio::spawn(async move {
+        let answer = match call.method {
+            Method::GET if call.name.is_empty() => relay.collection(call).await,
+            Method::GET => relay.pass_on(&call).await,
+            _ if call.resource == "events" => relay.pass_on(&call).await,
+            _ => relay.write(&call).await,
+        };
+        answer.inspect_err(|_| relay.notes.send_modify(|notes| notes.unanswered += 1)).ok()
+    });
+    answer.await.ok().flatten().unwrap_or_else(hang_up)
+}
+
+impl Relay {
+    async fn pass_on(&self, call: &Call) -> Result<Response> {
+        Ok(self.upstream.fetch(call).await?.into_response())
+    }
+}
+
+/// A body that fails makes the server close the connection.
+fn hang_up() -> Response {
+    let broken = futures::stream::iter([Err::<Vec<u8>, _>(io::Error::other("hung up"))]);
+    (StatusCode::BAD_GATEWAY, Body::from_stream(broken)).into_response()
+}
+
+fn status(code: u16) -> Value {
+    let reason = match code {
+        409 => "Conflict",
+        410 => "Expired",
+        429 => "TooManyRequests",
+        _ => "InternalError",
+    };
+    json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": "injected"})
+}
+
+fn refusal(code: u16) -> Response {
+    (StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(status(code)))
+        .into_response()
+}
