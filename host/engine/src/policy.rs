@@ -186,7 +186,7 @@ impl Shared {
                 let _sender_is_held =
                     load.wait_for(|load| load.passes < limit && !load.exclusive).await.map(drop);
                 if job.is_none() {
-                    job = Some(self.queue.next().await);
+                    job = Some(self.queue.next(limit).await);
                 }
                 for revision in lineup.acting() {
                     revision

@@ -12,8 +12,11 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::Wakeup;
 
-/// Under a flood of changes, one pass in this many still comes from the backlog.
-const BACKLOG_SHARE: u32 = 4;
+/// While changes arrive, the backlog gets one turn in this many, and fills one slot in this many. Going first
+/// would not be enough for a change: its writes would still wait behind the backlog's in the API server.
+const BACKLOG_SHARE: usize = 4;
+/// After this long without a change, the backlog may fill every slot.
+const LULL: Duration = Duration::from_secs(1);
 /// Timers run on the monotonic clock, and policies name wall times. A long wait is cut into these.
 const LONGEST_TIMER: Duration = Duration::from_secs(6 * 3600);
 
@@ -56,16 +59,19 @@ struct State {
     /// By lane. A job that moved up leaves a stale copy behind, which is skipped.
     lanes: [VecDeque<Job>; 2],
     timers: BTreeSet<(Instant, Job)>,
-    turn: u32,
+    turn: usize,
     waiting: usize,
-    running: usize,
+    /// By lane.
+    running: [usize; 2],
+    /// When the next lull begins, unless another change comes first.
+    lull: Option<Instant>,
 }
 
 #[derive(Default)]
 struct Entry {
     wanted: Option<Lane>,
     reasons: Vec<Wakeup>,
-    running: bool,
+    running: Option<Lane>,
     held: bool,
     timer: Option<Instant>,
 }
@@ -73,21 +79,31 @@ struct Entry {
 impl Queue {
     /// Asks for a pass. One that is running now does not count.
     pub(crate) fn push(&self, job: &Job, why: Wakeup) {
-        if self.state.lock().push(job, why) {
+        let (mut state, is_change) = (self.state.lock(), matches!(why, Wakeup::Changed(..)));
+        if state.push(job, why) {
+            // A pass that wakes itself by its own writes does not get here.
+            if is_change {
+                state.lull = Some(Instant::now() + LULL);
+            }
+            drop(state);
             self.changed.notify_one();
         }
     }
 
     /// Waits for a job, which is the caller's until [`Self::finish`]. Cancelling this loses nothing.
-    pub(crate) async fn next(&self) -> (Job, Vec<Wakeup>) {
+    ///
+    /// `slots` is how many jobs the caller runs at once.
+    pub(crate) async fn next(&self, slots: usize) -> (Job, Vec<Wakeup>) {
         loop {
             let timer = {
                 let mut state = self.state.lock();
                 state.fire_timers();
-                if let Some(job) = state.pop() {
+                let has_its_share = state.running[Lane::Backlog as usize] >= slots.div_ceil(BACKLOG_SHARE);
+                let backlog_from = state.lull.filter(|at| has_its_share && *at > Instant::now());
+                if let Some(job) = state.pop(backlog_from.is_none()) {
                     return job;
                 }
-                state.timers.first().map(|(at, _)| *at)
+                state.timers.first().map(|(at, _)| *at).into_iter().chain(backlog_from).min()
             };
             match timer {
                 Some(at) => drop(tokio::time::timeout_at(at, self.changed.notified()).await),
@@ -98,8 +114,7 @@ impl Queue {
 
     /// Whether no job is running or waiting to.
     pub(crate) fn is_idle(&self) -> bool {
-        let state = self.state.lock();
-        state.running + state.waiting == 0
+        self.state.lock().is_idle()
     }
 
     /// The jobs that want a pass.
@@ -119,7 +134,6 @@ impl Queue {
     pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
         let mut state = self.state.lock();
         let reasons = state.withdraw(job);
-        state.running -= 1;
         if let Some(after) = next.after {
             let at = Instant::now() + after.min(LONGEST_TIMER);
             state.timers.insert((at, job.clone()));
@@ -129,15 +143,20 @@ impl Queue {
             state.push(job, why);
         }
         self.changed.notify_one();
-        state.running + state.waiting == 0
+        state.is_idle()
     }
 }
 
 impl State {
+    fn is_idle(&self) -> bool {
+        self.waiting == 0 && self.running == [0, 0]
+    }
+
     /// Forgets a job, and returns why it wanted a pass.
     fn withdraw(&mut self, job: &Job) -> Vec<Wakeup> {
         let entry = self.jobs.remove(job).unwrap_or_default();
         self.waiting -= usize::from(entry.wanted.is_some());
+        entry.running.inspect(|lane| self.running[*lane as usize] -= 1);
         entry.reasons
     }
 
@@ -151,7 +170,7 @@ impl State {
             return false;
         }
         self.waiting += usize::from(entry.wanted.replace(lane).is_none());
-        let can_start = !entry.running && !entry.held;
+        let can_start = entry.running.is_none() && !entry.held;
         if can_start {
             self.lanes[lane as usize].push_back(job.clone());
         }
@@ -168,21 +187,21 @@ impl State {
         }
     }
 
-    fn pop(&mut self) -> Option<(Job, Vec<Wakeup>)> {
+    fn pop(&mut self, from_backlog: bool) -> Option<(Job, Vec<Wakeup>)> {
         self.turn = (self.turn + 1) % BACKLOG_SHARE;
         let order = if self.turn == 0 { [Lane::Backlog, Lane::Fresh] } else { [Lane::Fresh, Lane::Backlog] };
-        for lane in order {
+        for lane in order.into_iter().filter(|lane| from_backlog || *lane == Lane::Fresh) {
             while let Some(job) = self.lanes[lane as usize].pop_front() {
                 let can_start =
-                    |entry: &&mut Entry| entry.wanted == Some(lane) && !entry.running && !entry.held;
+                    |entry: &&mut Entry| entry.wanted == Some(lane) && entry.running.is_none() && !entry.held;
                 let Some(entry) = self.jobs.get_mut(&job).filter(can_start) else { continue };
                 let Entry { timer, reasons, .. } =
-                    std::mem::replace(entry, Entry { running: true, ..Entry::default() });
+                    std::mem::replace(entry, Entry { running: Some(lane), ..Entry::default() });
                 if let Some(at) = timer {
                     self.timers.remove(&(at, job.clone()));
                 }
                 self.waiting -= 1;
-                self.running += 1;
+                self.running[lane as usize] += 1;
                 return Some((job, reasons));
             }
         }
@@ -196,6 +215,7 @@ mod tests {
 
     use super::*;
 
+    const SLOTS: usize = 8;
     const SECOND: Duration = Duration::from_secs(1);
 
     fn job(name: &str) -> Job {
@@ -207,14 +227,14 @@ mod tests {
         let queue = Queue::default();
         queue.push(&job("a"), Wakeup::Start);
         queue.push(&job("a"), Wakeup::Timer);
-        let (running, reasons) = queue.next().await;
+        let (running, reasons) = queue.next(SLOTS).await;
         assert_eq!(reasons, [Wakeup::Start, Wakeup::Timer]);
         (0..3).for_each(|_| queue.push(&running, Wakeup::Timer));
-        assert_eq!(queue.next().now_or_never(), None);
+        assert_eq!(queue.next(SLOTS).now_or_never(), None);
         assert!(!queue.finish(&running, Next::default()));
-        assert_eq!(queue.next().await, (running.clone(), vec![Wakeup::Timer]));
+        assert_eq!(queue.next(SLOTS).await, (running.clone(), vec![Wakeup::Timer]));
         assert!(queue.finish(&running, Next::default()));
-        assert_eq!(queue.next().now_or_never(), None);
+        assert_eq!(queue.next(SLOTS).now_or_never(), None);
     }
 
     #[tokio::test(start_paused = true)]
@@ -222,8 +242,26 @@ mod tests {
         let queue = Queue::default();
         queue.push(&job("old"), Wakeup::Start);
         (0..9).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Timer));
-        let order: Vec<_> = (0..5).map(|_| queue.next().now_or_never().unwrap().0.key.to_string()).collect();
+        let order: Vec<_> =
+            (0..5).map(|_| queue.next(SLOTS).now_or_never().unwrap().0.key.to_string()).collect();
         assert_eq!(order, ["0", "1", "2", "old", "3"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_backlog_leaves_most_slots_free_until_changes_cease() {
+        let (queue, start) = (Queue::default(), Instant::now());
+        let change = |name: &str| queue.push(&job(name), Wakeup::Changed("Kind".into(), name.into()));
+        let all_that_start = || std::iter::from_fn(|| queue.next(SLOTS).now_or_never()).count();
+        change("edited");
+        (0..6).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
+        assert_eq!(all_that_start(), 1 + 2);
+        queue.finish(&job("0"), Next::default());
+        assert_eq!(all_that_start(), 1);
+
+        queue.next(SLOTS).await;
+        assert_eq!(start.elapsed(), LULL);
+        change("1");
+        assert_eq!(all_that_start(), 2, "the echo of a pass's own write is no change");
     }
 
     #[tokio::test(start_paused = true)]
@@ -231,11 +269,11 @@ mod tests {
         for (held, waited) in [(false, Duration::ZERO), (true, SECOND)] {
             let (queue, start) = (Queue::default(), Instant::now());
             queue.push(&job("a"), Wakeup::Timer);
-            queue.finish(&queue.next().await.0, Next { after: Some(SECOND), held });
+            queue.finish(&queue.next(SLOTS).await.0, Next { after: Some(SECOND), held });
             queue.push(&job("a"), Wakeup::Timer);
-            assert!(queue.finish(&queue.next().await.0, Next::default()));
+            assert!(queue.finish(&queue.next(SLOTS).await.0, Next::default()));
             assert_eq!(start.elapsed(), waited);
-            assert!(tokio::time::timeout(SECOND * 5, queue.next()).await.is_err());
+            assert!(tokio::time::timeout(SECOND * 5, queue.next(SLOTS)).await.is_err());
         }
     }
 }
