@@ -30,6 +30,8 @@
 //! assert_eq!(test.get("ConfigMap", "default/web").unwrap()["data"]["ip"], "10.0.0.7");
 //! ```
 
+#[cfg(all(feature = "allocator", any(target_arch = "wasm32", test)))]
+mod arena;
 pub mod composite;
 pub mod conditions;
 pub mod consist;

@@ -13,6 +13,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// A pass makes hundreds of small allocations, and they are often freed on another thread.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // The host runs this in a child process. It is no command for users, so help and completions leave it out.
     if std::env::args_os().nth(1).is_some_and(|argument| argument == input::COMPILE) {

@@ -112,9 +112,9 @@ impl Connection {
             request = request.header("Impersonate-User", user);
         }
         let request = match body {
-            Some((content_type, body)) => {
-                request.header(CONTENT_TYPE, content_type).body(body.to_string().into_bytes().into())
-            }
+            Some((content_type, body)) => request
+                .header(CONTENT_TYPE, content_type)
+                .body(serde_json::to_vec(body).map_err(|error| lost(&error))?.into()),
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|error| ApiError::new(400, "BadRequest", error.to_string()))?;

@@ -62,11 +62,7 @@ impl Damper {
         self.passes = if self.inputs == inputs { self.passes + 1 } else { 1 };
         self.inputs = inputs;
         let counted = changes.iter().take(SAMPLE).map(|(step, written)| {
-            let request = hash((
-                &step.target,
-                written.request.verb(),
-                content(&written.request).map(|body| hash(&body)),
-            ));
+            let request = hash((&step.target, written.request.verb(), content(&written.request)));
             (
                 request,
                 self.requests
@@ -93,13 +89,19 @@ impl Damper {
     }
 }
 
-/// A request's body without its guards.
-fn content(request: &Request) -> Option<serde_json::Value> {
-    let mut body = request.body()?.clone();
-    if let Some(metadata) = body.get_mut("metadata").and_then(serde_json::Value::as_object_mut) {
-        metadata.retain(|name, _| name != "resourceVersion" && name != "uid");
+/// A hash of a request's body without its guards.
+fn content(request: &Request) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    for (name, value) in request.body()?.as_object()? {
+        match value.as_object().filter(|_| name == "metadata") {
+            Some(metadata) => metadata
+                .iter()
+                .filter(|(name, _)| *name != "resourceVersion" && *name != "uid")
+                .for_each(|member| member.hash(&mut hasher)),
+            None => (name, value).hash(&mut hasher),
+        }
     }
-    Some(body)
+    Some(hasher.finish())
 }
 
 fn inputs(pass: &Pass, changes: &[(&Step, &Written)]) -> u64 {

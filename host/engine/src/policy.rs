@@ -204,7 +204,8 @@ impl Shared {
                 && let Some((job, woken_by)) = job.take()
             {
                 self.load.send_modify(|load| *load = Load { passes: load.passes + 1, exclusive });
-                tokio::spawn(self.clone().run(lineup, job, woken_by));
+                // Boxed, because a task's future is copied several times and this one is large.
+                tokio::spawn(Box::pin(self.clone().run(lineup, job, woken_by)));
             }
         }
     }
