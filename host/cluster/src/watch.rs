@@ -1,6 +1,10 @@
 //! Keeping one store in step: list in pages, watch from there, resume when cut off, relist when too late.
 
-use std::{collections::HashSet, ops::ControlFlow, time::Duration};
+use std::{
+    collections::HashSet,
+    ops::{ControlFlow, RangeInclusive},
+    time::Duration,
+};
 
 use futures::{FutureExt, TryStreamExt};
 use http::Method;
@@ -25,8 +29,10 @@ use crate::{
 const WATCH_SECONDS: u64 = 45;
 /// A watch that outlives its end by this much has stalled.
 const STALL_MARGIN: Duration = Duration::from_secs(10);
-/// Small enough that a page adds little to the memory of a large cache.
-const PAGE: &str = "500";
+/// A list asks for pages of about this many bytes, so that one adds little to the memory of a large cache.
+const PAGE_BYTES: usize = 512 << 10;
+/// Objects in a page. The first page has the fewest, because it is what shows their size.
+const PAGE_OBJECTS: RangeInclusive<usize> = 50..=1000;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 
@@ -55,6 +61,11 @@ struct Event<'a> {
 
 fn decode<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, ApiError> {
     serde_json::from_str(text).map_err(|error| lost(&error))
+}
+
+/// How many objects to ask for after a page of this size.
+fn page_limit(objects: usize, bytes: usize) -> usize {
+    (objects.saturating_mul(PAGE_BYTES) / bytes.max(1)).clamp(*PAGE_OBJECTS.start(), *PAGE_OBJECTS.end())
 }
 
 impl Position {
@@ -148,11 +159,13 @@ impl Connection {
         mut each: impl FnMut(Vec<Object>, u64) -> ControlFlow<()>,
     ) -> Result<u64, ApiError> {
         let (path, selector) = (resource.collection(scope.namespace.as_deref()), scope.selector.to_string());
-        let mut next = String::new();
+        let (mut next, mut limit) = (String::new(), *PAGE_OBJECTS.start());
         loop {
-            let query = query([("limit", PAGE), ("labelSelector", &selector), ("continue", &next)]);
+            let query =
+                query([("limit", &limit.to_string()), ("labelSelector", &selector), ("continue", &next)]);
             let text = self.call(Method::GET, &format!("{path}?{query}"), None).await?;
             let page: Page<'_> = decode(&text)?;
+            limit = page_limit(page.items.as_ref().map_or(0, Vec::len), text.len());
             let objects = page.items.into_iter().flatten().map(|item| object(item.get(), &scope.of));
             let version = page.metadata.version()?;
             next = page.metadata.next;
@@ -193,5 +206,17 @@ impl Connection {
             store.caught_up(mark);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn larger_objects_come_in_shorter_pages() {
+        let after_fifty_of = |bytes: usize| page_limit(50, 50 * bytes);
+        assert_eq!([100, 4 << 10, 1 << 20].map(after_fifty_of), [1000, 128, 50]);
+        assert_eq!(page_limit(0, 0), 50);
     }
 }

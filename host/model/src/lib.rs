@@ -13,6 +13,7 @@ pub mod documents;
 mod grant;
 pub mod http;
 pub mod json;
+mod labels;
 mod limits;
 pub mod manifest;
 mod names;

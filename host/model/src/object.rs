@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     json::{self, Members, push_name},
+    labels::Labels,
     projection::Projected,
 };
 
@@ -99,7 +100,7 @@ pub struct Object {
     uid: Box<str>,
     version: u64,
     generation: i64,
-    labels: Box<[(Box<str>, Box<str>)]>,
+    labels: Labels,
     controller: Option<Box<str>>,
     finalizers: Box<[String]>,
     deleting: bool,
@@ -168,7 +169,7 @@ impl Object {
             uid: metadata.uid.unwrap_or_default(),
             version,
             generation: metadata.generation.unwrap_or_default(),
-            labels: metadata.labels.into_iter().flatten().collect(),
+            labels: Labels::new(&metadata.labels.unwrap_or_default()),
             controller: owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
@@ -214,8 +215,7 @@ impl Object {
 
     /// The value of one label.
     pub fn label(&self, key: &str) -> Option<&str> {
-        let index = self.labels.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?;
-        Some(&self.labels[index].1)
+        self.labels.get(key)
     }
 
     /// The UID of the owner that controls it.
