@@ -12,8 +12,9 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::Wakeup;
 
-/// While changes arrive, the backlog gets one turn in this many, and fills one slot in this many. Going first
-/// would not be enough for a change: its writes would still wait behind the backlog's in the API server.
+/// While changes arrive, the backlog gets one turn in this many. It also fills only one slot in this many, and
+/// a single one while a change is being worked on. Going first would not be enough for a change: its writes
+/// would still wait behind the backlog's in the API server.
 const BACKLOG_SHARE: usize = 4;
 /// After this long without a change, the backlog may fill every slot.
 const LULL: Duration = Duration::from_secs(1);
@@ -98,8 +99,9 @@ impl Queue {
             let timer = {
                 let mut state = self.state.lock();
                 state.fire_timers();
-                let has_its_share = state.running[Lane::Backlog as usize] >= slots.div_ceil(BACKLOG_SHARE);
-                let backlog_from = state.lull.filter(|at| has_its_share && *at > Instant::now());
+                let [backlog, fresh] = state.running;
+                let share = if fresh > 0 { 1 } else { slots.div_ceil(BACKLOG_SHARE) };
+                let backlog_from = state.lull.filter(|at| backlog >= share && *at > Instant::now());
                 if let Some(job) = state.pop(backlog_from.is_none()) {
                     return job;
                 }
@@ -254,7 +256,9 @@ mod tests {
         let all_that_start = || std::iter::from_fn(|| queue.next(SLOTS).now_or_never()).count();
         change("edited");
         (0..6).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
-        assert_eq!(all_that_start(), 1 + 2);
+        assert_eq!(all_that_start(), 1 + 1);
+        queue.finish(&job("edited"), Next::default());
+        assert_eq!(all_that_start(), 1);
         queue.finish(&job("0"), Next::default());
         assert_eq!(all_that_start(), 1);
 
