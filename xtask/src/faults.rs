@@ -5,7 +5,7 @@ use tenon_tools::Tool;
 
 use crate::{
     build::{self, Profile},
-    cargo,
+    cargo, program,
     workspace::Workspace,
 };
 
@@ -14,9 +14,7 @@ const TEST: &str = "faults::no_fault_of_the_whole_matrix_changes_an_outcome";
 
 /// Fills `dist`, and runs the cases that match any of `patterns`, or all.
 pub(crate) fn run(workspace: &Workspace, patterns: &[&str]) -> Result<()> {
-    for tool in Tool::CONTROL_PLANE.into_iter().chain([Tool::CADDY]) {
-        tenon_tools::find(tool)?;
-    }
+    program::require_control_plane(&[Tool::CADDY])?;
     build::run(workspace, Profile::Dev)?;
     let mut command = cargo::command(&["test", "--workspace", "--test", "e2e", "--"]);
     command.args(["--ignored", "--nocapture", "--exact", TEST]);

@@ -1,11 +1,12 @@
 //! `cargo xtask fuzz`.
 
-use std::{fs, os::unix::process::CommandExt, process::Command};
+use std::fs;
 
 use anyhow::{Context, Result};
 
 use crate::{
     cargo::{self, Artifacts},
+    program,
     workspace::Workspace,
 };
 
@@ -20,6 +21,5 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let fuzz = Artifacts::build(&mut build)?.executable("fuzz")?;
     let dir = workspace.target.join("fuzz");
     fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
-    let error = Command::new(&fuzz).args(args).current_dir(dir).exec();
-    Err(error).with_context(|| format!("cannot run {}", fuzz.display()))
+    program::exec(&fuzz, args, &dir)
 }

@@ -11,6 +11,7 @@ mod guests;
 mod lint;
 mod package;
 mod peers;
+mod program;
 mod publish;
 mod scripts;
 mod soak;

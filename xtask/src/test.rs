@@ -7,7 +7,7 @@ use tenon_tools::Tool;
 
 use crate::{
     build::{self, Profile},
-    cargo, generate, guests, package,
+    cargo, generate, guests, package, program,
     workspace::Workspace,
 };
 
@@ -21,15 +21,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if let Some(dir) = &upstream {
         ensure!(dir.is_dir(), "{UPSTREAM} names {}, which is not a directory", dir.display());
     }
-    for tool in Tool::CONTROL_PLANE.into_iter().chain([
-        Tool::KUBECTL,
-        Tool::CADDY,
-        Tool::COSIGN,
-        Tool::HELM,
-        Tool::REGISTRY,
-    ]) {
-        tenon_tools::find(tool)?;
-    }
+    program::require_control_plane(&[Tool::KUBECTL, Tool::CADDY, Tool::COSIGN, Tool::HELM, Tool::REGISTRY])?;
     guests::run(workspace, &[])?;
     build::host(workspace, Profile::Dev)?;
     generate::check(workspace)?;

@@ -7,8 +7,9 @@ use std::{
 };
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tenon_model::glob;
 
-use crate::{RuleError, Rules, rules::glob};
+use crate::{RuleError, Rules};
 
 /// Sends the names that fit a pattern to a fixed address. The `Host` header and the TLS name stay as they were.
 #[derive(Clone, Debug, PartialEq, Eq)]

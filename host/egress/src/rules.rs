@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use tenon_model::glob;
 use url::{Host, Url};
 
 use crate::{Override, address::is_local, target};
@@ -142,15 +143,6 @@ impl Rules {
         let relative = host.strip_suffix(&format!(".{}", self.cluster_domain)).unwrap_or(host);
         relative.strip_suffix(&format!(".{namespace}.svc")).is_some_and(|service| !service.is_empty())
     }
-}
-
-/// Matches `text` against a pattern in which `*` stands for any text.
-pub(crate) fn glob(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    let after_middle = parts.try_fold(rest, |rest, part| rest.split_once(part).map(|(_, after)| after));
-    after_middle.is_some_and(|rest| rest.ends_with(last))
 }
 
 #[cfg(test)]

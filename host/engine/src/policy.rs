@@ -121,6 +121,7 @@ impl Policy {
     /// Runs `lineup` from now on, and requeues every object behind any fresh changes.
     pub fn swap(&mut self, lineup: Lineup) {
         self.shared.lineup.send_replace(Arc::new(lineup));
+        self.shared.queue.note_swap();
         self.listeners = self.shared.listen();
         // Objects that the new revision does not claim get a turn too, in which they are forgotten.
         let remembered: Vec<_> = self.shared.memories.lock().keys().cloned().collect();

@@ -12,9 +12,9 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::Wakeup;
 
-/// While changes arrive, the backlog gets one turn in this many. It also fills only one slot in this many, and
-/// a single one while a change is being worked on. Going first would not be enough for a change: its writes
-/// would still wait behind the backlog's in the API server.
+/// While changes arrive, the backlog gets one turn in this many. That of a swap also fills only one slot in this
+/// many, and a single one while another pass runs. Going first would not be enough for a change: its writes would
+/// still wait behind the backlog's in the API server.
 const BACKLOG_SHARE: usize = 4;
 /// After this long without a change, the backlog may fill every slot.
 const LULL: Duration = Duration::from_secs(1);
@@ -66,6 +66,8 @@ struct State {
     running: [usize; 2],
     /// When the next lull begins, unless another change comes first.
     lull: Option<Instant>,
+    /// The backlog of a start is never held back: it has the changes and deadlines that the host missed.
+    has_swapped: bool,
 }
 
 #[derive(Default)]
@@ -91,6 +93,11 @@ impl Queue {
         }
     }
 
+    /// From now on the backlog is that of a swap.
+    pub(crate) fn note_swap(&self) {
+        self.state.lock().has_swapped = true;
+    }
+
     /// Waits for a job, which is the caller's until [`Self::finish`]. Cancelling this loses nothing.
     ///
     /// `slots` is how many jobs the caller runs at once.
@@ -101,7 +108,8 @@ impl Queue {
                 state.fire_timers();
                 let [backlog, fresh] = state.running;
                 let share = if fresh > 0 { 1 } else { slots.div_ceil(BACKLOG_SHARE) };
-                let backlog_from = state.lull.filter(|at| backlog >= share && *at > Instant::now());
+                let backlog_from =
+                    state.lull.filter(|at| state.has_swapped && backlog >= share && *at > Instant::now());
                 if let Some(job) = state.pop(backlog_from.is_none()) {
                     return job;
                 }
@@ -250,11 +258,12 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn the_backlog_leaves_most_slots_free_until_changes_cease() {
+    async fn the_backlog_of_a_swap_leaves_most_slots_free_until_changes_cease() {
         let (queue, start) = (Queue::default(), Instant::now());
         let change = |name: &str| queue.push(&job(name), Wakeup::Changed("Kind".into(), name.into()));
         let all_that_start = || std::iter::from_fn(|| queue.next(SLOTS).now_or_never()).count();
         change("edited");
+        queue.note_swap();
         (0..6).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
         assert_eq!(all_that_start(), 1 + 1);
         queue.finish(&job("edited"), Next::default());
@@ -266,6 +275,14 @@ mod tests {
         assert_eq!(start.elapsed(), LULL);
         change("1");
         assert_eq!(all_that_start(), 2, "the echo of a pass's own write is no change");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_backlog_of_a_start_fills_every_slot_whatever_changes() {
+        let queue = Queue::default();
+        queue.push(&job("edited"), Wakeup::Changed("Kind".into(), "edited".into()));
+        (1..SLOTS).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
+        assert_eq!(std::iter::from_fn(|| queue.next(SLOTS).now_or_never()).count(), SLOTS);
     }
 
     #[tokio::test(start_paused = true)]

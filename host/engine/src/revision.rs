@@ -42,13 +42,16 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Passes at once, unless a policy says otherwise.
+    pub const DEFAULT_CONCURRENCY: usize = 16;
+
     /// A revision that writes, with default limits and nothing outside its own cluster.
     pub fn new(module: Module, grant: Grant, cluster: Arc<dyn Cluster>) -> Self {
         Self {
             module,
             grant: Arc::new(grant),
             limits: Limits::default(),
-            concurrency: 16,
+            concurrency: Self::DEFAULT_CONCURRENCY,
             deletes_per_minute: None,
             dry_run: false,
             cluster,

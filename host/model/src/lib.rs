@@ -33,7 +33,7 @@ pub mod write;
 pub use grant::{Grant, GrantError};
 pub use limits::{Limits, Overrun};
 pub use manifest::Manifest;
-pub use names::{is_dns_label, printable};
+pub use names::{glob, is_dns_label, printable};
 pub use object::{Key, Object, ObjectError, Type};
 pub use projection::Projection;
 pub use query::{Facet, Filter, Query, ReadError, Source};

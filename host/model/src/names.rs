@@ -60,6 +60,15 @@ pub fn printable(text: &str, max: usize) -> String {
     shown
 }
 
+/// Matches `text` against a pattern in which `*` stands for any text.
+pub fn glob(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    let after_middle = parts.try_fold(rest, |rest, part| rest.split_once(part).map(|(_, after)| after));
+    after_middle.is_some_and(|rest| rest.ends_with(last))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,5 +85,19 @@ mod tests {
             assert!(!is_object_name(name), "{name:?}");
         }
         assert!(is_object_name("system:controller:job"));
+    }
+
+    #[test]
+    fn a_star_stands_for_any_text_and_the_rest_must_be_there_in_order() {
+        for (pattern, fits) in [
+            ("a/b/c", true),
+            ("*", true),
+            ("a*b*c", true),
+            ("a/b", false),
+            ("*c*b*", false),
+            ("a/b*b/c", false),
+        ] {
+            assert_eq!(glob(pattern, "a/b/c"), fits, "{pattern}");
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! Reading a spec's limits and egress rules.
 
 use tenon_egress::Rule;
+use tenon_engine::Spec;
 use tenon_model::{Limits, units};
 
 use crate::{Problem, api};
 
-const DEFAULT_CONCURRENCY: i32 = 16;
 const DEFAULT_DELETES_PER_MINUTE: i32 = 600;
 
 fn invalid(place: &str, problem: impl std::fmt::Display) -> Problem {
@@ -31,7 +31,7 @@ impl api::Limits {
     }
 
     pub(crate) fn passes_at_once(&self) -> usize {
-        self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).try_into().unwrap_or(1)
+        self.concurrency.map_or(Spec::DEFAULT_CONCURRENCY, |passes| passes.try_into().unwrap_or(1))
     }
 
     pub(crate) fn deletes(&self) -> u32 {

@@ -1,7 +1,8 @@
 //! Pulls, pushes and verifies modules in OCI registries.
 //!
 //! A module is stored in the CNCF's layout for Wasm artifacts, and signed with `cosign sign --key`. A registry
-//! is not trusted: every answer is bounded in size and time, and checked against its digest.
+//! is not trusted: every answer is bounded in size and time, and checked against its digest. The program must
+//! have installed a default provider for rustls.
 //!
 //! ```no_run
 //! # use tenon_registry::{Credentials, Error, Options, Registry};

@@ -25,6 +25,10 @@ use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 
 use crate::contender::Contender;
 
+/// The host's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures what the host spends on a workload, beside its peers. Needs Linux, and an otherwise idle machine.
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]

@@ -29,6 +29,7 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
     let mut widget = ns.get(WIDGET, &widget_name(0)).await?;
     widget["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
     let bare = Bare::new(&std::fs::read(&modules[1])?, widget.to_string())?;
+    let writes = Metrics::of_api_server(&ns).await?.writes();
     let (mut passes, mut calls) = (Vec::new(), Vec::new());
     for _ in 0..terms.rounds {
         let (cpu, before) = (at_rest(host).await?.cpu, Metrics::of_host(host).await?);
@@ -43,7 +44,7 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
             requeued.await?;
         }
         let (spent, after) = (at_rest(host).await?.cpu - cpu, Metrics::of_host(host).await?);
-        ensure!(made(&after, "tenon_writes_total") == 0.0, "the passes wrote");
+        ensure!(Metrics::of_api_server(&ns).await?.writes() == writes, "the passes wrote");
         passes.push(spent.as_secs_f64() * 1e6 / made(&after, "tenon_passes_total"));
         calls.push(bare.time(count * SWAPS)?.as_secs_f64() * 1e6);
     }

@@ -34,23 +34,20 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
             let usages = hosts.iter().map(|host| Usage::of(host.id())).collect::<Result<Vec<_>>>()?;
             let total = |size: fn(&Usage) -> u64| usages.iter().map(size).sum::<u64>() as f64 / MEGABYTE;
             let after = Metrics::of_api_server(&ns).await?;
-            let watches = KINDS.iter().map(|kind| after.watches(kind) - before.watches(kind)).sum();
+            let watches =
+                KINDS.iter().map(|kind| after.watches(kind) - before.watches(kind)).fold(0.0, f64::max);
             runs.add(contender, [total(|usage| usage.proportional), total(|usage| usage.resident), watches]);
             verify(&ns).await?;
         }
     }
     let title = format!("{} controllers, each with {WIDGETS_EACH} Widgets and three kinds", shares.len());
-    runs.print(&title, [("Proportional (MB)", 0), ("Resident (MB)", 0), ("Watches", 0)]);
+    runs.print(&title, [("Proportional (MB)", 0), ("Resident (MB)", 0), ("Watches of one kind", 0)]);
     target(
         "memory over controller-runtime's",
         runs.ratio(PROPORTIONAL, Some(Contender::ControllerRuntime)),
         0.1,
     );
-    target(
-        "watches of each kind",
-        runs.of(Contender::Tenon, WATCHES).map(|all| all / KINDS.len() as f64),
-        1.0,
-    );
+    target("watches of each kind", runs.of(Contender::Tenon, WATCHES), 1.0);
     let title = format!("MB for {} controllers, with shared pages counted once", shares.len());
     Ok(Chart { name: "policies", title, bars: runs.medians(PROPORTIONAL) })
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use tenon_tests::{Host, Namespace, eventually, files};
+use tenon_tests::{Host, Namespace, eventually, files, text};
 
 use crate::{
     Terms,
@@ -46,15 +46,17 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
         {
             let calm = Instant::now();
             tokio::time::sleep(CALM).await;
-            let started = Instant::now();
-            host.swap("widget", module).await?;
+            let replaced = Instant::now();
+            let line = host.swap("widget", module).await?;
+            let ago = jiff::Timestamp::now().duration_since(text(&line["timestamp"]).parse()?);
+            let started = Instant::now() - ago.unsigned_abs();
             let drained = eventually("the requeue is over", async || {
                 let waiting = Metrics::of_host(host).await?.sum("tenon_queue_depth", &[]);
                 ensure!(waiting == 0.0, "{waiting} Widgets wait");
                 Ok(())
             });
             drained.await?;
-            spans[0].push(calm + CALM / 4..started);
+            spans[0].push(calm + CALM / 4..replaced);
             spans[phase].push(started..Instant::now());
         }
         is_done.set(true);

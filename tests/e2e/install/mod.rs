@@ -131,8 +131,11 @@ fn check_audit_log(cluster: &Cluster) -> Result<()> {
         let own = events
             .iter()
             .filter(|event| event["impersonatedUser"]["username"] == format!("{account}-{policy}"));
+        // Access reviews are made by `create` too, but in no namespace.
+        let own = own.filter(|event| event["verb"] == "watch" || event["objectRef"]["namespace"].is_string());
         let verbs: Vec<_> = own.map(|event| text(&event["verb"])).collect();
-        ensure!(verbs.contains(&"watch") && verbs.contains(&"patch"), "{policy} used only {verbs:?}");
+        let wrote = verbs.contains(&"patch") || verbs.contains(&"create");
+        ensure!(verbs.contains(&"watch") && wrote, "{policy} used only {verbs:?}");
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures::future::OptionFuture;
 use serde_json::Value;
 use tenon_engine::{Cache, Egress, Policy, Revision, Spec};
@@ -24,6 +24,7 @@ use crate::input::{self, Stamp};
 
 /// Polling sees through every way of replacing a file: renames, symlink flips and network mounts.
 const POLL: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(2);
 
 /// What the policies of one `tenon run` share.
 pub(crate) struct Host {
@@ -66,15 +67,23 @@ impl Host {
         })
     }
 
-    /// Fails if an object holds a finalizer that `running` declares and `next` would never remove.
+    /// Fails if an object holds a finalizer that `running` declares and `next` would never remove. Waits for as
+    /// long as that cannot be told.
     async fn check_stranded(&self, running: &Grant, next: &Grant) -> Result<()> {
-        let holders = async {
+        let holders = async || {
             let (claims, kept) = (self.clusters.claims(running).await?, self.clusters.claims(next).await?);
             self.clusters.holders(&claims, &kept, 1).await
         };
-        match holders.await.context("cannot look for finalizers in use")?.first() {
-            Some(holder) => bail!("the new module would strand {holder}"),
-            None => Ok(()),
+        loop {
+            match holders().await.as_deref() {
+                Ok([]) => return Ok(()),
+                Ok([holder, ..]) => bail!("the new module would strand {holder}"),
+                Err(error) => {
+                    let reason = format!("cannot look for finalizers in use: {error}");
+                    warn!(policy = next.policy, reason, "waiting");
+                }
+            }
+            tokio::time::sleep(RETRY).await;
         }
     }
 }
@@ -119,13 +128,6 @@ impl Supervisor {
                     result
                 }
             };
-            let checked = async {
-                if let (Ok(Some(next)), Some(running)) = (&result, &running) {
-                    self.host.check_stranded(&running.revision().spec().grant, &next.spec().grant).await?;
-                }
-                result
-            };
-            let Some(result) = stop.run_until_cancelled(checked).await else { break };
             match result {
                 Ok(Some(revision)) => {
                     first = None;
@@ -171,10 +173,14 @@ impl Supervisor {
             module.serves() || !self.must_serve,
             "the new module has no server export, which --serve needs"
         );
-        if current.is_some_and(|current| current.spec().module.digest() == module.digest()) {
+        if current.as_ref().is_some_and(|current| current.spec().module.digest() == module.digest()) {
             return Ok(None);
         }
-        Ok(Some(self.prepare(self.host.spec(module, &self.settings)?).await))
+        let next = self.prepare(self.host.spec(module, &self.settings)?).await;
+        // The first module may start to run at any time.
+        let running = current.as_deref().map_or(&self.first, Revision::spec);
+        self.host.check_stranded(&running.grant, &next.spec().grant).await?;
+        Ok(Some(next))
     }
 
     async fn prepare(&self, spec: Spec) -> Revision {

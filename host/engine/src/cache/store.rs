@@ -86,7 +86,7 @@ struct Inner {
     /// The watch has delivered everything up to this version.
     position: u64,
     tombstones: HashMap<Key, Tombstone>,
-    /// When each controller, by UID, last lost an object here. Kept for [`MOURNING`] at least.
+    /// When each controller, by UID, last lost an object here. It counts for [`MOURNING`].
     bereaved: HashMap<Box<str>, Instant>,
     /// Counts calls of [`Store::mark`].
     round: u64,
@@ -289,7 +289,7 @@ impl Store {
     }
 
     pub(crate) fn lost_child_of(&self, owner: &str) -> bool {
-        self.inner.lock().bereaved.contains_key(owner)
+        self.inner.lock().bereaved.get(owner).is_some_and(|since| since.elapsed() < MOURNING)
     }
 
     /// Answers a query and subscribes `reader` to it in one step, so that no change falls in between.

@@ -54,32 +54,6 @@ impl Reply {
     pub(super) fn to(&self, request: &Request) -> Option<Result<Response, SendError>> {
         let is_method =
             self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(&request.method));
-        (is_method && fits(&self.url, &request.url)).then(|| self.answer.clone())
-    }
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inner
-        .and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
-        .is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_star_stands_for_any_text_and_the_rest_must_be_there_in_order() {
-        for (pattern, fits) in [
-            ("a/b/c", true),
-            ("*", true),
-            ("a*b*c", true),
-            ("a/b", false),
-            ("*c*b*", false),
-            ("a/b*b/c", false),
-        ] {
-            assert_eq!(super::fits(pattern, "a/b/c"), fits, "{pattern}");
-        }
+        (is_method && tenon_model::glob(&self.url, &request.url)).then(|| self.answer.clone())
     }
 }

@@ -9,7 +9,7 @@ use url::Url;
 use super::grammar;
 use crate::{
     Override, Properties, Rules, Target,
-    rules::{Call, Rule, glob},
+    rules::{Call, Rule},
     target,
 };
 
@@ -75,7 +75,7 @@ fn rule(input: &str) -> Option<()> {
     if input.len() > 1000 {
         return text.parse::<Rule>().ok().map(drop);
     }
-    assert_eq!(glob(text, called), fits(text, called));
+    assert_eq!(tenon_model::glob(text, called), fits(text, called));
 
     let rules = Rules { allow: vec![text.parse().ok()?], ..Rules::default() };
     let url = target::parse(called).ok()?;
