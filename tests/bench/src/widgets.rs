@@ -57,7 +57,12 @@ pub(crate) async fn populate(ns: &Namespace, count: usize, shares: &[String]) ->
 }
 
 /// The name and value of each Widget whose status comes to show its value.
-pub(crate) struct Reports(BoxStream<'static, std::io::Result<String>>);
+pub(crate) struct Reports {
+    client: kube::Client,
+    /// The last one seen.
+    version: String,
+    lines: BoxStream<'static, std::io::Result<String>>,
+}
 
 #[derive(Deserialize)]
 struct Event {
@@ -73,26 +78,41 @@ struct Widget {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Metadata {
     name: String,
+    resource_version: String,
 }
 
 impl Reports {
     async fn follow(ns: &Namespace) -> Result<Self> {
-        let get = |query: &str| http::Request::get(format!("{PATH}?{query}")).body(Vec::new());
-        let list: Value = ns.cluster.client().request(get("limit=1")?).await?;
-        let version = list["metadata"]["resourceVersion"].as_str().context("the list has no version")?;
-        let watch = get(&format!("watch=true&resourceVersion={version}"))?;
         let client = ns.cluster.client();
-        Ok(Self(client.request_stream(watch).await?.lines().boxed()))
+        let list: Value =
+            client.request(http::Request::get(format!("{PATH}?limit=1")).body(Vec::new())?).await?;
+        let version = list["metadata"]["resourceVersion"].as_str().context("the list has no version")?.into();
+        let mut reports = Self { client, version, lines: stream::empty().boxed() };
+        reports.watch().await?;
+        Ok(reports)
+    }
+
+    async fn watch(&mut self) -> Result<()> {
+        let watch = http::Request::get(format!("{PATH}?watch=true&resourceVersion={}", self.version));
+        self.lines = self.client.request_stream(watch.body(Vec::new())?).await?.lines().boxed();
+        Ok(())
     }
 
     pub(crate) async fn next(&mut self) -> Result<(String, String)> {
         loop {
-            let line = tokio::time::timeout(PATIENCE, self.0.next()).await.context("no Widget changes")?;
-            let line = line.context("the watch of Widgets ended")??;
+            let line =
+                tokio::time::timeout(PATIENCE, self.lines.next()).await.context("no Widget changes")?;
+            // The API server ends a watch that falls behind, as this one does beside a hundred busy processes.
+            let Some(line) = line.transpose()? else {
+                self.watch().await?;
+                continue;
+            };
             let Event { object: Widget { metadata, mut spec, status } } =
                 serde_json::from_str(&line).with_context(|| format!("the watch of Widgets says {line}"))?;
+            self.version = metadata.resource_version;
             if let Some(value) = spec.remove("value").filter(|value| status.get("observed") == Some(value)) {
                 return Ok((metadata.name, value));
             }
