@@ -143,13 +143,9 @@ pub(crate) fn strip_nulls(value: &mut Value) {
 /// The first 128 bits of the SHA-256 of `value` as compact JSON with sorted keys, in hexadecimal.
 ///
 /// These digests are stored in annotations, so the definition must never change.
-pub fn digest(value: Value) -> String {
-    digest_of(&value)
-}
-
-/// A `Map` keeps its keys sorted. If a dependency changed that, the test of the stored format would fail.
-pub(crate) fn digest_of(value: &Value) -> String {
-    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
+pub fn digest(mut value: Value) -> String {
+    value.sort_all_objects();
+    hex::encode(&Sha256::digest(value.to_string())[..16])
 }
 
 #[cfg(test)]

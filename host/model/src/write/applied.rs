@@ -23,7 +23,7 @@ pub(crate) fn stamp(object: &mut Value, policy: &str) {
     if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
         annotations.retain(|key, _| key != APPLIED && key != NORMALIZED);
     }
-    let mark = format!("{policy}:{}", json::digest_of(object));
+    let mark = format!("{policy}:{}", json::digest(object.clone()));
     object["metadata"]["annotations"][APPLIED] = mark.into();
 }
 
