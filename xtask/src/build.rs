@@ -32,10 +32,15 @@ pub(crate) fn host(workspace: &Workspace, profile: Profile) -> Result<()> {
 /// Builds one binary. Selecting the whole workspace gives every dependency the features that it has under
 /// `cargo test --workspace`, so that Wasmtime is compiled once for all tasks.
 pub(crate) fn binary(name: &str, profile: Profile) -> Result<PathBuf> {
+    binary_with(name, profile, &[])
+}
+
+/// [`binary`], with more arguments for Cargo.
+pub(crate) fn binary_with(name: &str, profile: Profile, args: &[&str]) -> Result<PathBuf> {
     let profile = match profile {
         Profile::Dev => "dev",
         Profile::Release => "release",
     };
     let mut command = cargo::command(&["build", "--workspace", "--bin", name, "--profile", profile]);
-    Artifacts::build(&mut command)?.executable(name)
+    Artifacts::build(command.args(args))?.executable(name)
 }

@@ -1,6 +1,7 @@
 //! `tenon` as people install it, away from the repository.
 
 use std::{
+    collections::BTreeSet,
     env, fs,
     path::{Path, PathBuf},
 };
@@ -34,6 +35,27 @@ fn tenon_from_cargo_install_runs_a_policy_and_starts_a_project() -> Result<()> {
     CLUSTER.test("from-git", async |ns| works(&ns, dir.path().join("bin/tenon"), &module).await)
 }
 
+/// Otherwise the other tests would not run what people install, and installing would compile Wasmtime again.
+#[test]
+fn tenon_alone_has_the_dependency_features_that_it_is_tested_with() -> Result<()> {
+    let features = |selection: &[&str]| -> Result<BTreeSet<String>> {
+        let mut tree = cargo();
+        tree.args(["tree", "--quiet", "--locked", "--prefix", "none", "--format", "{p} {f}"]).args(selection);
+        let lines = succeed(tree.current_dir(files::repository("")))?;
+        Ok(lines.lines().map(|line| line.trim_end_matches(" (*)").to_owned()).collect())
+    };
+    let (alone, tested) =
+        (features(&["--package", "tenon", "--edges", "no-dev"])?, features(&["--workspace"])?);
+    ensure!(alone.iter().any(|line| line.starts_with("wasmtime ")), "not the host's tree: {alone:?}");
+    let different: Vec<_> = alone.difference(&tested).collect();
+    ensure!(different.is_empty(), "another member of the workspace adds features to {different:#?}");
+    Ok(())
+}
+
+fn cargo() -> std::process::Command {
+    command(&env::var("CARGO").unwrap_or("cargo".into()))
+}
+
 /// Shares the target directory, so that only this repository's crates are compiled.
 ///
 /// Cargo would take those for fresh too, because it does not look at the files of a Git checkout. A workspace
@@ -46,17 +68,13 @@ fn cargo_install(root: &Path) -> Result<()> {
         command("sh").args(["-c", r#"printf %s "$1" > "$0" && chmod +x "$0""#]).arg(&wrapper).arg(script),
     )?;
 
-    let mut install = command(&env::var("CARGO").unwrap_or("cargo".into()));
+    let mut install = cargo();
     install.args(["install", "tenon", "--locked", "--debug", "--git", snapshot()?.as_str()]);
     install.env("RUSTC_WORKSPACE_WRAPPER", &wrapper).env("CARGO_INCREMENTAL", "0");
     // Other tests run meanwhile.
     install.args(["--jobs", "1", "--target-dir"]).arg(&target);
     let output = succeed(install.arg("--root").arg(root).current_dir(root))?;
     ensure!(output.contains("Compiling tenon-project"), "the snapshot was not compiled:\n{output}");
-    ensure!(
-        !output.contains("Compiling wasmtime"),
-        "`tenon` alone has other features than the workspace:\n{output}"
-    );
 
     let calls = fs::read_to_string(wrapper.with_extension("log"))?;
     let hashes: Vec<_> =
