@@ -982,18 +982,18 @@ spec:
                 items:
                   description: An object whose last pass failed.
                   properties:
-                    cause:
-                      description: Why it failed, for people.
-                      type: string
                     controller:
                       description: The controller that failed on it.
+                      type: string
+                    message:
+                      description: Why it failed, for people.
                       type: string
                     object:
                       description: NAMESPACE/NAME, or NAME.
                       type: string
                   required:
-                  - cause
                   - controller
+                  - message
                   - object
                   type: object
                 type: array

@@ -54,7 +54,7 @@ fn status_shows_a_policy_and_says_when_it_is_stale() -> Result<()> {
         })
         .await?;
         ns.patch(POLICY, "shown", json!({"spec": {"state": "Paused"}})).await?;
-        let failing = json!([{"object": "a\u{1b}[2J", "controller": "c", "cause": "b\nReady\u{202e}"}]);
+        let failing = json!([{"object": "a\u{1b}[2J", "controller": "c", "message": "b\nReady\u{202e}"}]);
         ns.patch_status(POLICY, "shown", json!({"failing": failing})).await?;
         let detail = status("shown").await?;
         assert!(has_line(&detail, &["stale", "generation 2, and the spec is at 3"]), "{detail}");

@@ -32,7 +32,7 @@ fn objects_that_cross_a_policys_limits_show_in_its_status_and_harm_no_other_poli
                 [&failing["object"], &failing["controller"]],
                 [&format!("op-limits/{object}"), "stunt"]
             );
-            assert!(text(&failing["cause"]).contains(limit), "{failing}");
+            assert!(text(&failing["message"]).contains(limit), "{failing}");
         }
         until_refused(&tenon, "misfit", "InvalidSpec", "spec.limits.memory").await?;
         converge(&ns, "w", "unharmed").await?;

@@ -159,7 +159,7 @@ pub struct Failing {
     /// The controller that failed on it.
     pub controller: String,
     /// Why it failed, for people.
-    pub cause: String,
+    pub message: String,
 }
 
 /// One aspect of the policy's state.

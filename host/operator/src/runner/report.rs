@@ -11,7 +11,7 @@ use crate::{
     loader::Loader,
 };
 
-/// Failing objects that status names, and the bytes of each cause.
+/// Failing objects that status names, and the bytes of each message.
 const SHOWN: (usize, usize) = (5, 300);
 
 /// Whether the spec is what runs.
@@ -30,7 +30,7 @@ impl Outlook {
         let failing = sample.iter().map(|it| Failing {
             object: it.key.to_string(),
             controller: it.controller.to_string(),
-            cause: printable(&it.message, SHOWN.1),
+            message: printable(&it.message, SHOWN.1),
         });
         (status.failing_count, status.failing) = (count.try_into().ok(), failing.collect());
 

@@ -122,7 +122,7 @@ pub(super) fn detail(report: &Report<'_>) -> String {
         facts.map(|(name, fact)| [name.to_owned(), fact])
     });
     let failing =
-        status.failing.iter().map(|it| [it.object.clone(), it.controller.clone(), it.cause.clone()]);
+        status.failing.iter().map(|it| [it.object.clone(), it.controller.clone(), it.message.clone()]);
     let failing_title = match status.failing_count.and_then(|count| usize::try_from(count).ok()) {
         Some(count) if count > status.failing.len() => {
             format!("Failing objects ({} of {count})", status.failing.len())
