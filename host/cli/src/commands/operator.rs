@@ -34,8 +34,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
     serve_ip: IpAddr,
     /// The memory in which to keep objects' last passes for `tenon explain`; 0 keeps none
-    #[arg(long, value_name = "MIB", default_value_t = 8)]
-    explain_memory: u16,
+    #[arg(long, value_name = "SIZE", default_value = "8Mi", value_parser = explain_memory)]
+    explain_memory: usize,
     #[command(flatten)]
     names: Names,
     #[command(flatten)]
@@ -53,6 +53,14 @@ fn lease_duration(text: &str) -> Result<Duration, &'static str> {
     units::duration(text)
         .filter(|duration| (2..=3600).contains(&duration.as_secs()) && duration.subsec_nanos() == 0)
         .ok_or("expected whole seconds from 2s to 1h")
+}
+
+/// A number without a unit is bytes, as in `limits.memory`. The floor catches one that was meant as MiB.
+fn explain_memory(text: &str) -> Result<usize, &'static str> {
+    units::quantity(text)
+        .filter(|bytes| *bytes == 0.0 || (1.0..=65_536.0).contains(&(bytes / 1_048_576.0)))
+        .map(|bytes| bytes as usize)
+        .ok_or("expected 0, or a size from 1Mi to 64Gi")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -75,7 +83,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         serve_ip: args.serve_ip,
         egress: args.names.rules(Vec::new()),
         metrics: observatory.metrics.clone(),
-        journal_bytes: usize::from(args.explain_memory) << 20,
+        journal_bytes: args.explain_memory,
         observers: observatory.observers(),
     };
     let result = signals::drain_on_signal(async |stop| {
@@ -87,4 +95,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     .await;
     observatory.finish().await;
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::explain_memory;
+
+    #[test]
+    fn explain_memory_is_zero_or_a_quantity_in_range() {
+        assert_eq!(["0", "1Mi", "1Gi"].map(explain_memory), [Ok(0), Ok(1 << 20), Ok(1 << 30)]);
+        for text in ["8", "8m", "8MB", "-1Mi", "65Gi", ""] {
+            assert!(explain_memory(text).is_err(), "{text}");
+        }
+    }
 }

@@ -53,7 +53,7 @@ async fn run(args: &Args) -> Result<()> {
     let cache = modules::full_cache(cluster.dir())?;
 
     // With the least memory for `tenon explain`, its journal is full before the first samples that count.
-    let launch = site.operator()?.args(["--metrics-address", "127.0.0.1:0", "--explain-memory", "1"]);
+    let launch = site.operator()?.args(["--metrics-address", "127.0.0.1:0", "--explain-memory", "1Mi"]);
     let mut host = launch.env("RUST_LOG", "info").env("TENON_CACHE_DIR", &cache).quiet().spawn()?;
     let address = host.until_logged("serving metrics", 1).await?;
     let mut gauges = Gauges::new(host.id(), text(&address["address"]), &cache)?;
