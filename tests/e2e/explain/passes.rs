@@ -28,11 +28,11 @@ fn an_explanation_follows_an_object_through_its_passes_a_pause_and_its_deletion(
         let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
         let pass = items(&told["passes"])
             .iter()
-            .find(|pass| pass["steps"]["items"][0]["version"] == version(&second));
+            .find(|pass| pass["steps"]["items"][0]["resourceVersion"] == version(&second));
         let pass = pass.with_context(|| format!("no pass wrote the second version: {told}"))?;
         assert_eq!((&told["state"], &pass["revision"]), (&json!("reconciled"), &revision));
         assert!(items(&pass["wokenBy"]).contains(&json!("Widget ex-passes/w changed")), "{pass}");
-        let seen = json!({"items": [{"key": "ex-passes/w", "version": version(&first)}], "total": 1});
+        let seen = json!({"items": [{"key": "ex-passes/w", "resourceVersion": version(&first)}], "total": 1});
         assert_eq!(items(&pass["reads"]), [json!({"query": "get ConfigMap ex-passes/w", "objects": seen})]);
         let said = ending(&tenon.run(about(&tenon, policy, "w", &[])).await?);
         let written = format!("apply ConfigMap ex-passes/w: written, version {}", text(&version(&second)));
@@ -61,7 +61,7 @@ fn an_explanation_follows_an_object_through_its_passes_a_pause_and_its_deletion(
 
         ns.delete(WIDGET, "w").await?;
         until_told(&tenon, policy, "w", |told| {
-            told["state"] == "unknown" && last(told).get("objectVersion") == Some(&Value::Null)
+            told["state"] == "unknown" && last(told).get("resourceVersion") == Some(&Value::Null)
         })
         .await?;
         for (key, more, code, expected) in [

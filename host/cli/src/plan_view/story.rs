@@ -15,13 +15,14 @@ fn span(seconds: f64) -> String {
 }
 
 fn answer(Read { objects, error, .. }: &Read) -> String {
-    let mut seen: Vec<_> = objects.items.iter().map(|it| format!("{}@{}", it.key, it.version)).collect();
+    let mut seen: Vec<_> =
+        objects.items.iter().map(|it| format!("{}@{}", it.key, it.resource_version)).collect();
     seen.extend((objects.total > seen.len()).then(|| format!("{} in all", objects.total)));
     error.clone().unwrap_or_else(|| if seen.is_empty() { "none".into() } else { seen.join(", ") })
 }
 
 fn outcome(step: &Step, dry_run: bool) -> (Tone, String) {
-    match (step.outcome, &step.version) {
+    match (step.outcome, &step.resource_version) {
         (Outcome::Unchanged, _) => (Tone::Faint, "nothing to do".into()),
         (Outcome::Written, _) if dry_run => (Tone::Plain, "would be written".into()),
         (Outcome::Written, Some(version)) => (Tone::Plain, format!("written, version {version}")),
@@ -85,7 +86,7 @@ impl PlanView {
         );
         self.row(Tone::Plain, "revision", format_args!("{}, version {}", pass.revision, pass.version));
         pass.woken_by.iter().for_each(|why| self.row(Tone::Plain, "woken by", why));
-        let given = pass.object_version.as_ref().map(|version| format!("version {version} of the object"));
+        let given = pass.resource_version.as_ref().map(|version| format!("version {version} of the object"));
         self.row(Tone::Plain, "given", given.as_deref().unwrap_or("no object"));
         self.rows("read", &pass.reads, |read| {
             (

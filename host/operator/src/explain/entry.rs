@@ -44,7 +44,8 @@ impl Censor<'_> {
     fn read(&self, report: &Report<'_>, (query, answer): (&Query, &Answer)) -> Read {
         let objects = answer.as_deref().unwrap_or_default();
         let seen = objects.iter().take(OBJECTS);
-        let seen = seen.map(|it| Seen { key: it.key().to_string(), version: it.version().to_string() });
+        let seen =
+            seen.map(|it| Seen { key: it.key().to_string(), resource_version: it.version().to_string() });
         let query = match &self.0 {
             Some(secrets) => printable(&secrets.name(&query.summary(report.grant)), TEXT_BYTES),
             None => format!("read {}", report.grant.kind(&query.source).kind),
@@ -65,7 +66,7 @@ impl Censor<'_> {
     }
 
     fn step(&self, report: &Report<'_>, (step, outcome): (&plan::Step, &write::Outcome)) -> Step {
-        let (outcome, version, error) = match outcome {
+        let (outcome, resource_version, error) = match outcome {
             write::Outcome::Unchanged => (Outcome::Unchanged, None, None),
             write::Outcome::Changed(written) => {
                 let reply = written.after.as_ref().filter(|_| !report.dry_run);
@@ -82,7 +83,7 @@ impl Censor<'_> {
             verb: step.verb().into(),
             object: Reference::to(report.grant, &step.target),
             outcome,
-            version,
+            resource_version,
             error,
         }
     }
@@ -168,7 +169,7 @@ fn describe(report: &Report<'_>, revision: &str) -> Pass {
         version: printable(&report.grant.manifest.version, 100),
         dry_run: report.dry_run,
         woken_by: report.woken_by.iter().map(ToString::to_string).collect(),
-        object_version: subject.map(|object| object.version().to_string()),
+        resource_version: subject.map(|object| object.version().to_string()),
         reads,
         calls: Listed::of(calls.len(), calls.iter().map(|call| censor.call(call))),
         steps: Listed::of(plan.steps.len(), steps.map(|step| censor.step(report, step))),

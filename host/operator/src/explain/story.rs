@@ -83,7 +83,7 @@ pub struct Pass {
     /// The first few reasons for it.
     pub woken_by: Vec<String>,
     /// The `resourceVersion` of the object that it was given. `None` once that is deleted.
-    pub object_version: Option<String>,
+    pub resource_version: Option<String>,
     /// Its queries, with those that the host made for the objects that it applies.
     pub reads: Listed<Read>,
     /// Its HTTP calls.
@@ -118,11 +118,12 @@ pub struct Read {
 
 /// One version of an object.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Seen {
     /// Its namespace and name.
     pub key: String,
     /// Its `resourceVersion`.
-    pub version: String,
+    pub resource_version: String,
 }
 
 /// One HTTP call, without headers, bodies or query values.
@@ -142,6 +143,7 @@ pub struct Call {
 
 /// One planned write.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Step {
     /// The plan function that made it.
     pub verb: String,
@@ -151,7 +153,7 @@ pub struct Step {
     pub outcome: Outcome,
     /// The `resourceVersion` in the reply, if that showed the object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub version: Option<String>,
+    pub resource_version: Option<String>,
     /// The status, reason and message of a refusal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
