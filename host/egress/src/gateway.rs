@@ -84,11 +84,6 @@ impl Egress for Gateway {
     }
 }
 
-fn auth_secret(auth: &Auth) -> &str {
-    let (Auth::Bearer(secret) | Auth::Basic(secret) | Auth::FormLogin { secret, .. }) = auth;
-    secret
-}
-
 impl Gateway {
     /// A gateway that gets Secrets through `cluster`.
     pub fn new(rules: Rules, cluster: Arc<dyn Cluster>) -> Self {
@@ -98,7 +93,7 @@ impl Gateway {
 
     fn check(&self, namespace: Option<&str>, request: &Request) -> Result<Checked, String> {
         let secrets =
-            request.client_certificate.as_deref().into_iter().chain(request.auth.as_ref().map(auth_secret));
+            request.client_certificate.as_deref().into_iter().chain(request.auth.as_ref().map(Auth::secret));
         let secrets = &secrets.collect::<Vec<_>>();
         let url = target::parse(&request.url)?;
         self.rules.check(&Call { method: Some(&request.method), url: &url, namespace, secrets })?;
@@ -127,7 +122,8 @@ impl Gateway {
         let get = |name| Secret::get(&*self.cluster, namespace, name);
         let certificate =
             OptionFuture::from(request.client_certificate.as_deref().map(get)).await.transpose()?;
-        let secret = OptionFuture::from(request.auth.as_ref().map(auth_secret).map(get)).await.transpose()?;
+        let secret =
+            OptionFuture::from(request.auth.as_ref().map(Auth::secret).map(get)).await.transpose()?;
         let tls = if call.url.scheme() == "https" {
             Tls::new(certificate.as_ref(), secret.as_ref())?
         } else {

@@ -39,6 +39,7 @@ impl Request {
 
 /// A credential for the `Authorization` header.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Auth {
     /// The token in this Secret.
     Bearer(String),
@@ -51,6 +52,14 @@ pub enum Auth {
         /// Where to log in.
         url: String,
     },
+}
+
+impl Auth {
+    /// The name of the Secret that it uses.
+    pub fn secret(&self) -> &str {
+        let (Self::Bearer(secret) | Self::Basic(secret) | Self::FormLogin { secret, .. }) = self;
+        secret
+    }
 }
 
 /// A reply, of any status.
