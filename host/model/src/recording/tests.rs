@@ -87,6 +87,17 @@ fn call(pass: &mut Pass, method: &str) -> Option<Vec<u8>> {
 }
 
 #[test]
+fn a_recording_of_the_first_release_opens_with_no_member_lost() {
+    let stored = include_bytes!("../../../../tests/compat/recording-0.1.0.json");
+    assert_eq!(json!(Recording::parse(stored).unwrap()), serde_json::from_slice::<Value>(stored).unwrap());
+}
+
+#[test]
+fn a_stored_seed_gives_the_bytes_that_it_gave_in_the_first_release() {
+    saved(|pass| assert_eq!(pass.random(4).unwrap(), [23, 203, 203, 86]));
+}
+
+#[test]
 fn a_replay_is_told_all_that_the_pass_was() {
     let guest = |pass: &mut Pass| {
         let pods = pass.list(&query("Pod", "app=a")).unwrap().unwrap();

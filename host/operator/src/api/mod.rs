@@ -3,6 +3,8 @@
 mod explanation;
 mod spec;
 mod status;
+#[cfg(test)]
+mod tests;
 
 pub use explanation::*;
 use kube::CustomResourceExt;

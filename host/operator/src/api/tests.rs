@@ -1,0 +1,35 @@
+//! What earlier releases stored in a cluster must still be read.
+
+use serde_json::{Value, json};
+use tenon_model::{Object, documents};
+
+use super::{Spec, Status};
+use crate::{loader::revision_name, policy_type};
+
+fn stored() -> Vec<Value> {
+    documents::parse(include_bytes!("../../../../tests/compat/policies-0.1.0.yaml")).unwrap()
+}
+
+fn status(policy: &Value) -> Status {
+    serde_json::from_value(policy["status"].clone()).unwrap()
+}
+
+#[test]
+fn a_policy_of_the_first_release_is_read_with_no_field_lost() {
+    for policy in stored() {
+        let object = Object::parse(&policy.to_string(), &policy_type()).unwrap();
+        let spec = json!(Spec::of(&object).unwrap());
+        for (name, value) in policy["spec"].as_object().unwrap() {
+            assert_eq!(&spec[name], value, "spec.{name}");
+        }
+        assert_eq!(json!(status(&policy)), policy["status"]);
+    }
+}
+
+#[test]
+fn a_revision_of_the_first_release_keeps_its_name_and_its_terms_stay_valid() {
+    let active = status(&stored()[0]).active.unwrap();
+    assert_eq!(revision_name(&active.digest, &json!(active.definition.settings)), active.revision);
+    assert_eq!(active.definition.limits.per_pass().unwrap().memory, 128 << 20);
+    assert_eq!(active.definition.egress_rules().unwrap().len(), 1);
+}
