@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenon_model::{
-    Key, Object,
+    Key,
     pass::{Input, Level, Pass, Subject, View},
     plan::Plan,
     printable,
@@ -11,9 +11,6 @@ use tenon_model::{
 };
 
 use crate::{Revision, access::Reader, events, queue::Job};
-
-/// With the value `true`, no policy makes a pass over the object.
-pub const PAUSED: &str = "tenon.dev/paused";
 
 /// Bytes of a guest's text that reach one log line.
 pub(crate) const SHOWN_BYTES: usize = 4096;
@@ -46,7 +43,7 @@ impl Revision {
         let mut subjects = Vec::new();
         for (index, controller) in manifest.controllers.iter().enumerate() {
             let objects = self.stores(&manifest.primary_source(index), None).flat_map(|store| store.all());
-            let claimed = objects.filter(|object| controller.claims(object) && !is_paused(object));
+            let claimed = objects.filter(|object| controller.claims(object) && !object.is_paused());
             subjects.extend(claimed.map(|object| (controller.name.as_str(), object.key().clone())));
         }
         subjects
@@ -84,13 +81,6 @@ impl Revision {
         let is_claimed = object.as_ref().is_none_or(|object| manifest.controllers[index].claims(object));
         is_claimed.then(|| Subject { controller: index, key: key.clone(), object })
     }
-}
-
-pub(crate) fn is_paused(object: &Object) -> bool {
-    object.text().contains(PAUSED)
-        && object
-            .field::<String>("/metadata/annotations/tenon.dev~1paused")
-            .is_some_and(|value| value == "true")
 }
 
 /// A pass's input with the present time and fresh randomness.

@@ -28,10 +28,11 @@ mod trial;
 
 pub use cache::{Cache, Feed, Scope, Store, Usage};
 pub use cluster::{Cluster, Egress};
-pub use decision::{Decision, PAUSED};
+pub use decision::Decision;
 pub use events::{EventLog, timestamp};
 pub use observer::{Observer, Report, Wakeup};
 pub use policy::{Handle, Lineup, Policy, Standing};
 pub use probe::{Failing, Probe};
 pub use revision::{Revision, Spec};
+pub use tenon_model::PAUSED;
 pub use trial::{Tally, Trial};

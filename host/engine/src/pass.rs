@@ -21,7 +21,7 @@ use crate::{
     allowance::{Allowance, HELD_BACK},
     cache::{Subscription, Wake},
     damper::Damper,
-    decision::{SHOWN_BYTES, forward_logs, input, is_paused},
+    decision::{SHOWN_BYTES, forward_logs, input},
     events::{self, EventLog},
     owners::Verdicts,
     queue::{Job, Next},
@@ -90,7 +90,7 @@ impl Run<'_> {
             let doubts = std::mem::take(&mut memory.doubts);
             *memory = Memory { uid: object.uid().into(), doubts, ..Memory::default() };
         }
-        if object.as_deref().is_some_and(is_paused) {
+        if object.as_deref().is_some_and(Object::is_paused) {
             debug!(policy, controller, object = %key, "paused");
             self.casting.inspect(|casting| casting.forget());
             return Some(Next::default());

@@ -34,7 +34,7 @@ pub use grant::{Grant, GrantError};
 pub use limits::{Limits, Overrun};
 pub use manifest::Manifest;
 pub use names::{glob, is_dns_label, printable};
-pub use object::{Key, Object, ObjectError, Type};
+pub use object::{Key, Object, ObjectError, PAUSED, Type};
 pub use projection::Projection;
 pub use query::{Facet, Filter, Query, ReadError, Source};
 pub use retry::{Retries, Verdict};

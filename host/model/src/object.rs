@@ -11,6 +11,9 @@ use crate::{
     projection::Projected,
 };
 
+/// An annotation. With the value `true`, no policy makes a pass over the object.
+pub const PAUSED: &str = "tenon.dev/paused";
+
 /// An `apiVersion` and a `kind`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -233,6 +236,13 @@ impl Object {
         self.deleting
     }
 
+    /// Whether its annotation [`PAUSED`] is `true`.
+    pub fn is_paused(&self) -> bool {
+        // Searching the text first spares most objects the parsing.
+        self.text.contains(PAUSED)
+            && self.field::<String>("/metadata/annotations/tenon.dev~1paused").is_some_and(|it| it == "true")
+    }
+
     /// The seconds that it was given to stop in.
     pub fn grace_period(&self) -> Option<i64> {
         self.grace_period
@@ -269,6 +279,17 @@ mod tests {
         });
         assert_eq!(object.value(), expected);
         assert_eq!((object.version(), object.label("x")), (7, Some("1")));
+    }
+
+    #[test]
+    fn only_the_annotation_with_the_value_true_pauses() {
+        for (map, value, is_paused) in
+            [("annotations", "true", true), ("annotations", "false", false), ("labels", "true", false)]
+        {
+            let raw = json!({"metadata": {"name": "a", map: {PAUSED: value}}});
+            let object = Object::parse(&raw.to_string(), &Type::new("v1", "ConfigMap")).unwrap();
+            assert_eq!(object.is_paused(), is_paused, "{raw}");
+        }
     }
 
     #[test]

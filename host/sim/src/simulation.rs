@@ -386,7 +386,7 @@ impl Simulation {
         let mut report =
             Report { controller: controller.name.clone(), key: key.to_string(), ..Report::default() };
 
-        if object.as_ref().is_none_or(|object| controller.claims(object) && !is_paused(object)) {
+        if object.as_ref().is_none_or(|object| controller.claims(object) && !object.is_paused()) {
             let subject = Subject { controller: *index, key: key.clone(), object: object.clone() };
             let pass = self.pass(Some(subject), std::mem::take(&mut memory.failures));
             let (mut pass, result) = self.guest.reconcile(pass, &controller.name, key);
@@ -417,10 +417,6 @@ impl Simulation {
         self.passes.push(report);
         &self.passes[self.passes.len() - 1]
     }
-}
-
-fn is_paused(object: &Object) -> bool {
-    object.field::<String>("/metadata/annotations/tenon.dev~1paused").is_some_and(|value| value == "true")
 }
 
 fn record(event: &tenon_model::plan::Event, key: &Key, at: Timestamp) -> Event {

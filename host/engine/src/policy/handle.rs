@@ -8,7 +8,7 @@ use std::{
 use tenon_model::Key;
 
 use super::{Policy, Shared};
-use crate::{Revision, Wakeup, decision::is_paused, queue::Job};
+use crate::{Revision, Wakeup, queue::Job};
 
 /// Reaches a policy for as long as that exists, without keeping it alive. The default reaches none.
 #[derive(Clone, Default)]
@@ -55,7 +55,7 @@ impl Handle {
                 }
                 None => Standing::Absent,
                 Some(object) if !controller.claims(&object) => Standing::Unselected,
-                Some(object) if is_paused(&object) => Standing::Paused,
+                Some(object) if object.is_paused() => Standing::Paused,
                 Some(_) => Standing::Reconciled(shared.queue.due(&job(&controller.name, key))),
             }
         });

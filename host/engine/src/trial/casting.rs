@@ -15,12 +15,7 @@ use super::{
     effects::{Effects, Place},
     is_in_share,
 };
-use crate::{
-    Decision, Revision,
-    access::Reader,
-    decision::{input, is_paused},
-    queue::Job,
-};
+use crate::{Decision, Revision, access::Reader, decision::input, queue::Job};
 
 pub(crate) struct Casting<'a> {
     trial: &'a Trial,
@@ -74,7 +69,7 @@ impl Casting<'_> {
         let subject = self
             .follower
             .subject(self.job)
-            .filter(|it| it.object.as_deref().is_some_and(|object| !is_paused(object)));
+            .filter(|it| it.object.as_deref().is_some_and(|object| !object.is_paused()));
         match subject.map(|subject| input(Some(subject))) {
             Some(Ok(input)) => {
                 let followed = self.follow(input, None).await.unwrap_or_else(|| self.miss());

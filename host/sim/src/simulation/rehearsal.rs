@@ -6,7 +6,7 @@ use tenon_model::{
     write::{Outcomes, rehearse},
 };
 
-use super::{Simulation, is_paused};
+use super::Simulation;
 
 /// One pass whose plan was not carried out.
 pub struct Rehearsal {
@@ -32,7 +32,7 @@ impl Simulation {
             for (id, object) in &cache {
                 if !self.access.watches(&source, id, object)
                     || !controller.claims(object)
-                    || is_paused(object)
+                    || object.is_paused()
                 {
                     continue;
                 }
