@@ -5,9 +5,9 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use reqwest::{Certificate, Client, Identity, redirect};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use tenon_model::http::SendError;
+use tenon_model::{http::SendError, root_cause};
 
-use crate::{Rules, address::Resolver, gateway::root_cause, secrets::Secret};
+use crate::{Rules, address::Resolver, secrets::Secret};
 
 /// Renewed certificates leave old clients behind. At this many, all are dropped and made again on demand.
 const MAX_CLIENTS: usize = 256;

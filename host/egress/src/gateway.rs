@@ -1,6 +1,6 @@
 //! Making one call: check it, attach its credentials, and bound and clean its reply.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::{BoxFuture, OptionFuture};
@@ -11,7 +11,7 @@ use reqwest::{
 use tenon_engine::{Cluster, Egress};
 use tenon_model::{
     http::{Auth, Request, Response, SendError},
-    printable,
+    printable, root_cause,
 };
 use url::Url;
 
@@ -198,10 +198,6 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendEr
         body.extend_from_slice(&chunk);
     }
     Ok(Response { status, headers, body })
-}
-
-pub(crate) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error)
 }
 
 fn transport(error: reqwest::Error) -> SendError {

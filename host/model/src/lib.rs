@@ -9,6 +9,7 @@
 //! into a guarded request, or into nothing. The live engine, a dry run and the native test harness differ
 //! only in the `View` and [`write::Api`] that they supply.
 
+mod cause;
 pub mod documents;
 mod grant;
 pub mod http;
@@ -30,6 +31,7 @@ mod selector;
 pub mod units;
 pub mod write;
 
+pub use cause::root_cause;
 pub use grant::{Grant, GrantError};
 pub use limits::{Limits, Overrun};
 pub use manifest::Manifest;

@@ -8,6 +8,7 @@ use reqwest::{
     redirect::Policy,
 };
 use serde_json::Value;
+use tenon_model::root_cause;
 
 use crate::{Error, Reference, challenge::Challenge, credentials::Login, error::Kind, reference::DOCKER_HUB};
 
@@ -217,12 +218,8 @@ fn bad_address(error: impl std::fmt::Display) -> Error {
 fn unreachable(error: reqwest::Error) -> Error {
     let origin = error.url().map(|url| url.origin().ascii_serialization());
     let error = error.without_url();
-    let mut cause: &dyn std::error::Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
     // This is what rustls makes of an answer in plain HTTP.
-    let cause = match cause.to_string() {
+    let cause = match root_cause(&error).to_string() {
         text if text.contains("InvalidContentType") => "it does not speak TLS; see --plain-http".into(),
         text => text,
     };

@@ -1,8 +1,6 @@
 //! Sending batches, and saying seldom that it does not work.
 
 use std::{
-    error::Error,
-    iter::successors,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -18,6 +16,7 @@ use opentelemetry_sdk::{
     trace::{SpanData, SpanExporter},
 };
 use parking_lot::Mutex;
+use tenon_model::root_cause;
 use tracing::warn;
 
 use super::{
@@ -76,9 +75,8 @@ struct Client {
 impl HttpClient for Client {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let result = self.inner.send_bytes(request).await;
-        let error = result.as_ref().err().map(|error| &**error as &dyn Error);
         // Only the innermost cause, since the outer ones quote the URL.
-        *self.no_reply.lock() = successors(error, |error| (*error).source()).last().map(ToString::to_string);
+        *self.no_reply.lock() = result.as_ref().err().map(|error| root_cause(&**error).to_string());
         result
     }
 }
