@@ -163,6 +163,9 @@ fn a_failed_pass_a_missing_right_and_a_missing_crd_are_errors() -> Result<()> {
         let refused = diff(&blind, &files::policy("widget")?, &["-n", &ns.name]).await?;
         assert_eq!((refused.code, refused.stdout.as_str()), (Some(2), ""));
         assert!(refused.stderr.contains(r#"cannot list resource "configmaps""#), "{refused:?}");
+        assert!(!refused.stderr.contains("add --in"), "{refused:?}");
+        let everywhere = diff(&blind, &files::policy("widget")?, &[]).await?;
+        assert!(everywhere.code == Some(2) && everywhere.stderr.contains("add --in"), "{everywhere:?}");
 
         // The same module, for a group that no CRD has.
         let mut module = std::fs::read(files::fixture("puppet")?)?;

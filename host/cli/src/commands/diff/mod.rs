@@ -8,6 +8,7 @@ mod terms;
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
+use tenon_cluster::Connection;
 use tenon_engine::{Cache, Cluster, Revision, Spec};
 
 use self::{egress::Guarded, sweep::Sweep, terms::Terms};
@@ -87,7 +88,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
     let cache = Arc::new(Cache::default());
     let progress = sweep::progress();
-    let revision = Arc::new(prepare(&cache, spec).await?);
+    let revision = Arc::new(prepare(&cache, spec, &own).await?);
     let sweep = Arc::new(Sweep { revision: revision.clone(), own: own.clone(), members });
     let findings = sweep.run(terms.concurrency().unwrap_or(WIDTH).clamp(1, WIDTH), progress).await?;
 
@@ -116,10 +117,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 }
 
 /// A host would wait for a missing kind or right. This gives up at the first.
-async fn prepare(cache: &Arc<Cache>, spec: Spec) -> Result<Revision> {
+async fn prepare(cache: &Arc<Cache>, spec: Spec, own: &Connection) -> Result<Revision> {
     let is_everywhere = spec.grant.namespaces.is_empty();
     Revision::try_prepare(cache, spec).await.map_err(|reason| {
-        if is_everywhere && reason.contains("at the cluster scope") {
+        if is_everywhere && own.take_refusal() {
             anyhow!("{reason} (to look at one namespace only, add --in)")
         } else {
             anyhow!(reason)
