@@ -64,7 +64,7 @@ fn edit(text: &str, Edit { index, pointer, value }: &Edit) -> Result<String> {
         annotate(emit::member(key, value), &notes)
     };
     let column = text[..start].chars().rev().take_while(|c| !['\r', '\n'].contains(c)).count();
-    let newline = format!("{}{:column$}", if text.contains("\r\n") { "\r\n" } else { "\n" }, "");
+    let newline = format!("{}{}", if text.contains("\r\n") { "\r\n" } else { "\n" }, " ".repeat(column));
     let edited = [&text[..start], &lines.join(&newline), &text[end..]].concat();
 
     meaning[*index].pointer_mut(pointer).with_context(shared)?.clone_from(value);
@@ -153,6 +153,12 @@ mod tests {
                 r#"expect: {"plan": [{"delete":"Pod a","n":2}], x: 1} # why"#
             );
         }
+    }
+
+    #[test]
+    fn an_expectation_far_along_one_line_is_rewritten() {
+        let text = format!(r#"{{"name":"{}","expect":{{"plan":[]}}}}"#, "x".repeat(70_000));
+        assert!(edited(&text).unwrap().contains(r#""plan": [{"delete":"Pod a","n":2}]"#));
     }
 
     #[test]
