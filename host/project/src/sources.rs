@@ -12,6 +12,9 @@ use crate::Project;
 /// Only these count, or a log that is kept in the project would start a build with each of its lines.
 const EXTENSIONS: &[&str] = &["js", "json", "mjs", "py", "rs", "toml", "ts", "yaml", "yml"];
 
+/// These count too, whatever their extension.
+const NAMES: &[&str] = &["requirements.txt"];
+
 /// What builds write. Hidden files and directories are passed over too.
 const GENERATED: &[&str] = &["__pycache__", "dist", "node_modules", "package-lock.json", "target", "venv"];
 
@@ -41,11 +44,33 @@ impl Sources {
                 if !path.join("CACHEDIR.TAG").exists() {
                     self.add(&path);
                 }
-            } else if path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|it| extension == *it))
+            } else if is_source(&path)
                 && let Ok(file) = path.metadata()
             {
                 self.0.insert(path, (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
             }
         }
+    }
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|it| extension == *it))
+        || NAMES.iter().any(|name| path.ends_with(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_of_requirements_is_a_source_and_other_text_is_not() {
+        let dir = tempfile::tempdir().unwrap();
+        for name in ["log.txt", "policy.py", "requirements.txt"] {
+            fs::write(dir.path().join(name), "").unwrap();
+        }
+        let mut sources = Sources::default();
+        sources.add(dir.path());
+        let found: Vec<_> = sources.0.into_keys().collect();
+        assert_eq!(found, ["policy.py", "requirements.txt"].map(|name| dir.path().join(name)));
     }
 }
