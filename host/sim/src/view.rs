@@ -24,10 +24,15 @@ pub(crate) type HttpHandler =
     Box<dyn FnMut(&http::Request) -> Result<http::Response, http::SendError> + Send>;
 
 /// The built-in kinds that live outside namespaces. A module's CRDs say so for theirs.
+///
+/// Kinds go by name alone here, so `IPAddress` is left out: Cluster API has a namespaced one.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole \
-    ClusterRoleBinding CustomResourceDefinition IngressClass MutatingWebhookConfiguration Namespace Node \
-    PersistentVolume PriorityClass RuntimeClass StorageClass ValidatingAdmissionPolicy \
-    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment";
+    ClusterRoleBinding ClusterTrustBundle ComponentStatus CustomResourceDefinition DeviceClass \
+    DeviceTaintRule FlowSchema IngressClass MutatingAdmissionPolicy MutatingAdmissionPolicyBinding \
+    MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass PriorityLevelConfiguration \
+    ResourceSlice RuntimeClass SelfSubjectAccessReview SelfSubjectReview SelfSubjectRulesReview \
+    ServiceCIDR StorageClass SubjectAccessReview TokenReview ValidatingAdmissionPolicy \
+    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass";
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -149,5 +154,19 @@ impl Api for Access {
 
     async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
         Ok(self.world.lock().api.objects.get(&self.id(target)).cloned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_kinds_have_their_own_scope() {
+        let world = World::default();
+        for kind in ["DeviceClass", "FlowSchema", "Node", "TokenReview", "VolumeAttributesClass"] {
+            assert!(!world.is_namespaced(kind), "{kind}");
+        }
+        assert!(world.is_namespaced("Pod"));
     }
 }
