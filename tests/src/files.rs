@@ -14,11 +14,12 @@ pub fn repository(path: &str) -> PathBuf {
     package.parent().unwrap_or(package).join(path)
 }
 
-/// A path in Cargo's target directory, which is the tagged one above this executable.
+/// A path in Cargo's target directory, which is above the directory of this executable's profile.
 pub fn target(path: &str) -> Result<PathBuf> {
     let executable = env::current_exe().context("cannot find this executable")?;
-    let tagged = executable.ancestors().find(|dir| dir.join("CACHEDIR.TAG").exists());
-    Ok(tagged.map_or_else(|| repository("target"), Path::to_owned).join(path))
+    // `CACHEDIR.TAG` is no guide: Cargo leaves it out of a target directory that someone else made.
+    let profile = executable.ancestors().find(|dir| dir.join(".cargo-lock").exists());
+    Ok(profile.and_then(Path::parent).map_or_else(|| repository("target"), Path::to_owned).join(path))
 }
 
 fn built(path: PathBuf, task: &str) -> Result<PathBuf> {
