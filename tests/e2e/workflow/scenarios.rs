@@ -11,8 +11,8 @@ use super::{
 };
 use crate::support::CLUSTER;
 
-/// Deadlines are cut to whole seconds, so this leaves a fault at least two to be created in.
-const SHORT: &str = "3s";
+/// Deadlines are cut to whole seconds, so this leaves a fault at least seven to be created in.
+pub(super) const SHORT: &str = "8s";
 /// Longer than any test.
 pub(crate) const LONG: &str = "1h";
 
@@ -104,7 +104,7 @@ fn a_parallel_workflow_starts_its_steps_together_and_removes_their_faults() -> R
 fn a_parents_deadline_ends_its_running_step_and_starts_no_other() -> Result<()> {
     CLUSTER.test("wf-deadline", async |ns| {
         let mut host = start(&ns).await?;
-        submit(&ns, json!([group("Serial", "4s", &["stress", "pause"]), stress(LONG), pause(LONG)])).await?;
+        submit(&ns, json!([group("Serial", SHORT, &["stress", "pause"]), stress(LONG), pause(LONG)])).await?;
         until_over(&ns).await?;
 
         until_node(&ns, "main", "DeadlineExceed", "True/NodeDeadlineExceed").await?;
@@ -182,7 +182,7 @@ fn deleting_a_workflow_in_the_foreground_removes_everything_and_creates_nothing(
 fn a_crash_midway_duplicates_nothing_and_the_next_host_keeps_the_deadline() -> Result<()> {
     CLUSTER.test("wf-crash", async |ns| {
         let mut host = start(&ns).await?;
-        submit(&ns, json!([group("Serial", LONG, &["stress", "pause"]), stress("5s"), pause("1s")])).await?;
+        submit(&ns, json!([group("Serial", LONG, &["stress", "pause"]), stress(SHORT), pause("1s")])).await?;
         until_node(&ns, "stress", "ChaosInjected", "True/ChaosCRCreated").await?;
         ns.until_event("EntryCreated", "wf").await?;
         host.kill().await?;

@@ -6,7 +6,7 @@ use tenon_tests::{Namespace, SharedCluster, WORKFLOW, files, text};
 
 use super::{
     NETWORK_CHAOS, SCHEDULE, STATUS_CHECK, STRESS_CHAOS, assert_ran_in_turn, creations, end_pod, fail_check,
-    settle_and_stop, start, until_node, until_over,
+    scenarios::SHORT, settle_and_stop, start, until_node, until_over,
 };
 
 static CLUSTER: SharedCluster = SharedCluster::new(|| files::documents(&files::upstream("workflow/crds")?));
@@ -40,7 +40,7 @@ fn faults(ns: &Namespace) -> Result<Vec<String>> {
 fn the_serial_example_runs_its_steps_in_turn() -> Result<()> {
     CLUSTER.test("serial", async |ns| {
         let mut host = start(&ns).await?;
-        let entry = submit(&ns, "serial", "4s").await?;
+        let entry = submit(&ns, "serial", SHORT).await?;
         until_over(&ns).await?;
         assert_ran_in_turn(&ns, &children(&entry)).await?;
         settle_and_stop(&ns, &mut host).await?;
@@ -55,7 +55,7 @@ fn the_serial_example_runs_its_steps_in_turn() -> Result<()> {
 fn the_parallel_example_runs_its_steps_together() -> Result<()> {
     CLUSTER.test("parallel", async |ns| {
         let mut host = start(&ns).await?;
-        submit(&ns, "parallel", "5s").await?;
+        submit(&ns, "parallel", SHORT).await?;
         until_over(&ns).await?;
         settle_and_stop(&ns, &mut host).await?;
         let mut faults = faults(&ns)?;
@@ -91,7 +91,7 @@ fn the_parallel_example_can_be_aborted() -> Result<()> {
 fn the_task_example_takes_the_branch_that_its_log_names() -> Result<()> {
     CLUSTER.test("task", async |ns| {
         let mut host = start(&ns).await?;
-        submit(&ns, "custom-task", "4s").await?;
+        submit(&ns, "custom-task", SHORT).await?;
         end_pod(&ns, 0, "branch-b\n").await?;
         until_over(&ns).await?;
         settle_and_stop(&ns, &mut host).await?;
