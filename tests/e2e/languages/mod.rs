@@ -2,7 +2,7 @@
 
 mod project;
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -46,9 +46,10 @@ fn a_missing_or_old_runtime_is_named_with_what_to_install() -> Result<()> {
         let said = refusal()?;
         assert!(said.contains(&format!("{program} is not on PATH: install {wanted} or later")), "{said}");
 
-        let script = project.path(program);
-        fs::write(&script, format!("#!/bin/sh\necho '{old}'\n"))?;
-        fs::set_permissions(&script, PermissionsExt::from_mode(0o755))?;
+        // A shell writes the file: one that this process had open could be busy in another test's fork.
+        let mut write = Command::new("sh");
+        write.args(["-c", r#"printf %s "$1" > "$0" && chmod +x "$0""#]).arg(project.path(program));
+        ended(write.arg(format!("#!/bin/sh\necho '{old}'\n")), 0)?;
         let said = refusal()?;
         assert!(said.contains(&format!("{program} is too old ({old}): install {wanted} or later")), "{said}");
     }
