@@ -16,7 +16,7 @@ use crate::support::{CLUSTER, put_stunt};
 fn status_shows_a_policy_and_says_when_it_is_stale() -> Result<()> {
     CLUSTER.test("shown", async |ns| {
         let (tenon, unruly) = (Installation::new(&ns).await?, files::fixture("unruly")?);
-        let mut host = tenon.operator()?.args(["--lease-duration", "6s"]).spawn()?;
+        let mut host = tenon.operator()?.spawn()?;
         let status =
             async |words: &str| anyhow::Ok(succeed(command(&tenon, &format!("status {words}"))?).await?.0);
         tenon.deploy("shown", &unruly, json!({})).await?;
