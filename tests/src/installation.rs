@@ -12,7 +12,7 @@ use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::{Api, api::PostParams};
 use serde_json::{Value, json};
 
-use crate::{Host, Launch, Namespace, POLICY, condition, files, text};
+use crate::{Host, Launch, Namespace, POLICY, condition, files};
 
 /// The account of the host itself.
 const ACCOUNT: &str = "tenon";
@@ -195,11 +195,6 @@ impl Installation {
                 && condition(policy, "Ready") == ready
         };
         self.home.until(POLICY, name, holds).await
-    }
-
-    /// [`Self::until`], returning the condition's message.
-    pub async fn until_message(&self, name: &str, ready: &str) -> Result<String> {
-        Ok(text(&self.until(name, ready).await?["status"]["conditions"][0]["message"]).into())
     }
 }
 

@@ -15,7 +15,6 @@ struct Call {
     always: bool,
     headers: BTreeMap<String, String>,
     timeout: Option<u64>,
-    certificate: Option<String>,
     bearer: Option<String>,
     basic: Option<String>,
     login: Option<(String, String)>,
@@ -40,9 +39,6 @@ pub(crate) fn perform(pass: &Pass) -> Result<()> {
     }
     if let Some(milliseconds) = call.timeout {
         request = request.timeout(Duration::from_millis(milliseconds));
-    }
-    if let Some(secret) = &call.certificate {
-        request = request.client_certificate(secret);
     }
     request = match (&call.bearer, &call.basic, &call.login) {
         (Some(secret), _, _) => request.bearer_token(secret),
