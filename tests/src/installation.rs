@@ -8,8 +8,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::{Api, api::PostParams};
 use serde_json::{Value, json};
 
 use crate::{Host, Launch, Namespace, POLICY, condition, files};
@@ -46,20 +44,8 @@ impl Installation {
         }
         fs::create_dir_all(dir.join("modules"))?;
         fs::copy(work.cluster.kubeconfig(), dir.join("admin"))?;
-        let installation = Self { work: work.clone(), home, dir };
-        installation.log_in("kubeconfig").await?;
-        Ok(installation)
-    }
-
-    /// Writes a kubeconfig with a new token of the host's account.
-    async fn log_in(&self, file: &str) -> Result<()> {
-        let accounts = Api::<ServiceAccount>::namespaced(self.home.cluster.client(), &self.home.name);
-        let request = json!({"spec": {"expirationSeconds": 7200}});
-        let reply: Value =
-            accounts.create_subresource("token", ACCOUNT, &PostParams::default(), &request).await?;
-        let mut kubeconfig: Value = serde_json::from_slice(&fs::read(self.dir.join("admin"))?)?;
-        kubeconfig["users"][0]["user"] = json!({"token": reply["status"]["token"]});
-        Ok(fs::write(self.dir.join(file), kubeconfig.to_string())?)
+        home.log_in(ACCOUNT, &dir.join("kubeconfig")).await?;
+        Ok(Self { work: work.clone(), home, dir })
     }
 
     /// The host's `--module-dir`.
@@ -84,7 +70,7 @@ impl Installation {
 
     /// Prepares a replica with a token of its own, which shows as [`Write::credential`](crate::Write).
     pub async fn replica(&self, shard: &str) -> Result<Launch> {
-        self.log_in("replica").await?;
+        self.home.log_in(ACCOUNT, &self.dir.join("replica")).await?;
         self.launch("replica", shard, LOOPBACK)
     }
 

@@ -1,11 +1,15 @@
 //! Reading and changing the objects of one namespace, as JSON.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail, ensure};
+use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::{
     Api, Client,
-    api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams},
+    api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams},
 };
 use serde_json::{Value, json};
 
@@ -34,6 +38,23 @@ impl Namespace {
     /// Prepares `tenon run` with private copies of these modules, confined to this namespace.
     pub fn host(&self, modules: &[PathBuf]) -> Result<Launch> {
         Launch::new(self, modules)
+    }
+
+    /// A new token of a ServiceAccount. It lasts two hours.
+    pub async fn token(&self, account: &str) -> Result<String> {
+        let accounts = Api::<ServiceAccount>::namespaced(self.client.clone(), &self.name);
+        let request = json!({"spec": {"expirationSeconds": 7200}});
+        let reply: Value =
+            accounts.create_subresource("token", account, &PostParams::default(), &request).await?;
+        Ok(reply["status"]["token"].as_str().context("the reply has no token")?.to_owned())
+    }
+
+    /// Writes a kubeconfig with a new token of a ServiceAccount.
+    pub async fn log_in(&self, account: &str, kubeconfig: &Path) -> Result<()> {
+        let token = self.token(account).await?;
+        let mut config: Value = serde_json::from_slice(&fs::read(self.cluster.kubeconfig())?)?;
+        config["users"][0]["user"] = json!({"token": token});
+        Ok(fs::write(kubeconfig, config.to_string())?)
     }
 
     fn api(&self, kind: Kind) -> Api<DynamicObject> {

@@ -2,13 +2,12 @@
 
 use std::{
     ffi::OsStr,
-    fs,
     path::PathBuf,
     process::{Command, Output},
 };
 
 use anyhow::{Context, Result, ensure};
-use k8s_openapi::api::{authorization::v1::SubjectAccessReview, core::v1::ServiceAccount};
+use k8s_openapi::api::authorization::v1::SubjectAccessReview;
 use kube::{Api, api::PostParams};
 use serde_json::{Value, json};
 
@@ -53,19 +52,14 @@ impl Reader {
         for object in &objects {
             cluster.apply(object).await?;
         }
-        let (accounts, params) =
-            (Api::<ServiceAccount>::namespaced(cluster.client(), home), PostParams::default());
-        let reply: Value = accounts.create_subresource("token", &name, &params, &json!({"spec": {}})).await?;
-        let mut config: Value = serde_json::from_slice(&fs::read(cluster.kubeconfig())?)?;
-        config["users"][0]["user"] = json!({"token": reply["status"]["token"]});
         let kubeconfig = cluster.dir().join(format!("{name}.kubeconfig"));
-        fs::write(&kubeconfig, config.to_string())?;
+        namespace.log_in(&name, &kubeconfig).await?;
 
         let user = format!("system:serviceaccount:{home}:{name}");
         let review = json!({"spec": {"user": user, "resourceAttributes": {"verb": "list", "resource": resources.first()}}});
         let review: SubjectAccessReview = serde_json::from_value(review)?;
         eventually("the account has its rights", async || {
-            let status = Api::all(cluster.client()).create(&params, &review).await?.status;
+            let status = Api::all(cluster.client()).create(&PostParams::default(), &review).await?.status;
             status.filter(|status| status.allowed).context("it has none")
         })
         .await?;

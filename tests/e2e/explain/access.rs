@@ -1,10 +1,8 @@
 //! Who may ask, and what happens when nobody can answer.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::{Api, api::PostParams};
 use serde_json::{Value, json};
 use tenon_tests::{Host, Installation, Kind, eventually, files, text};
 
@@ -17,18 +15,12 @@ const BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "
 
 /// The kubeconfig of an account that has the Role `asker`, and nothing else.
 async fn asker(tenon: &Installation) -> Result<PathBuf> {
-    let (home, cluster) = (&tenon.home, &tenon.home.cluster);
+    let (home, path) = (&tenon.home, file(tenon, "asker"));
     home.put(ACCOUNT, "asker", json!({})).await?;
     let subjects = json!([{"kind": "ServiceAccount", "name": "asker", "namespace": home.name}]);
     home.put(BINDING, "asker", json!({"roleRef": {"kind": "Role", "name": "asker"}, "subjects": subjects}))
         .await?;
-    let accounts = Api::<ServiceAccount>::namespaced(cluster.client(), &home.name);
-    let reply: Value =
-        accounts.create_subresource("token", "asker", &PostParams::default(), &json!({"spec": {}})).await?;
-    let (mut config, path): (Value, _) =
-        (serde_json::from_slice(&fs::read(cluster.kubeconfig())?)?, file(tenon, "asker"));
-    config["users"][0]["user"] = json!({"token": reply["status"]["token"]});
-    fs::write(&path, config.to_string())?;
+    home.log_in("asker", &path).await?;
     Ok(path)
 }
 

@@ -8,9 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::{Api, api::PostParams};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tenon_tests::{Host, Launch, Namespace, text};
 
 use super::helm::packaged;
@@ -74,12 +72,11 @@ fn unpack(layout: &Path, root: &Path) -> Result<Value> {
 }
 
 async fn project_token(home: &Namespace, account: &str, root: &Path) -> Result<()> {
-    let accounts = Api::<ServiceAccount>::namespaced(home.cluster.client(), &home.name);
-    let reply: Value =
-        accounts.create_subresource("token", account, &PostParams::default(), &json!({"spec": {}})).await?;
+    let token = home.token(account).await?;
     let dir = directory(root, "/var/run/secrets/kubernetes.io/serviceaccount")?;
-    let token = text(&reply["status"]["token"]);
-    for (name, content) in [("token", token), ("ca.crt", home.cluster.ca_pem()), ("namespace", &home.name)] {
+    for (name, content) in
+        [("token", token.as_str()), ("ca.crt", home.cluster.ca_pem()), ("namespace", &home.name)]
+    {
         fs::write(dir.join(name), content)?;
         fs::set_permissions(dir.join(name), Permissions::from_mode(0o644))?;
     }
