@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_tests::{Kind, condition, files};
+use tenon_tests::{Kind, SECRET, condition, files};
 
 use crate::support::CLUSTER;
 
 const MIRROR: Kind = Kind::new("mirror.example.com/v1", "Mirror", "mirrors").cluster_scoped();
 const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces").cluster_scoped();
-const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 
 #[test]
 fn a_secret_is_copied_kept_current_and_removed_and_a_namesake_is_left_alone() -> Result<()> {

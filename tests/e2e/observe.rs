@@ -13,13 +13,11 @@ use parking_lot::Mutex;
 use prost::Message;
 use serde_json::json;
 use tenon_tests::{
-    CONFIG_MAP, Host, Kind, Launch, Refusal, WIDGET, condition, eventually, files, http_client, text,
+    CONFIG_MAP, Host, Launch, Refusal, WEB_APP, WIDGET, condition, eventually, files, http_client, text,
 };
 use tokio::net::TcpListener;
 
 use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget};
-
-const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
 
 /// A host, and where its routes are.
 struct Watched {

@@ -3,13 +3,9 @@
 use anyhow::Result;
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Host, Kind, Namespace, POD, condition, files};
+use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Host, Namespace, POD, SERVICE, WEB_APP, condition, files};
 
 use crate::support::CLUSTER;
-
-pub(crate) const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
-pub(crate) const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
-pub(crate) const SERVICE: Kind = Kind::new("v1", "Service", "services");
 
 async fn start(ns: &Namespace, strategy: &str) -> Result<Host> {
     let settings = json!({"cleanupStrategy": strategy});

@@ -32,13 +32,29 @@ pub const BITFLOW_SOURCE: Kind = Kind::new("bitflow.com/v1", "BitflowSource", "b
 pub const BITFLOW_STEP: Kind = Kind::new("bitflow.com/v1", "BitflowStep", "bitflow-steps");
 /// `ConfigMap`.
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
+/// `Deployment`.
+pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
 /// The core `Event`.
 pub const EVENT: Kind = Kind::new("v1", "Event", "events");
+/// `Lease`.
+pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 /// `Pod`.
 pub const POD: Kind = Kind::new("v1", "Pod", "pods");
 /// Tenon's own `ReconcilePolicy`.
 pub const POLICY: Kind =
     Kind::new("tenon.dev/v1alpha1", "ReconcilePolicy", "reconcilepolicies").cluster_scoped();
+/// `Role`.
+pub const ROLE: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles");
+/// `RoleBinding`.
+pub const ROLE_BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
+/// `Secret`.
+pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
+/// `Service`.
+pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
+/// `ServiceAccount`.
+pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
+/// The `webapp` policy's kind.
+pub const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
 /// The `widget` policy's kind.
 pub const WIDGET: Kind = Kind::new("bench.example.com/v1", "Widget", "widgets");
 /// Chaos Mesh's `Workflow`.

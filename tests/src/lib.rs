@@ -25,8 +25,9 @@ pub use host::{Host, Launch, Refusal};
 pub use http::{http_client, http_client_trusting};
 pub use installation::Installation;
 pub use kind::{
-    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, EVENT, Kind, POD, POLICY, WIDGET, WORKFLOW, WORKFLOW_NODE,
-    condition, name, text,
+    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, DEPLOYMENT, EVENT, Kind, LEASE, POD, POLICY, ROLE,
+    ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, WEB_APP, WIDGET, WORKFLOW, WORKFLOW_NODE, condition,
+    name, text,
 };
 pub use log::Log;
 pub use namespace::Namespace;

@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tenon_tests::{POD, eventually};
+use tenon_tests::{POD, SERVICE, eventually};
 use tokio::task::JoinHandle;
 
 use super::{
     backend::Backend,
     caddy::fetch,
-    scene::{SERVICE, Scene, is_protected, set_ready, until_more_passes},
+    scene::{Scene, is_protected, set_ready, until_more_passes},
 };
 use crate::support::CLUSTER;
 

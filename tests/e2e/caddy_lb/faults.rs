@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tenon_tests::{POD, eventually, text};
+use tenon_tests::{POD, SERVICE, eventually, text};
 
 use super::{
-    scene::{CONDITIONS, LISTEN_PORT, SERVICE, Scene, is_free, is_protected},
+    scene::{CONDITIONS, LISTEN_PORT, Scene, is_free, is_protected},
     tap::Tap,
 };
 use crate::support::CLUSTER;

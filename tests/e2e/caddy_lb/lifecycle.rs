@@ -3,13 +3,12 @@
 use anyhow::{Context, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
-use tenon_tests::{Namespace, POD, eventually};
+use tenon_tests::{Namespace, POD, SERVICE, eventually};
 
 use super::{
     caddy::{Port, fetch},
     scene::{
-        CLEAN, CONDITIONS, OPT_IN, POLICY, SERVICE, STATUS, Scene, annotation, is_free, is_protected, keys,
-        written,
+        CLEAN, CONDITIONS, OPT_IN, POLICY, STATUS, Scene, annotation, is_free, is_protected, keys, written,
     },
     tap::Tap,
 };

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_devcluster::ControlPlane;
-use tenon_tests::{Cluster, Namespace, POD, text};
+use tenon_tests::{Cluster, Namespace, POD, SERVICE, text};
 
-use super::scene::{SERVICE, Scene, is_free, is_protected, keys, set_ready, until_more_passes, written};
+use super::scene::{Scene, is_free, is_protected, keys, set_ready, until_more_passes, written};
 use crate::support::CLUSTER;
 
 async fn member(namespace: &str) -> Result<Namespace> {

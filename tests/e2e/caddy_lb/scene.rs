@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{Host, Kind, Launch, Namespace, POD, eventually, files, text};
+use tenon_tests::{Host, Launch, Namespace, POD, SERVICE, eventually, files, text};
 
 use super::{
     backend::Backend,
@@ -10,7 +10,6 @@ use super::{
 };
 
 pub(crate) const POLICY: &str = "caddy-lb";
-pub(crate) const SERVICE: Kind = Kind::new("v1", "Service", "services");
 pub(super) const OPT_IN: &str = "kusionstack.io/control";
 pub(super) const LISTEN_PORT: &str = "tenon.dev/listen-port";
 pub(crate) const STATUS: &str = "tenon.dev/lb-status";

@@ -6,12 +6,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Diff, Kind, Namespace, Reader, files, text};
+use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Namespace, Reader, SECRET, files, text};
 
 use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, start_widget};
-
-const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
-const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 
 async fn diff(reader: &Reader, module: &Path, args: &[&str]) -> Result<Diff> {
     reader.run(reader.command([&*module.to_string_lossy()].iter().chain(args))?).await

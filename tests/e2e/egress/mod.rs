@@ -4,12 +4,10 @@ pub(crate) mod backend;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{Host, Kind, Namespace, Refusal, eventually, files, text};
+use tenon_tests::{Host, Namespace, Refusal, SECRET, eventually, files, text};
 
 use self::backend::Backend;
 use crate::support::{CLUSTER, STUNT, converge};
-
-const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 
 struct Scene {
     ns: Namespace,

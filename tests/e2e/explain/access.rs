@@ -4,22 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{Host, Installation, Kind, eventually, files, text};
+use tenon_tests::{Host, Installation, ROLE, ROLE_BINDING, SERVICE_ACCOUNT, eventually, files, text};
 
 use super::{EXPLANATION, PASS_RECORDING, RUNNING, about, ending, ends_with, file, until_told};
 use crate::support::{CLUSTER, converge};
 
-const ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
-const ROLE: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles");
-const BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
-
 /// The kubeconfig of an account that has the Role `asker`, and nothing else.
 async fn asker(tenon: &Installation) -> Result<PathBuf> {
     let (home, path) = (&tenon.home, file(tenon, "asker"));
-    home.put(ACCOUNT, "asker", json!({})).await?;
+    home.put(SERVICE_ACCOUNT, "asker", json!({})).await?;
     let subjects = json!([{"kind": "ServiceAccount", "name": "asker", "namespace": home.name}]);
-    home.put(BINDING, "asker", json!({"roleRef": {"kind": "Role", "name": "asker"}, "subjects": subjects}))
-        .await?;
+    let binding = json!({"roleRef": {"kind": "Role", "name": "asker"}, "subjects": subjects});
+    home.put(ROLE_BINDING, "asker", binding).await?;
     home.log_in("asker", &path).await?;
     Ok(path)
 }

@@ -3,17 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
-    BITFLOW_SOURCE, BITFLOW_STEP, Installation, Kind, Namespace, POD, POLICY, WORKFLOW, condition,
-    eventually, files, name,
+    BITFLOW_SOURCE, BITFLOW_STEP, Installation, Kind, Namespace, POD, POLICY, SERVICE, WEB_APP, WORKFLOW,
+    condition, eventually, files, name,
     nifi::{self, NIFI_CLUSTER, Rig},
     text,
 };
 
 use super::{ends_with, items, record, replay, until_told};
 use crate::{caddy_lb::Scene, support::CLUSTER};
-
-const SERVICE: Kind = Kind::new("v1", "Service", "services");
-const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
 
 async fn put_example(ns: &Namespace, kind: Kind, path: &str) -> Result<()> {
     for object in files::documents(&files::repository("guests").join(path))? {

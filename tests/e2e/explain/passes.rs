@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Installation, POLICY, WIDGET, files, nifi::SECRET, text};
+use tenon_tests::{CONFIG_MAP, Installation, POLICY, SECRET, WIDGET, files, text};
 
 use super::{EXPLANATION, RUNNING, about, ending, ends_with, items, record, replay, until_told};
 use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, until_widget};

@@ -12,7 +12,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_devcluster::ControlPlane;
 use tenon_tests::{
-    Cluster, Kind, Namespace, POD, POLICY, block_on, condition, eventually, files, http_client, name, text,
+    Cluster, DEPLOYMENT, Kind, Namespace, POD, POLICY, SERVICE, block_on, condition, eventually, files,
+    http_client, name, text,
 };
 
 pub(crate) use self::helm::packaged;
@@ -26,8 +27,6 @@ const CRD: Kind =
     Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
         .cluster_scoped();
 const POLICY_CRD: &str = "reconcilepolicies.tenon.dev";
-const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
-const SERVICE: Kind = Kind::new("v1", "Service", "services");
 
 #[test]
 fn the_image_runs_every_bundled_policy_with_only_the_rights_that_the_chart_grants() -> Result<()> {

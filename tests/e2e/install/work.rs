@@ -3,16 +3,16 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
-    BITFLOW_SOURCE, BITFLOW_STEP, Cluster, Kind, Namespace, POD, WORKFLOW, condition, eventually, files,
-    http_client, name,
-    nifi::{self, NIFI_CLUSTER, Rig, SECRET},
+    BITFLOW_SOURCE, BITFLOW_STEP, Cluster, Kind, Namespace, POD, SECRET, SERVICE, WEB_APP, WORKFLOW,
+    condition, eventually, files, http_client, name,
+    nifi::{self, NIFI_CLUSTER, Rig},
 };
 
-use super::SERVICE;
-use crate::caddy_lb::{Port, Scene};
+use crate::{
+    caddy_lb::{Port, Scene},
+    workflow::STRESS_CHAOS,
+};
 
-const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
-const STRESS_CHAOS: Kind = Kind::new(WORKFLOW.api_version, "StressChaos", "stresschaos");
 const NIFI_SECRET: &str = "demo-controller";
 
 pub(super) struct Work {

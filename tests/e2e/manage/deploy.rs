@@ -3,16 +3,12 @@ use std::fs;
 use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_tests::{
-    CONFIG_MAP, Installation, Kind, POLICY, Refusal, Registry, condition, files, name, registry::Access, text,
+    CONFIG_MAP, Installation, LEASE, POLICY, ROLE, Refusal, Registry, SECRET, SERVICE_ACCOUNT, condition,
+    files, name, registry::Access, text,
 };
 
 use super::{deploy, has_line, succeed};
 use crate::support::{CLUSTER, converge};
-
-const ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
-const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
-const ROLE: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles");
-const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 
 fn config_map(policy: &Value) -> &str {
     text(&policy["spec"]["module"]["configMap"]["name"])
@@ -42,7 +38,7 @@ fn a_file_is_deployed_replaced_and_removed_with_no_registry() -> Result<()> {
         // This revision never runs, so a later deployment prunes its module.
         let rest = json!({"limits": {"concurrency": 3}, "egress": [{"hosts": ["example.com"]}]});
         ns.patch(POLICY, "deployed", json!({"spec": rest})).await?;
-        tenon.home.put(ACCOUNT, "powerless", json!({})).await?;
+        tenon.home.put(SERVICE_ACCOUNT, "powerless", json!({})).await?;
         let stuck = deploy(&tenon, files::fixture("unruly")?, "--service-account powerless")?;
         Refusal::of(stuck).await?.names(&["not ready", "Forbidden", "powerless may not", "keeps running"])?;
         assert_eq!(stored(&tenon).await?.len(), 2);
@@ -136,7 +132,7 @@ fn a_dry_run_and_a_deployment_that_cannot_work_write_nothing() -> Result<()> {
         assert_eq!(objects[4]["spec"]["settings"], json!({"greeting": "hi"}));
 
         assert_eq!(ns.find(POLICY, "undeployed").await?, None);
-        assert_eq!(tenon.home.find(ACCOUNT, "undeployed").await?, None);
+        assert_eq!(tenon.home.find(SERVICE_ACCOUNT, "undeployed").await?, None);
         assert!(stored(&tenon).await?.is_empty() && ns.list(ROLE).await?.is_empty());
 
         let unattended = "--service-account tenon --timeout 2s";

@@ -1,6 +1,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
-use tenon_tests::nifi::{Authority, Rig, SECRET, example};
+use tenon_tests::{
+    SECRET,
+    nifi::{Authority, Rig, example},
+};
 
 use super::{is_at, leave_as_nifikop_would, until_warned};
 use crate::support::CLUSTER;

@@ -6,8 +6,8 @@ mod upstream;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
-    Namespace, POD, eventually, name,
-    nifi::{CLAIM, NIFI_CLUSTER, Rig, SECRET, example, position},
+    Namespace, POD, SECRET, eventually, name,
+    nifi::{CLAIM, NIFI_CLUSTER, Rig, example, position},
     text,
 };
 

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tenon_tests::{
-    Namespace, SharedCluster, files,
-    nifi::{NIFI_CLUSTER, Rig, SECRET},
+    Namespace, SECRET, SharedCluster, files,
+    nifi::{NIFI_CLUSTER, Rig},
 };
 
 static CLUSTER: SharedCluster =

@@ -3,14 +3,12 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tenon_tests::{
-    CONFIG_MAP, Host, Installation, Kind, Namespace, POLICY, WIDGET, condition, eventually, files, name,
+    CONFIG_MAP, Host, Installation, Namespace, POLICY, ROLE, ROLE_BINDING, WIDGET, condition, eventually,
+    files, name,
 };
 
 use super::{RUNNING, WITH_METRICS, until_refused, until_result, until_route};
 use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, until_widget};
-
-const ROLE: Kind = Kind::new("rbac.authorization.k8s.io/v1", "Role", "roles");
-const ROLE_BINDING: Kind = Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
 
 /// Waits until the host has exactly these watches for its policies, as `KIND COUNT`.
 async fn until_watches(host: &mut Host, expected: &[&str]) -> Result<()> {

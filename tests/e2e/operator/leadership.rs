@@ -4,12 +4,11 @@ use std::cell::Cell;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tenon_tests::{CONFIG_MAP, Host, Installation, Kind, Namespace, POLICY, files, text};
+use tenon_tests::{CONFIG_MAP, Host, Installation, LEASE, Namespace, POLICY, files, text};
 
 use super::{RUNNING, WITH_METRICS, gate::Gate, until_result, until_route};
 use crate::support::{CLUSTER, STUNT, put_stunt, put_widget, until_all_widgets};
 
-const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 /// Tests wait this out. A leader on a busy machine has five seconds to renew.
 const SHORT: &str = "8s";
 /// Longer than any test waits, so that only a handover can explain a new leader.

@@ -12,11 +12,10 @@ mod sources;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{Host, Installation, Kind, Namespace, condition, eventually, http_client, text};
+use tenon_tests::{Host, Installation, Namespace, condition, eventually, http_client, text};
 
 use crate::support::STUNT;
 
-const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 const RUNNING: &str = "True/Running";
 const WITH_METRICS: [&str; 2] = ["--metrics-address", "127.0.0.1:0"];
 

@@ -5,9 +5,9 @@ use std::{fs, net::TcpListener};
 use anyhow::{Result, ensure};
 use reqwest::{Certificate, Client};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Installation, POLICY, eventually, files, http_client};
+use tenon_tests::{CONFIG_MAP, Installation, POLICY, SECRET, eventually, files, http_client};
 
-use super::{RUNNING, SECRET, gate::Gate, until_refused, until_result};
+use super::{RUNNING, gate::Gate, until_refused, until_result};
 use crate::support::{CLUSTER, STUNT, put_stunt};
 
 #[test]

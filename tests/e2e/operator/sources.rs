@@ -7,12 +7,12 @@ use flate2::{Compression, write::GzEncoder};
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 use tenon_tests::{
-    CONFIG_MAP, Host, Installation, POLICY, Registry, files,
+    CONFIG_MAP, Host, Installation, POLICY, Registry, SECRET, files,
     registry::{Access, SignatureFormat},
     text,
 };
 
-use super::{RUNNING, SECRET, until_refused};
+use super::{RUNNING, until_refused};
 use crate::support::{CLUSTER, converge};
 
 /// A valid component that exports nothing.

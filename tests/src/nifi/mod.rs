@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use self::{front::Front, nodes::Nodes};
-use crate::{Kind, Launch, Namespace, POD, eventually, files, name, text};
+use crate::{Kind, Launch, Namespace, POD, SECRET, eventually, files, name, text};
 
 /// The policy's own CRD.
 pub const CRDS: &str = "guests/nifi/crds.yaml";
@@ -22,8 +22,6 @@ pub const CRDS: &str = "guests/nifi/crds.yaml";
 pub const NIFI_CLUSTER: Kind = Kind::new("nifi.konpyutaika.com/v1", "NifiCluster", "nificlusters");
 /// `PersistentVolumeClaim`.
 pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
-/// `Secret`.
-pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 
 /// The flow files that each node starts with.
 pub const QUEUED: u64 = 100;

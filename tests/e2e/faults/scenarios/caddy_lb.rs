@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tenon_tests::{Launch, Namespace, POD, name};
+use tenon_tests::{Launch, Namespace, POD, SERVICE, name};
 
 use super::{Aliases, Scenario, Script, ensure_count};
-use crate::caddy_lb::scene::{POLICY, SERVICE, STATUS, Scene, annotation, is_free, is_protected};
+use crate::caddy_lb::scene::{POLICY, STATUS, Scene, annotation, is_free, is_protected};
 
 pub(super) const SCRIPT: Script = Script {
     policy: POLICY,

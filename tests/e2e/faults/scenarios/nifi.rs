@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tenon_tests::{
-    Launch, Namespace, POD,
-    nifi::{CLAIM, NIFI_CLUSTER, QUEUED, Rig, SECRET, example, position},
+    Launch, Namespace, POD, SECRET,
+    nifi::{CLAIM, NIFI_CLUSTER, QUEUED, Rig, example, position},
 };
 
 use super::{Aliases, Scenario, Script, ensure_count};

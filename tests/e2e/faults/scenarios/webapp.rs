@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use serde_json::json;
-use tenon_tests::{CONFIG_MAP, Launch, Namespace, files};
+use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Launch, Namespace, SERVICE, WEB_APP, files};
 
 use super::{Scenario, Script, ensure_count};
-use crate::webapp::{DEPLOYMENT, SERVICE, WEB_APP, is_available};
+use crate::webapp::is_available;
 
 pub(super) const SCRIPT: Script = Script {
     policy: "webapp",
