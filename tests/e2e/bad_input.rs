@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tenon_tests::{Host, Refusal, files};
 use tokio::net::TcpSocket;
 
-use crate::support::WIDGET_CRDS;
+use crate::support::{WIDGET_CRDS, altered_fixture};
 
 /// A directory whose kubeconfig names a loopback port that is held and not listened on.
 struct Desk {
@@ -103,13 +103,7 @@ async fn a_module_of_another_world_is_refused() -> Result<()> {
 
 #[tokio::test]
 async fn a_bad_manifest_is_refused_with_the_field() -> Result<()> {
-    let (good, bad) = (b"bench.example.com/v1", b"bench example com/v1");
-    let mut module = fs::read(files::fixture("widget-next")?)?;
-    for start in 0..module.len() {
-        if module[start..].starts_with(good) {
-            module[start..][..bad.len()].copy_from_slice(bad);
-        }
-    }
+    let module = altered_fixture("widget-next", "bench.example.com/v1", "bench example com/v1")?;
     let desk = Desk::new()?;
     desk.write("bad.wasm", module)?;
     desk.refuses_module("bad.wasm", "kinds[0].apiVersion").await

@@ -17,7 +17,7 @@ use tenon_tests::{
 };
 use tokio::net::TcpListener;
 
-use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget};
+use crate::support::{CLUSTER, STUNT, altered_fixture, converge, put_stunt, put_widget};
 
 /// A host, and where its routes are.
 struct Watched {
@@ -130,15 +130,8 @@ fn readiness_waits_for_every_policy_and_errors_are_counted_by_cause() -> Result<
     CLUSTER.test("metrics-errors", async |ns| {
         // This copy waits for a kind that is never installed, until its file is replaced.
         let dir = tempfile::tempdir()?;
-        let (late, mut module) =
-            (dir.path().join("widget.wasm"), std::fs::read(files::fixture("widget-next")?)?);
-        let (group, late_group) = ("bench.example.com", "later.example.com");
-        for start in 0..module.len() {
-            if module[start..].starts_with(group.as_bytes()) {
-                module[start..][..group.len()].copy_from_slice(late_group.as_bytes());
-            }
-        }
-        std::fs::write(&late, module)?;
+        let (late, late_group) = (dir.path().join("widget.wasm"), "later.example.com");
+        std::fs::write(&late, altered_fixture("widget-next", "bench.example.com", late_group)?)?;
         let mut watched = Watched::spawn(ns.host(&[files::fixture("unruly")?, late])?).await?;
         watched.host.until_logged("waiting", 1).await?;
         let scrape = watched.until("tenon_policy_ready", &[("policy", "unruly")], 1.0).await?;

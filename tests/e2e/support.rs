@@ -34,6 +34,25 @@ pub(crate) async fn start_unruly(ns: &Namespace) -> Result<Host> {
     ns.host(&[files::fixture("unruly")?])?.start().await
 }
 
+/// The bytes of a fixture, with one text replaced throughout by another of the same length.
+pub(crate) fn altered_fixture(fixture: &str, old: &str, new: &str) -> Result<Vec<u8>> {
+    let mut module = std::fs::read(files::fixture(fixture)?)?;
+    for start in 0..module.len() {
+        if module[start..].starts_with(old.as_bytes()) {
+            module[start..][..old.len()].copy_from_slice(new.as_bytes());
+        }
+    }
+    Ok(module)
+}
+
+/// Applies the objects of a file under `guests`, which are all of one kind.
+pub(crate) async fn put_example(ns: &Namespace, kind: Kind, path: &str) -> Result<()> {
+    for object in files::documents(&files::repository("guests").join(path))? {
+        ns.put(kind, name(&object), object.clone()).await?;
+    }
+    Ok(())
+}
+
 pub(crate) async fn put_stunt(ns: &Namespace, name: &str, act: &str) -> Result<Value> {
     ns.put(STUNT, name, json!({"spec": {"act": act}})).await
 }

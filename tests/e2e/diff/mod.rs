@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Namespace, Reader, SECRET, files, text};
 
-use crate::support::{CLUSTER, STUNT, converge, put_stunt, put_widget, start_widget};
+use crate::support::{CLUSTER, STUNT, altered_fixture, converge, put_stunt, put_widget, start_widget};
 
 async fn diff(reader: &Reader, module: &Path, args: &[&str]) -> Result<Diff> {
     reader.run(reader.command([&*module.to_string_lossy()].iter().chain(args))?).await
@@ -165,11 +165,7 @@ fn a_failed_pass_a_missing_right_and_a_missing_crd_are_errors() -> Result<()> {
         assert!(everywhere.code == Some(2) && everywhere.stderr.contains("add --in"), "{everywhere:?}");
 
         // The same module, for a group that no CRD has.
-        let mut module = std::fs::read(files::fixture("puppet")?)?;
-        let group = b"test.example.com";
-        while let Some(start) = module.windows(group.len()).position(|bytes| bytes == group) {
-            module[start] = b'l';
-        }
+        let module = altered_fixture("puppet", "test.example.com", "lest.example.com")?;
         let lost = ns.cluster.dir().join("diff-errors.wasm");
         std::fs::write(&lost, module)?;
         let missing = diff(&reader, &lost, &["-n", &ns.name]).await?;

@@ -3,21 +3,17 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
-    BITFLOW_SOURCE, BITFLOW_STEP, Installation, Kind, Namespace, POD, POLICY, SERVICE, WEB_APP, WORKFLOW,
-    condition, eventually, files, name,
+    BITFLOW_SOURCE, BITFLOW_STEP, Installation, POD, POLICY, SERVICE, WEB_APP, WORKFLOW, condition,
+    eventually, files, name,
     nifi::{self, NIFI_CLUSTER, Rig},
     text,
 };
 
 use super::{ends_with, items, record, replay, until_told};
-use crate::{caddy_lb::Scene, support::CLUSTER};
-
-async fn put_example(ns: &Namespace, kind: Kind, path: &str) -> Result<()> {
-    for object in files::documents(&files::repository("guests").join(path))? {
-        ns.put(kind, name(&object), object.clone()).await?;
-    }
-    Ok(())
-}
+use crate::{
+    caddy_lb::Scene,
+    support::{CLUSTER, put_example},
+};
 
 async fn deploy(tenon: &Installation, module: &str, spec: Value) -> Result<()> {
     tenon.deploy(&format!("ex-{module}"), &files::policy(module)?, spec).await.map(drop)

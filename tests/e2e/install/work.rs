@@ -3,13 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
-    BITFLOW_SOURCE, BITFLOW_STEP, Cluster, Kind, Namespace, POD, SECRET, SERVICE, WEB_APP, WORKFLOW,
-    condition, eventually, files, http_client, name,
+    BITFLOW_SOURCE, BITFLOW_STEP, Cluster, Namespace, POD, SECRET, SERVICE, WEB_APP, WORKFLOW, condition,
+    eventually, http_client, name,
     nifi::{self, NIFI_CLUSTER, Rig},
 };
 
 use crate::{
     caddy_lb::{Port, Scene},
+    support::put_example,
     workflow::STRESS_CHAOS,
 };
 
@@ -123,11 +124,4 @@ impl Work {
         ns.patch(POD, name(&pod), json!({"metadata": {"annotations": annotations}})).await?;
         ns.until_count(STRESS_CHAOS, 1).await.map(drop)
     }
-}
-
-async fn put_example(ns: &Namespace, kind: Kind, path: &str) -> Result<()> {
-    for object in files::documents(&files::repository("guests").join(path))? {
-        ns.put(kind, name(&object), object.clone()).await?;
-    }
-    Ok(())
 }

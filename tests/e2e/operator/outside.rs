@@ -5,7 +5,9 @@ use std::{fs, net::TcpListener};
 use anyhow::{Result, ensure};
 use reqwest::{Certificate, Client};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Installation, POLICY, SECRET, eventually, files, http_client};
+use tenon_tests::{
+    CONFIG_MAP, Installation, POLICY, SECRET, eventually, files, http_client, http_client_trusting,
+};
 
 use super::{RUNNING, gate::Gate, until_refused, until_result};
 use crate::support::{CLUSTER, STUNT, put_stunt};
@@ -109,6 +111,6 @@ fn every_replica_serves_and_a_port_that_is_taken_leaves_the_old_one_open() -> Re
         tenon.home.put(SECRET, "tls", json!({"stringData": data})).await?;
         ns.patch(POLICY, "server", json!({"spec": {"serve": {"port": port, "tlsSecret": "tls"}}})).await?;
         let trusted = Certificate::from_der(pair.cert.der())?;
-        until_served(&Client::builder().no_proxy().tls_certs_only([trusted]).build()?, "https", "2").await
+        until_served(&http_client_trusting([trusted])?, "https", "2").await
     })
 }
