@@ -20,8 +20,10 @@ use crate::{
     validate::Problems,
 };
 
-/// The most pods that one pass creates. Their arrival brings the next pass.
-const BATCH: usize = 500;
+/// One pass creates at most this many pods, and stops after this many bytes of them. Their arrival brings the
+/// next pass. A plan beyond the host's limits would be discarded whole, on every try.
+const BATCH_PODS: usize = 500;
+const BATCH_BYTES: usize = 2 << 20;
 /// The most causes that one Event lists.
 const CAUSES: usize = 3;
 
@@ -115,7 +117,7 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
             Some(_) => taken.push(format!("the pod {} exists and lacks the ID labels", pod.name)),
             None => free.push(*pod),
         }
-        if free.len() == BATCH {
+        if free.len() == BATCH_PODS {
             break;
         }
     }
@@ -128,15 +130,23 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
     let nodes = Nodes::read(pass, &config)?;
     let layout = Layout::survey(scope, &config, &nodes)?;
     let (builder, mut waiting) = (Builder::new(step, &scope.settings, &layout.occupancy), Vec::new());
+    let mut bytes = 0;
     for pod in free {
-        match layout.placements.get(&pod.name) {
-            Some(Placement::On(node)) => _ = pass.create(POD, &builder.build(pod, nodes.get(node)))?,
-            Some(Placement::Unpinned) => _ = pass.create(POD, &builder.build(pod, None))?,
+        let node = match layout.placements.get(&pod.name) {
+            Some(Placement::On(node)) => nodes.get(node),
+            Some(Placement::Unpinned) => None,
             Some(Placement::Nowhere) => {
                 waiting.push(format!("{} waits for a usable node that fits .spec.nodeLabels", pod.name));
+                continue;
             }
             // The survey saw a newer version of something, which has queued another pass.
-            None => {}
+            None => continue,
+        };
+        let built = serde_json::value::to_raw_value(&builder.build(pod, node))?;
+        pass.create(POD, &built)?;
+        bytes += built.get().len();
+        if bytes > BATCH_BYTES {
+            break;
         }
     }
     warn(pass, "NoNode", waiting);

@@ -73,6 +73,19 @@ fn more_pods_than_one_batch_are_all_created_and_all_restarted() {
 }
 
 #[test]
+fn large_pods_are_spread_over_several_plans() {
+    let mut test = Test::new();
+    test.sources(1..=5);
+    let container = json!({"name": "main", "image": "a", "args": ["x".repeat(600_000)]});
+    test.clean(json!({"template": {"spec": {"containers": [container]}}}));
+    test.settle();
+    let plans: Vec<_> =
+        test.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect();
+    assert_eq!(plans, [4, 1]);
+    assert_eq!(test.cpus(), ["25m"; 5]);
+}
+
+#[test]
 fn the_heartbeat_can_be_switched_off_and_on() {
     let mut test = Test::running(1);
     for (heartbeat, passes) in [("2m", 5), ("0", 0), ("5m", 2)] {
