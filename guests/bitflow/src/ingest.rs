@@ -8,8 +8,13 @@ use crate::{
     validate::Problems,
 };
 
-/// The compiled size of one regex. A survey holds those of every step, so a huge one would fail them all.
+// A survey holds the regexes of every step, so one step that used up a pass's memory would fail them all.
+/// The compiled size of one regex.
 const MAX_REGEX_BYTES: usize = 64 << 10;
+/// In one step.
+const MAX_REGEX_ENTRIES: usize = 16;
+/// Capturing groups in one step. To match, each takes about as much memory again as its whole regex.
+const MAX_GROUPS: usize = 64;
 
 /// One entry of `spec.ingest`, ready to use.
 pub(crate) enum Rule {
@@ -29,8 +34,22 @@ pub(crate) enum Pattern {
     Regex(Regex),
 }
 
+/// The rules of a step's `spec.ingest`. They must not be used if a problem was added.
+pub(crate) fn rules(entries: &[IngestEntry], problems: &mut Problems) -> Vec<Rule> {
+    if entries.iter().filter(|entry| entry.check == "regex").count() > MAX_REGEX_ENTRIES {
+        problems.add(format!(".spec.ingest has more than {MAX_REGEX_ENTRIES} regex entries"));
+        return Vec::new();
+    }
+    let rules: Vec<_> =
+        entries.iter().enumerate().map(|(index, entry)| Rule::new(index, entry, problems)).collect();
+    if rules.iter().map(Rule::groups).sum::<usize>() > MAX_GROUPS {
+        problems.add(format!(".spec.ingest has more than {MAX_GROUPS} capturing groups; use (?:...)"));
+    }
+    rules
+}
+
 impl Rule {
-    pub(crate) fn new(index: usize, entry: &IngestEntry, problems: &mut Problems) -> Self {
+    fn new(index: usize, entry: &IngestEntry, problems: &mut Problems) -> Self {
         let IngestEntry { key, value, check } = entry;
         let mut report = |problem: &str| problems.add(format!(".spec.ingest[{index}].{problem}"));
         if key.is_empty() {
@@ -61,6 +80,16 @@ impl Rule {
             regex.map(Pattern::Regex).map_err(|error| format!("{field} is not a regex: {error}"))
         };
         Ok(Self::Pair { key: compile("key", key)?, value: compile("value", value)? })
+    }
+
+    fn groups(&self) -> usize {
+        match self {
+            // Each counts its whole match as a group.
+            Self::Pair { key: Pattern::Regex(key), value: Pattern::Regex(value) } => {
+                key.captures_len() + value.captures_len() - 2
+            }
+            _ => 0,
+        }
     }
 
     pub(crate) fn holds(&self, labels: &Labels) -> bool {

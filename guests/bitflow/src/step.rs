@@ -6,7 +6,7 @@ use tenon_sdk::{Query, prelude::*};
 
 use crate::{
     api::{Meta, SOURCE, STEP, Source, StepObject, StepSpec, label},
-    ingest::Rule,
+    ingest::{self, Rule},
     names::{digest, is_label_value},
     scope::Scope,
     types::{self, StepType, Wanted},
@@ -43,10 +43,7 @@ impl Step {
             (true, true) => problems.add(".spec.ingest must not be empty"),
             (false, false) => problems.add("a singleton needs an empty .spec.ingest"),
             (false, true) => {}
-            (true, false) => {
-                let entries = spec.ingest.iter().enumerate();
-                rules.extend(entries.map(|(index, entry)| Rule::new(index, entry, &mut problems)));
-            }
+            (true, false) => rules = ingest::rules(&spec.ingest, &mut problems),
         }
         validate::outputs(&spec.outputs, &mut problems);
         validate::template(&spec.template, &mut problems);

@@ -43,6 +43,25 @@ fn an_invalid_step_lists_its_faults_and_loses_its_objects() {
 }
 
 #[test]
+fn a_step_has_a_limited_number_of_regexes_and_groups() {
+    for (entries, groups, fault) in [
+        (16, 4, ""),
+        (17, 0, "16 regex entries"),
+        (13, 5, "64 capturing groups"),
+        (1, 200, "64 capturing groups"),
+    ] {
+        let entry = json!({"key": "x", "value": format!("y{}", "()".repeat(groups)), "check": "regex"});
+        let mut test = Test::new();
+        test.sources([1]);
+        test.clean(json!({"ingest": vec![entry; entries]}));
+        test.settle();
+        let error = test.error(STEP, "clean");
+        assert!(error.contains(fault), "{error}");
+        assert_eq!(test.list("Pod").len(), usize::from(fault.is_empty()), "{error}");
+    }
+}
+
+#[test]
 fn a_source_without_labels_is_reported_and_never_read() {
     let mut test = Test::new();
     test.clean(json!({"ingest": [{"key": "z", "check": "absent"}]}));
