@@ -155,6 +155,25 @@ pub(crate) struct Head {
     pub(crate) metadata: Meta,
 }
 
+/// A chaos object, Schedule or StatusCheck, read for what Chaos Mesh reports on it.
+#[derive(Deserialize)]
+pub(crate) struct Leaf {
+    pub(crate) metadata: Meta,
+    #[serde(default)]
+    status: LeafStatus,
+}
+
+#[derive(Default, Deserialize)]
+struct LeafStatus {
+    conditions: Option<Conditions>,
+}
+
+impl Leaf {
+    pub(crate) fn conditions(&self) -> Option<&Conditions> {
+        self.status.conditions.as_ref()
+    }
+}
+
 /// A time as Kubernetes writes it, cut down to the second.
 pub(crate) fn timestamp(time: Timestamp) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()

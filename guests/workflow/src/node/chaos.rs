@@ -1,39 +1,20 @@
 //! Nodes whose work is to hold one chaos object or Schedule. Creating it starts a fault; deleting it ends that.
 
-use serde::Deserialize;
 use tenon_sdk::{ReadError, prelude::*};
 
 use super::{Run, ancestors};
 use crate::{
-    api::Meta,
-    conditions::{CHAOS_INJECTED, Conditions},
+    api::{Leaf, Meta},
+    conditions::CHAOS_INJECTED,
     events,
     kinds::{GROUP, Injectable},
     names::Namer,
     problem::Problem,
 };
 
-#[derive(Deserialize)]
-struct Chaos {
-    metadata: Meta,
-    #[serde(default)]
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    conditions: Option<Conditions>,
-}
-
-impl Chaos {
-    /// `AllInjected` alone also holds before any target has been selected.
-    fn has_struck(&self) -> bool {
-        self.status
-            .conditions
-            .as_ref()
-            .is_some_and(|all| all.is_true("Selected") && all.is_true("AllInjected"))
-    }
+/// `AllInjected` alone also holds before any target has been selected.
+fn has_struck(chaos: &Leaf) -> bool {
+    chaos.conditions().is_some_and(|all| all.is_true("Selected") && all.is_true("AllInjected"))
 }
 
 pub(super) fn run(run: &mut Run<'_>, injectable: &Injectable) -> Result<(), Problem> {
@@ -46,7 +27,7 @@ pub(super) fn run(run: &mut Run<'_>, injectable: &Injectable) -> Result<(), Prob
 
     let mut fields = vec!["/metadata/creationTimestamp"];
     fields.extend(ends_by_itself.then_some("/status/conditions"));
-    let mut objects = match pass.children(kind.cast::<Chaos>()).fields(&fields).list() {
+    let mut objects = match pass.children(kind.cast::<Leaf>()).fields(&fields).list() {
         Err(ReadError::Unavailable(cause)) => {
             report_unavailable(run, kind, &cause);
             return Ok(());
@@ -70,12 +51,12 @@ pub(super) fn run(run: &mut Run<'_>, injectable: &Injectable) -> Result<(), Prob
 
     // The object is the only evidence of a one-shot action, so it stays until the status says as much.
     let mut evidence_kept = None;
-    if ends_by_itself && oldest.has_struck() {
+    if ends_by_itself && has_struck(oldest) {
         run.set_accomplished("chaos-node", true);
         evidence_kept = Some(run.write_status()?);
     }
     if run.is_finished() {
-        for Chaos { metadata: Meta { name, .. }, .. } in &objects {
+        for Leaf { metadata: Meta { name, .. }, .. } in &objects {
             let deleted = pass.delete(kind, name).after_all(&evidence_kept);
             events::chaos_deleted(kind.name(), name).plan(pass).if_changed(&deleted);
             events::chaos_delete_failed(kind.name(), name).plan(pass).if_failed(&deleted);

@@ -1,11 +1,10 @@
 //! Nodes whose work is to hold one StatusCheck and act on its verdict. Chaos Mesh does the probing.
 
-use serde::Deserialize;
 use tenon_sdk::{ReadError, Step, prelude::*};
 
 use super::{Run, ancestors};
 use crate::{
-    api::Meta,
+    api::{Leaf, Meta},
     conditions::{ABORTED, ACCOMPLISHED, Conditions},
     events,
     kinds::{STATUS_CHECK, WORKFLOW},
@@ -17,22 +16,9 @@ use crate::{
 const FIELDS: [&str; 3] =
     ["/metadata/creationTimestamp", "/status/conditions/*/type", "/status/conditions/*/status"];
 
-#[derive(Deserialize)]
-struct Check {
-    metadata: Meta,
-    #[serde(default)]
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    conditions: Option<Conditions>,
-}
-
 pub(super) fn run(run: &mut Run<'_>) -> Result<(), Problem> {
     let pass = run.pass;
-    let mut checks = match pass.children(STATUS_CHECK.cast::<Check>()).fields(&FIELDS).list() {
+    let mut checks = match pass.children(STATUS_CHECK.cast::<Leaf>()).fields(&FIELDS).list() {
         Err(ReadError::Unavailable(cause)) => {
             run.stall("StatusCheckUnavailable", &format!("cannot read StatusCheck objects: {cause}"));
             return Ok(());
@@ -46,13 +32,13 @@ pub(super) fn run(run: &mut Run<'_>) -> Result<(), Problem> {
     if !run.node.status.conditions.is_finished() {
         run.status.conditions.latch(ACCOMPLISHED, false, "");
         run.status.conditions.latch(ABORTED, false, "");
-        let conditions = checks.first().and_then(|check| check.status.conditions.as_ref());
+        let conditions = checks.first().and_then(Leaf::conditions);
         if let Some(conditions) = conditions.filter(|it| it.is_true("Completed")) {
             verdict_kept = Some(conclude(run, conditions)?);
         }
     }
     if run.is_finished() {
-        for Check { metadata: Meta { name, .. }, .. } in &checks {
+        for Leaf { metadata: Meta { name, .. }, .. } in &checks {
             let deleted = pass.delete(STATUS_CHECK, name).after_all(&verdict_kept);
             events::check_deleted(name).plan(pass).if_changed(&deleted);
             events::check_delete_failed(name).plan(pass).if_failed(&deleted);
