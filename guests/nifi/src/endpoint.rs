@@ -1,4 +1,4 @@
-//! Where a cluster's nodes are, and which credential opens them. Every part of a URL is checked here.
+//! Where a cluster's nodes are, and which credential opens them. What the spec puts in a URL is checked here.
 
 use tenon_sdk::prelude::*;
 
