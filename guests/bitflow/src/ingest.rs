@@ -137,3 +137,34 @@ impl Pattern {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tries every way of sharing the text among the stars.
+    fn fits_slowly(pattern: &[char], text: &[char]) -> bool {
+        match pattern {
+            [] => text.is_empty(),
+            ['*', rest @ ..] => (0..=text.len()).any(|taken| fits_slowly(rest, &text[taken..])),
+            [first, rest @ ..] => text.first() == Some(first) && fits_slowly(rest, &text[1..]),
+        }
+    }
+
+    #[test]
+    fn wildcards_agree_with_a_search_of_every_split() {
+        let (mut random, mut matches) = (fastrand::Rng::with_seed(1), 0);
+        let mut draw = |letters: &[char]| -> Vec<char> {
+            (0..random.usize(..8)).map(|_| letters[random.usize(..letters.len())]).collect()
+        };
+        for _ in 0..20_000 {
+            let pattern = draw(&['a', 'a', 'é', '?', '*', '*', '*']);
+            let text = draw(&['a', 'a', 'a', 'é', '?', '*']);
+            let expected = fits_slowly(&pattern, &text);
+            let (pattern, text) = (String::from_iter(pattern), String::from_iter(text));
+            assert_eq!(Pattern::wildcard(&pattern).fits(&text), expected, "{pattern:?} on {text:?}");
+            matches += usize::from(expected);
+        }
+        assert!(matches > 1000, "only {matches} texts matched");
+    }
+}

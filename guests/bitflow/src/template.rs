@@ -117,3 +117,46 @@ fn substitute(value: &mut Value, variables: &Labels) {
 fn items<'a>(object: &'a mut Value, field: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     object.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tries every variable at every place.
+    fn substitute_slowly(mut rest: &str, variables: &Labels) -> String {
+        let mut done = String::new();
+        while let Some(first) = rest.chars().next() {
+            match variables.iter().find(|(name, _)| rest.starts_with(&format!("{{{name}}}"))) {
+                Some((name, value)) => {
+                    done.push_str(value);
+                    rest = &rest[name.len() + 2..];
+                }
+                None => {
+                    done.push(first);
+                    rest = &rest[first.len_utf8()..];
+                }
+            }
+        }
+        done
+    }
+
+    #[test]
+    fn substitution_agrees_with_a_scan_from_the_left() {
+        const PIECES: [&str; 9] = ["{", "{", "}", "}", "A", "é", " ", "{A}", "{Aé}"];
+        let (mut random, mut changes) = (fastrand::Rng::with_seed(1), 0);
+        let mut draw = |most: usize| -> String {
+            (0..random.usize(..=most)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
+        };
+        for _ in 0..5000 {
+            // Values hold braces and names too, which must not be replaced in turn.
+            let variables = Labels::from(["A", "Aé", "é"].map(|name| (name.to_owned(), draw(2))));
+            let text = draw(10);
+            let expected = substitute_slowly(&text, &variables);
+            let mut value = Value::from(text.as_str());
+            substitute(&mut value, &variables);
+            assert_eq!(value, expected, "{text:?} with {variables:?}");
+            changes += usize::from(expected != text);
+        }
+        assert!(changes > 1000, "only {changes} texts changed");
+    }
+}
