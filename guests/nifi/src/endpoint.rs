@@ -116,3 +116,85 @@ fn is_label(text: &str) -> bool {
 fn is_host(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_label)
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use regex_lite::Regex;
+    use url::Url;
+
+    use super::*;
+
+    const LABEL: &str = "[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?";
+
+    /// Inserts up to two pieces, each in place of a character or beside it.
+    fn mutate(random: &mut Rng, text: &str) -> String {
+        let long = "a".repeat(55);
+        let pieces: Vec<_> =
+            "a B 0 1 - + . %s % / @ : ? # \\ é \n ".split(' ').chain([long.as_str()]).collect();
+        let mut parts: Vec<String> = text.chars().map(String::from).collect();
+        for _ in 0..random.usize(..3) {
+            let (at, piece) = (random.usize(..parts.len()), pieces[random.usize(..pieces.len())]);
+            if random.bool() {
+                parts[at].clear();
+            }
+            parts[at].push_str(piece);
+        }
+        parts.concat()
+    }
+
+    fn endpoint(template: &str, domain: &str, headless: bool, external: bool) -> Result<Endpoint> {
+        let spec = json!({
+            "service": {"serviceTemplate": template, "headlessEnabled": headless},
+            "listenersConfig": {
+                "clusterDomain": domain,
+                "useExternalDNS": external,
+                "internalListeners": [{"containerPort": 8080}],
+            },
+        });
+        Endpoint::new("demo", "data", &serde_json::from_value::<Spec>(spec).unwrap())
+    }
+
+    #[test]
+    fn only_dns_names_are_accepted_and_a_url_parser_sees_the_same_parts() {
+        let label = Regex::new(&format!("^{LABEL}$")).unwrap();
+        let host = Regex::new(&format!(r"^{LABEL}(?:\.{LABEL})*$")).unwrap();
+        let (mut random, mut accepted) = (Rng::with_seed(1), 0);
+        for _ in 0..3000 {
+            let (template, domain) = (mutate(&mut random, "%s-nodes"), mutate(&mut random, "a.example"));
+            let (id, headless, external) = (random.i32(..), random.bool(), random.bool());
+            let service = template.replacen("%s", "demo", 1);
+            let is_valid = service != template && label.is_match(&service) && host.is_match(&domain);
+            let built = endpoint(&template, &domain, headless, external);
+            assert_eq!(built.is_ok(), is_valid, "{template:?} in {domain:?}");
+            let Ok(built) = built else { continue };
+
+            let service = if headless { format!("{service}.") } else { String::new() };
+            let namespace = if external { "" } else { "data.svc." };
+            let expected = format!("demo-{id}-node.{service}{namespace}{domain}").to_lowercase();
+            match Url::parse(&built.url(id, "a/b")) {
+                Ok(url) => {
+                    assert_eq!(url.host_str(), Some(expected.as_str()));
+                    assert_eq!((url.scheme(), url.port(), url.path()), ("http", Some(8080), "/nifi-api/a/b"));
+                    accepted += 1;
+                }
+                // A host that ends in a number is taken for an address, and refused.
+                Err(error) => assert_eq!(error, url::ParseError::InvalidIpv4Address, "{expected}"),
+            }
+        }
+        assert!(accepted > 300, "only {accepted} specs were accepted");
+    }
+
+    #[test]
+    fn a_node_is_known_by_exactly_one_address() {
+        let grammar = Regex::new(r"^demo-(0|-?[1-9][0-9]*)-node\.demo\.a$").unwrap();
+        let (built, mut random) = (endpoint("%s", "a", false, true).unwrap(), Rng::with_seed(1));
+        for _ in 0..10_000 {
+            let id = [0, 3, -3, 10, i32::MAX, i32::MIN][random.usize(..6)];
+            let address = mutate(&mut random, &format!("demo-{id}-node.demo.a"));
+            let expected = grammar.captures(&address).and_then(|parts| parts[1].parse::<i32>().ok());
+            assert_eq!(built.identify(&address, 8080), expected, "{address:?}");
+            assert_eq!(built.identify(&address, 8081), None, "{address:?}");
+        }
+    }
+}
