@@ -123,6 +123,7 @@ fn annotate(lines: Vec<String>, comments: &[Comment<'_>]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use fastrand::Rng;
     use serde_json::json;
 
     use super::*;
@@ -152,6 +153,48 @@ mod tests {
                 flow.replace(" ,", ","),
                 r#"expect: {"plan": [{"delete":"Pod a","n":2}], x: 1} # why"#
             );
+        }
+    }
+
+    /// Half are made of what may go without quotes, where most can go wrong.
+    fn any_text(random: &mut Rng) -> String {
+        const PLAIN: &str = "a|é|y|no|null|delete|body|0|1|0x|e3|_|.|-|---|:|: | |,|?|=|/";
+        const MARKS: &str = "a| |#| #|'|\"|\\|[|}|&|*|!|>|%|~|<<|\n|\r|\t|\0|\u{7f}|\u{85}|\u{a0}|\u{2028}|\u{feff}|\u{ffff}|🦀";
+        let pieces: Vec<_> = (if random.bool() { PLAIN } else { MARKS }).split('|').collect();
+        (0..random.usize(..4)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+    }
+
+    fn any_value(random: &mut Rng, depth: usize) -> Value {
+        let length = random.usize(..4);
+        match random.u8(..8) {
+            0..=1 if depth > 0 => (0..length).map(|_| any_value(random, depth - 1)).collect(),
+            2..=4 if depth > 0 => {
+                (0..length).map(|_| (any_text(random), any_value(random, depth - 1))).collect()
+            }
+            5 => [json!(null), json!(true), json!(-1.5), json!(random.i64(..))][length].clone(),
+            _ => any_text(random).into(),
+        }
+    }
+
+    #[test]
+    fn any_value_can_replace_any_other_and_reads_back_the_same() {
+        let mut random = Rng::with_seed(1);
+        for (head, old, tail) in [
+            ("# é\nexpect:\n  ", "plan: [] # why", "\n  # next\n  x:   1\n"),
+            ("expect:\r\n    x: 1\r\n    ", "plan: [] # why", "\r\n"),
+            ("# é\nexpect: {", "plan: []", ", x:   1} # why\n"),
+        ] {
+            let mut text = [head, old, tail].concat();
+            for _ in 0..500 {
+                let change =
+                    Edit { index: 0, pointer: "/expect/plan".into(), value: any_value(&mut random, 3) };
+                text = edit(&text, &change)
+                    .unwrap_or_else(|error| panic!("{} in {text:?}: {error}", change.value));
+                let expected = json!({"expect": {"plan": change.value, "x": 1}});
+                assert_eq!(documents::parse(text.as_bytes()), Ok(vec![expected]), "{text:?}");
+                assert!(text.starts_with(head) && text.ends_with(tail), "{text:?}");
+                assert_eq!(text.matches("# why").count(), 1, "{text:?}");
+            }
         }
     }
 
