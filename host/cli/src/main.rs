@@ -17,7 +17,12 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Freed blocks of this size go straight back to the system. A module's bytes and the pages of a list are used
+/// once, and mimalloc would otherwise keep them until the host is next busy.
+const RETURNED_KIB: std::ffi::c_long = 256;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURNED_KIB);
     // The host runs this in a child process. It is no command for users, so help and completions leave it out.
     if std::env::args_os().nth(1).is_some_and(|argument| argument == input::COMPILE) {
         return compile();

@@ -13,7 +13,7 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::Error;
 
@@ -22,6 +22,8 @@ const MAX_BYTES: u64 = 512 << 20;
 const PRIVATE: u32 = 0o700;
 const SUFFIX: &str = ".cwasm";
 const CHECKSUM_BYTES: usize = 32;
+/// Linux caches a file in pieces as large as the writes that made it, and maps a piece whole.
+const WRITE_BYTES: usize = 16 << 10;
 
 pub(crate) struct Cache {
     directory: PathBuf,
@@ -100,10 +102,16 @@ impl Cache {
         }
     }
 
-    fn write(&self, name: &str, code: &[u8]) -> io::Result<()> {
+    /// Code in a file of its own, to map: whatever later happens to an entry cannot reach it.
+    pub(crate) fn private_copy(&self, code: &[u8]) -> io::Result<NamedTempFile> {
         // With the suffix, a file left by a crash is evicted like any other.
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.directory)?;
-        file.write_all(code)?;
+        code.chunks(WRITE_BYTES).try_for_each(|chunk| file.write_all(chunk))?;
+        Ok(file)
+    }
+
+    fn write(&self, name: &str, code: &[u8]) -> io::Result<()> {
+        let mut file = self.private_copy(code)?;
         file.write_all(&checksum(name, code))?;
         file.persist(self.directory.join(name))?;
         Ok(())

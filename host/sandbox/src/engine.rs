@@ -32,6 +32,8 @@ impl Layout {
         let mut config = Config::new();
         config.epoch_interruption(true).memory_init_cow(true);
         config.wasm_backtrace_details(WasmBacktraceDetails::Disable);
+        // These tables serve native debuggers, and are a third of a compiled module. Backtraces keep their names.
+        config.native_unwind_info(false).generate_address_map(false).debug_symbols(false);
         if self == Self::OnDemand {
             config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
         }

@@ -123,10 +123,18 @@ impl Shared {
     /// Takes only what the compiler printed, directly or by way of the cache.
     #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
     fn deserialize(&self, code: &[u8]) -> Result<Component, Error> {
+        let engine = self.runtime.engine();
+        // Mapped code takes memory only where it runs.
+        if let Some(copy) = self.cache.as_ref().and_then(|cache| cache.private_copy(code).ok())
+            // SAFETY: as below. Only this user can open the copy, and once it is dropped it has no name.
+            && let Ok(component) = unsafe { Component::deserialize_file(engine, copy.path()) }
+        {
+            return Ok(component);
+        }
+        // The disk may be full, or mounted `noexec`.
         // SAFETY: `code` is the whole output of `compile_stdio`: either straight from a child that
-        // succeeded, or from a file that only this user can write and whose checksum held. It is copied,
-        // so a later change to that file cannot reach it.
-        let component = unsafe { Component::deserialize(self.runtime.engine(), code) };
+        // succeeded, or from a file that only this user can write and whose checksum held.
+        let component = unsafe { Component::deserialize(engine, code) };
         component.map_err(|error| match one_line(error) {
             // The pool's refusals have no type of their own.
             cause if cause.contains("exceeds") || cause.contains("pooling") => Error::TooDemanding(cause),

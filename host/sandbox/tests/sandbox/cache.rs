@@ -8,6 +8,7 @@ use std::{
 };
 
 use tempfile::TempDir;
+use tenon_model::{Limits, pass::Input};
 use tenon_sandbox::{Error, Sandbox};
 
 use crate::{guest::IDLE, host};
@@ -68,6 +69,18 @@ async fn a_damaged_entry_is_compiled_again() {
     }
     disk.load().await;
     assert_eq!(disk.compilations(), 4);
+}
+
+#[tokio::test]
+async fn loaded_code_is_mapped_from_a_copy_that_damage_to_its_entry_cannot_reach() {
+    let disk = Disk::new();
+    disk.load().await;
+    let module = disk.sandbox().unwrap().load(IDLE.build()).await.unwrap();
+    let maps = fs::read_to_string("/proc/self/maps").unwrap();
+    let ours: Vec<_> = maps.lines().filter(|line| line.contains(disk.cache().to_str().unwrap())).collect();
+    assert!(!ours.is_empty() && ours.iter().all(|line| line.ends_with("(deleted)")), "{ours:?}");
+    fs::write(disk.entry(), "").unwrap();
+    assert_eq!(host::reconcile(&module, Limits::default(), Input::default()).await.1, Ok(()));
 }
 
 #[tokio::test]
