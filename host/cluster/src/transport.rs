@@ -65,9 +65,8 @@ pub(crate) fn causes(error: &dyn std::error::Error) -> String {
 }
 
 /// A failure with no reply. The innermost cause is the one that means something to people.
-pub(crate) fn lost(error: &dyn std::error::Error) -> ApiError {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    ApiError::new(0, "NoReply", root.to_string())
+pub(crate) fn lost(error: &(dyn std::error::Error + 'static)) -> ApiError {
+    ApiError::new(0, "NoReply", tenon_model::root_cause(error).to_string())
 }
 
 pub(crate) fn object(text: &str, of: &Type) -> Result<Object, ApiError> {

@@ -27,22 +27,24 @@ impl Connection {
         let resource = self.resource(of).await?;
         let path = resource.object(key);
         // The API server takes at most 128 characters.
-        let manager = query([("fieldManager", &manager[..manager.floor_char_boundary(128)])]);
+        let manager = &manager[..manager.floor_char_boundary(128)];
+        // By default it parses a body twice, for warnings that nobody would read.
+        let options = query([("fieldManager", manager), ("fieldValidation", "Ignore")]);
         let preconditions = |uid: &Option<String>| uid.as_ref().map(|uid| json!({"uid": uid}));
         let text = match request {
             Request::Apply(body) => {
-                let path = format!("{path}?{manager}&force=true");
+                let path = format!("{path}?{options}&force=true");
                 self.call(Method::PATCH, &path, Some(("application/apply-patch+yaml", body))).await?
             }
             Request::Create(body) => {
-                let path = format!("{}?{manager}", resource.collection(key.namespace.as_deref()));
+                let path = format!("{}?{options}", resource.collection(key.namespace.as_deref()));
                 self.call(Method::POST, &path, Some((JSON, body))).await?
             }
             Request::Patch { body, subresource } => {
                 let subresource =
                     subresource.as_deref().filter(|name| *name != "status" || resource.has_status);
                 let path = format!(
-                    "{path}{}?{manager}",
+                    "{path}{}?{options}",
                     subresource.map(|name| format!("/{name}")).unwrap_or_default()
                 );
                 let text =

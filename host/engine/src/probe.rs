@@ -45,9 +45,9 @@ impl Probe {
     }
 
     pub(crate) fn note(&self, job: &Job, failure: Option<(&'static str, String)>) {
-        let Job { controller, key } = job.clone();
         match failure {
             Some((cause, message)) => {
+                let Job { controller, key } = job.clone();
                 self.failing.lock().insert(job.clone(), Failing { controller, key, cause, message })
             }
             None => self.failing.lock().remove(job),

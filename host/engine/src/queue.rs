@@ -34,9 +34,18 @@ pub(crate) struct Job {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Lane {
     /// Requeued by a start or a swap. Most such passes write nothing.
+    ///
+    /// After a start, a job that its own writes wake stays here, so that every object has a first pass before any
+    /// has a second. Second passes then also run back to back, which costs less CPU.
     Backlog,
     /// Something changed, or a timer fired.
     Fresh,
+}
+
+impl Lane {
+    fn of(why: &Wakeup) -> Self {
+        if *why == Wakeup::Start { Self::Backlog } else { Self::Fresh }
+    }
 }
 
 /// When a finished job runs again.
@@ -83,7 +92,7 @@ impl Queue {
     /// Asks for a pass. One that is running now does not count.
     pub(crate) fn push(&self, job: &Job, why: Wakeup) {
         let (mut state, is_change) = (self.state.lock(), matches!(why, Wakeup::Changed(..)));
-        if state.push(job, why) {
+        if state.push(job, Lane::of(&why), why) {
             // A pass that wakes itself by its own writes does not get here.
             if is_change {
                 state.lull = Some(Instant::now() + LULL);
@@ -143,14 +152,16 @@ impl Queue {
     /// Gives a job back. Returns whether that leaves nothing to do but wait.
     pub(crate) fn finish(&self, job: &Job, next: Next) -> bool {
         let mut state = self.state.lock();
-        let reasons = state.withdraw(job);
+        let Entry { reasons, running, .. } = state.withdraw(job);
+        let is_starting = running == Some(Lane::Backlog) && !state.has_swapped;
         if let Some(after) = next.after {
             let at = Instant::now() + after.min(LONGEST_TIMER);
             state.timers.insert((at, job.clone()));
             state.jobs.insert(job.clone(), Entry { timer: Some(at), held: next.held, ..Entry::default() });
         }
         for why in reasons.into_iter().chain((next.after == Some(Duration::ZERO)).then_some(Wakeup::Timer)) {
-            state.push(job, why);
+            let is_echo = is_starting && matches!(why, Wakeup::Changed(..));
+            state.push(job, if is_echo { Lane::Backlog } else { Lane::of(&why) }, why);
         }
         self.changed.notify_one();
         state.is_idle()
@@ -162,16 +173,15 @@ impl State {
         self.waiting == 0 && self.running == [0, 0]
     }
 
-    /// Forgets a job, and returns why it wanted a pass.
-    fn withdraw(&mut self, job: &Job) -> Vec<Wakeup> {
+    /// Forgets a job, and returns what was known of it.
+    fn withdraw(&mut self, job: &Job) -> Entry {
         let entry = self.jobs.remove(job).unwrap_or_default();
         self.waiting -= usize::from(entry.wanted.is_some());
         entry.running.inspect(|lane| self.running[*lane as usize] -= 1);
-        entry.reasons
+        entry
     }
 
-    fn push(&mut self, job: &Job, why: Wakeup) -> bool {
-        let lane = if why == Wakeup::Start { Lane::Backlog } else { Lane::Fresh };
+    fn push(&mut self, job: &Job, lane: Lane, why: Wakeup) -> bool {
         let entry = self.jobs.entry(job.clone()).or_default();
         if entry.reasons.len() < REASONS && !entry.reasons.contains(&why) {
             entry.reasons.push(why);
@@ -191,8 +201,8 @@ impl State {
         while self.timers.first().is_some_and(|(at, _)| *at <= Instant::now())
             && let Some((_, job)) = self.timers.pop_first()
         {
-            for why in self.withdraw(&job).into_iter().chain([Wakeup::Timer]) {
-                self.push(&job, why);
+            for why in self.withdraw(&job).reasons.into_iter().chain([Wakeup::Timer]) {
+                self.push(&job, Lane::of(&why), why);
             }
         }
     }
@@ -283,6 +293,19 @@ mod tests {
         queue.push(&job("edited"), Wakeup::Changed("Kind".into(), "edited".into()));
         (1..SLOTS).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
         assert_eq!(std::iter::from_fn(|| queue.next(SLOTS).now_or_never()).count(), SLOTS);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_change_during_a_first_pass_waits_its_turn_after_a_start_but_not_after_a_swap() {
+        for (has_swapped, expected) in [(false, ["b", "a"]), (true, ["a", "b"])] {
+            let queue = Queue::default();
+            has_swapped.then(|| queue.note_swap());
+            ["a", "b"].iter().for_each(|name| queue.push(&job(name), Wakeup::Start));
+            let (first, _) = queue.next(SLOTS).await;
+            queue.push(&first, Wakeup::Changed("Kind".into(), "a".into()));
+            queue.finish(&first, Next::default());
+            assert_eq!([(); 2].map(|()| queue.next(SLOTS).now_or_never().unwrap().0), expected.map(job));
+        }
     }
 
     #[tokio::test(start_paused = true)]

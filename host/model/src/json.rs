@@ -19,11 +19,12 @@ impl<'a> Members<'a> {
     }
 }
 
+/// A string that is copied only if it has escapes.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Text<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
+
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
         struct Visitor;
         impl<'de> de::Visitor<'de> for Visitor {
             type Value = Members<'de>;
@@ -34,7 +35,7 @@ impl<'de> Deserialize<'de> for Members<'de> {
 
             fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
                 let mut members = Vec::with_capacity(8);
-                while let Some((Name(name), value)) = map.next_entry()? {
+                while let Some((Text(name), value)) = map.next_entry()? {
                     members.push((name, value));
                 }
                 Ok(Members(members))
@@ -69,8 +70,11 @@ pub(crate) fn is_pointer(pointer: &str) -> bool {
         && pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
 }
 
-pub(crate) fn segments(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|segment| segment.replace("~1", "/").replace("~0", "~"))
+pub(crate) fn segments(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    pointer.split('/').skip(1).map(|segment| match segment.contains('~') {
+        true => segment.replace("~1", "/").replace("~0", "~").into(),
+        false => segment.into(),
+    })
 }
 
 /// The text of the value at `pointer`.
@@ -144,8 +148,13 @@ pub(crate) fn strip_nulls(value: &mut Value) {
 ///
 /// These digests are stored in annotations, so the definition must never change.
 pub fn digest(mut value: Value) -> String {
+    digest_in_place(&mut value)
+}
+
+/// [`digest`], which leaves the keys of `value` sorted.
+pub(crate) fn digest_in_place(value: &mut Value) -> String {
     value.sort_all_objects();
-    hex::encode(&Sha256::digest(value.to_string())[..16])
+    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::json::Text;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Labels {
     /// Every name and value, in the order of the names.
@@ -11,14 +13,14 @@ pub(crate) struct Labels {
 }
 
 impl Labels {
-    pub(crate) fn new(labels: &BTreeMap<Box<str>, Box<str>>) -> Self {
+    pub(crate) fn new(labels: &BTreeMap<Text<'_>, Text<'_>>) -> Self {
         let mut text =
-            String::with_capacity(labels.iter().map(|(name, value)| name.len() + value.len()).sum());
+            String::with_capacity(labels.iter().map(|(name, value)| name.0.len() + value.0.len()).sum());
         let mut push = |part: &str| {
             text.push_str(part);
             u32::try_from(text.len()).unwrap_or(u32::MAX)
         };
-        let bounds = labels.iter().map(|(name, value)| [push(""), push(name), push(value)]).collect();
+        let bounds = labels.iter().map(|(name, value)| [push(""), push(&name.0), push(&value.0)]).collect();
         Self { text: text.into(), bounds }
     }
 
@@ -38,8 +40,9 @@ mod tests {
     #[test]
     fn each_name_finds_its_own_value_and_no_part_of_a_neighbour() {
         let pairs = [("a", ""), ("ab", "c"), ("b", "é")];
-        let labels =
-            Labels::new(&pairs.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect());
+        let labels = Labels::new(
+            &pairs.iter().map(|(name, value)| (Text((*name).into()), Text((*value).into()))).collect(),
+        );
         for (name, value) in pairs {
             assert_eq!(labels.get(name), Some(value));
         }

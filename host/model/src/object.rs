@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
 use crate::{
-    json::{self, Members, push_name},
+    json::{self, Members, Text, push_name},
     labels::Labels,
     projection::Projected,
 };
@@ -113,16 +116,17 @@ pub struct Object {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Metadata {
-    name: Arc<str>,
-    namespace: Option<Arc<str>>,
+struct Metadata<'a> {
+    #[serde(borrow)]
+    name: Text<'a>,
+    namespace: Option<Text<'a>>,
     uid: Option<Box<str>>,
-    resource_version: Option<String>,
+    resource_version: Option<Text<'a>>,
     generation: Option<i64>,
-    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+    labels: Option<BTreeMap<Text<'a>, Text<'a>>>,
     owner_references: Option<Vec<Owner>>,
     finalizers: Option<Box<[String]>>,
-    deletion_timestamp: Option<serde::de::IgnoredAny>,
+    deletion_timestamp: Option<IgnoredAny>,
     deletion_grace_period_seconds: Option<i64>,
 }
 
@@ -132,10 +136,42 @@ struct Owner {
     controller: Option<bool>,
 }
 
+/// An object's members, found in one scan: most of what the API server sends is `managedFields`.
+struct Parts<'a> {
+    metadata: Option<Members<'a>>,
+    /// Without its type.
+    rest: Members<'a>,
+}
+
+impl<'de> Deserialize<'de> for Parts<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Parts { metadata: None, rest: Members(Vec::new()) })
+    }
+}
+
+impl<'de> de::Visitor<'de> for Parts<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(Text(name)) = map.next_key()? {
+            match &*name {
+                "metadata" if self.metadata.is_none() => self.metadata = Some(map.next_value()?),
+                "apiVersion" | "kind" | "metadata" => map.next_value().map(|IgnoredAny| ())?,
+                _ => self.rest.0.push((name, map.next_value()?)),
+            }
+        }
+        Ok(self)
+    }
+}
+
 impl Object {
     /// Reads an object, dropping `managedFields` and adding the type that list items lack.
     pub fn parse(raw: &str, of: &Type) -> Result<Self, ObjectError> {
-        let members = Members::parse(raw)?;
+        let Parts { metadata, rest } = serde_json::from_str(raw)?;
         let mut text = String::with_capacity(raw.len() + 64);
         text.push_str(r#"{"apiVersion":"#);
         json::push_string(&mut text, &of.api_version);
@@ -144,31 +180,30 @@ impl Object {
         text.push_str(r#","metadata":"#);
         let start = text.len();
         text.push('{');
-        for (name, value) in Members::parse(members.get("metadata").ok_or(ObjectError::NoMetadata)?)?.0 {
+        for (name, value) in metadata.ok_or(ObjectError::NoMetadata)?.0 {
             if name != "managedFields" {
                 push_name(&mut text, &name);
                 text.push_str(value.get());
             }
         }
         text.push('}');
-        let metadata: Metadata = serde_json::from_str(&text[start..])?;
-        for (name, value) in members.0 {
-            if !matches!(&*name, "apiVersion" | "kind" | "metadata") {
-                push_name(&mut text, &name);
-                text.push_str(value.get());
-            }
+        let end = text.len();
+        for (name, value) in rest.0 {
+            push_name(&mut text, &name);
+            text.push_str(value.get());
         }
         text.push('}');
 
+        let metadata: Metadata<'_> = serde_json::from_str(&text[start..end])?;
         let version = match metadata.resource_version {
-            Some(version) => version.parse().map_err(|_| ObjectError::Version(version))?,
+            Some(Text(version)) => version.parse().map_err(|_| ObjectError::Version(version.into()))?,
             None => 0,
         };
         let mut owners = metadata.owner_references.into_iter().flatten();
         Ok(Self {
             // A copy, because shrinking in place would leave a hole behind every cached object.
             text: text.as_str().into(),
-            key: Key { namespace: metadata.namespace, name: metadata.name },
+            key: Key::new(metadata.namespace.as_ref().map(|it| &*it.0), &metadata.name.0),
             uid: metadata.uid.unwrap_or_default(),
             version,
             generation: metadata.generation.unwrap_or_default(),

@@ -51,7 +51,9 @@ impl Projection {
     }
 
     fn insert(&mut self, pointer: &str) {
-        json::segments(pointer).fold(self, |node, name| node.children.entry(name).or_default()).whole = true;
+        json::segments(pointer)
+            .fold(self, |node, name| node.children.entry(name.into()).or_default())
+            .whole = true;
     }
 
     /// The kept fields of a JSON document.

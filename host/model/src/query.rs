@@ -119,9 +119,12 @@ impl Filter {
 
     /// Whether the answer changes when `old` becomes `new`.
     pub fn notices(&self, old: Option<&Object>, new: Option<&Object>) -> bool {
-        let [old, new] =
-            [old, new].map(|object| object.filter(|it| self.matches(it)).map(|it| self.show(it)));
-        old != new
+        match [old, new].map(|object| object.filter(|it| self.matches(it))) {
+            [Some(old), Some(new)] => {
+                (self.fields.is_none() && old.version() != new.version()) || self.show(old) != self.show(new)
+            }
+            [old, new] => old.is_some() != new.is_some(),
+        }
     }
 
     /// The facet values that every match has.

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The edits between two swaps are the baseline.
-const CALM: Duration = Duration::from_secs(4);
+const CALM: Duration = Duration::from_secs(2);
 const PHASES: [&str; 3] = ["no swap", "a swap that rewrites nothing", "a swap that rewrites every ConfigMap"];
 
 pub(crate) async fn run(terms: &Terms) -> Result<()> {
@@ -38,12 +38,13 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
     reports.until(count, &hosts).await?;
     let [host] = &mut hosts;
 
+    // A swap that rewrites nothing is over so soon that it takes many to meet enough edits.
+    let quiet = [(&twin, 1), (&widget, 1)].repeat(4);
+    let round = [&quiet[..], &[(&next, 2), (&widget, 2)]].concat();
     let is_done = Cell::new(false);
     let swaps = async {
         let mut spans: [Vec<Range<Instant>>; 3] = Default::default();
-        for (module, phase) in
-            (0..terms.rounds).flat_map(|_| [(&twin, 1), (&widget, 1), (&twin, 1), (&next, 2), (&widget, 2)])
-        {
+        for (module, phase) in round.repeat(terms.rounds) {
             let calm = Instant::now();
             tokio::time::sleep(CALM).await;
             let replaced = Instant::now();

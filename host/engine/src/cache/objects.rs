@@ -1,7 +1,9 @@
 //! One watch's objects, with an index for each facet that queries compare.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    borrow::Borrow,
+    collections::{BTreeSet, HashMap, HashSet},
+    hash::{Hash, Hasher},
     sync::Arc,
 };
 
@@ -12,20 +14,45 @@ const MAX_INDEXES: usize = 16;
 
 type Index = HashMap<Box<str>, BTreeSet<Key>>;
 
+/// An object that is found by its key.
+struct Keyed(Arc<Object>);
+
+impl Borrow<Key> for Keyed {
+    fn borrow(&self) -> &Key {
+        self.0.key()
+    }
+}
+
+impl Hash for Keyed {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.key().hash(state);
+    }
+}
+
+impl PartialEq for Keyed {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key() == other.0.key()
+    }
+}
+
+impl Eq for Keyed {}
+
 #[derive(Default)]
 pub(super) struct Objects {
-    by_key: BTreeMap<Key, Arc<Object>>,
+    by_key: HashSet<Keyed>,
+    /// For lists. A change to an object leaves it alone, and so costs the same in a cache of any size.
+    order: BTreeSet<Key>,
     indexes: HashMap<Facet, Index>,
     bytes: usize,
 }
 
 impl Objects {
     pub(super) fn get(&self, key: &Key) -> Option<&Arc<Object>> {
-        self.by_key.get(key)
+        self.by_key.get(key).map(|Keyed(object)| object)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.by_key.values()
+        self.order.iter().filter_map(|key| self.get(key))
     }
 
     pub(super) fn size(&self) -> (usize, usize) {
@@ -35,9 +62,15 @@ impl Objects {
     /// Stores or removes an object, and returns the one before.
     pub(super) fn set(&mut self, key: &Key, new: Option<&Arc<Object>>) -> Option<Arc<Object>> {
         let old = match new {
-            Some(new) => self.by_key.insert(key.clone(), new.clone()),
-            None => self.by_key.remove(key),
+            Some(new) => self.by_key.replace(Keyed(new.clone())),
+            None => self.by_key.take(key),
         };
+        let old = old.map(|Keyed(object)| object);
+        match (&old, new) {
+            (None, Some(_)) => drop(self.order.insert(key.clone())),
+            (Some(_), None) => drop(self.order.remove(key)),
+            _ => {}
+        }
         let [freed, taken] = [old.as_ref(), new].map(|object| object.map_or(0, |object| object.text().len()));
         self.bytes = self.bytes + taken - freed;
         for (facet, index) in &mut self.indexes {
@@ -69,13 +102,9 @@ impl Objects {
             self.indexes.get(&facet).map(|index| index.get(value).unwrap_or(&none))
         });
         let first = Key { namespace: filter.namespace.clone(), name: "".into() };
-        let candidates: Box<dyn Iterator<Item = &Arc<Object>>> = match buckets.min_by_key(|keys| keys.len()) {
-            Some(keys) => Box::new(keys.range(first..).filter_map(|key| self.by_key.get(key))),
-            None => Box::new(self.by_key.range(first..).map(|(_, object)| object)),
-        };
-        let in_namespace =
-            |object: &&Arc<Object>| filter.namespace.is_none() || object.key().namespace == filter.namespace;
-        candidates.take_while(in_namespace).filter(|object| filter.matches(object)).cloned().collect()
+        let keys = buckets.min_by_key(|keys| keys.len()).unwrap_or(&self.order).range(first..);
+        let keys = keys.take_while(|key| filter.namespace.is_none() || key.namespace == filter.namespace);
+        keys.filter_map(|key| self.get(key)).filter(|object| filter.matches(object)).cloned().collect()
     }
 
     fn ensure_index(&mut self, facet: Facet) {
@@ -85,9 +114,9 @@ impl Objects {
             return;
         }
         let mut index = Index::new();
-        for (key, object) in &self.by_key {
+        for Keyed(object) in &self.by_key {
             if let Some(value) = facet.of(object) {
-                index.entry(value.into()).or_default().insert(key.clone());
+                index.entry(value.into()).or_default().insert(object.key().clone());
             }
         }
         self.indexes.insert(facet, index);

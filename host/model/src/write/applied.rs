@@ -12,6 +12,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
+use super::verbatim;
 use crate::{Object, json};
 
 pub(crate) const APPLIED: &str = "tenon.dev/applied";
@@ -20,10 +21,10 @@ pub(crate) const NORMALIZED: &str = "tenon.dev/normalized";
 /// Adds [`APPLIED`] to an object whose metadata has been checked.
 pub(crate) fn stamp(object: &mut Value, policy: &str) {
     // A copy of another applied object brings that one's marks along.
-    if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
+    if let Some(Value::Object(annotations)) = object["metadata"].get_mut("annotations") {
         annotations.retain(|key, _| key != APPLIED && key != NORMALIZED);
     }
-    let mark = format!("{policy}:{}", json::digest(object.clone()));
+    let mark = format!("{policy}:{}", json::digest_in_place(object));
     object["metadata"]["annotations"][APPLIED] = mark.into();
 }
 
@@ -44,6 +45,9 @@ pub(crate) fn controller(object: &Value) -> Option<&str> {
 
 /// Whether `live` is what applying the stamped object `desired` gives.
 pub(crate) fn is_applied(desired: &Value, live: &Object) -> bool {
+    if verbatim::holds(live.text(), desired) {
+        return true;
+    }
     let live = live.value();
     mark(desired) == mark(&live) && normalization(desired, &live).is_none()
 }
@@ -136,6 +140,25 @@ mod tests {
         assert!(!holds(&stamped(json!({"ports": [{"port": 80}]})), &live));
         live["spec"]["ports"][0]["port"] = 81.into();
         assert!(!holds(&desired, &live));
+    }
+
+    #[test]
+    fn a_verbatim_match_is_never_one_that_the_full_comparison_denies() {
+        let scalars =
+            [json!(null), json!(1), json!(1.0), json!(true), json!("1"), json!("\"é"), json!({}), json!([])];
+        let wrap = |it: &Value| {
+            [it.clone(), json!([it]), json!([it, 1]), json!({"a": it}), json!({"a": it, "b": 1})]
+        };
+        let values: Vec<_> = scalars.iter().flat_map(wrap).flat_map(|it| wrap(&it)).collect();
+        for desired in &values {
+            assert!(verbatim::holds(&desired.to_string(), desired), "{desired}");
+            for live in values.iter().filter(|live| verbatim::holds(&live.to_string(), desired)) {
+                let mut differences = Vec::new();
+                compare(desired, live, &mut Vec::new(), &mut differences);
+                assert_eq!(differences, [], "{desired} in {live}");
+            }
+        }
+        assert!(verbatim::holds(r#"{"a": [{"b": 1, "c": 2}], "d": 3}"#, &json!({"a": [{"c": 2}]})));
     }
 
     #[test]

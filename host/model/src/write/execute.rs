@@ -7,6 +7,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use super::{
     Api, ApiError, Outcome, Outcomes, Reply, Request, Written, applied,
     lower::{Lowered, guarded, lower},
+    verbatim,
 };
 use crate::{
     Grant,
@@ -124,6 +125,7 @@ impl<A: Api> Writer<'_, A> {
             Reply::Object(mut object) => {
                 let is_same = written.before.as_ref().is_some_and(|before| before.text() == object.text());
                 if let Change::Apply { object: desired, .. } = &self.step.change
+                    && !verbatim::holds(object.text(), desired)
                     && let Some(acceptance) = applied::normalization(desired, &object.value())
                     // If this is lost, the next pass applies again and comes back here.
                     && let Ok(Reply::Object(accepted)) =

@@ -6,6 +6,7 @@ mod lower;
 mod outcome;
 mod predict;
 mod rehearse;
+mod verbatim;
 
 use std::sync::Arc;
 
