@@ -23,6 +23,7 @@ use tenon_model::{
 
 use crate::{
     discovery::Discovery,
+    gate::Gate,
     transport::{causes, lost, query},
 };
 
@@ -58,6 +59,7 @@ pub enum ConnectError {
 pub struct Connection {
     pub(crate) client: Client,
     pub(crate) discovery: Arc<Discovery>,
+    pub(crate) gate: Arc<Gate>,
     /// The user to impersonate.
     pub(crate) user: Option<HeaderValue>,
     /// Whether a request has been answered with 403.
@@ -114,6 +116,7 @@ impl Connection {
         Ok(Self {
             client,
             discovery: Arc::default(),
+            gate: Arc::default(),
             user: None,
             refused: Arc::default(),
             url,

@@ -5,6 +5,7 @@
 
 mod connection;
 mod discovery;
+mod gate;
 mod review;
 mod transport;
 mod watch;

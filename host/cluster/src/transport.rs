@@ -137,9 +137,8 @@ impl Connection {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<String, ApiError> {
-        let bytes =
-            within(TIMEOUT, async { read(self.open(method, path, body).await?, usize::MAX).await }).await?;
-        String::from_utf8(bytes).map_err(|error| lost(&error))
+        let exchange = async { read(self.open(method, path, body).await?, usize::MAX).await };
+        String::from_utf8(self.gate.admit(within(TIMEOUT, exchange)).await?).map_err(|error| lost(&error))
     }
 
     /// Gets the first `limit` bytes of something.

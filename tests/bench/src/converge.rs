@@ -20,7 +20,7 @@ const WRITES: usize = 2;
 const P99: usize = 1;
 
 pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
-    let (mut sizes, mut latency) = (Vec::<(usize, Runs<4>)>::new(), Runs::new());
+    let (mut sizes, mut latency) = (Vec::<(usize, Runs<5>)>::new(), Runs::new());
     for &count in &terms.widgets {
         let mut runs = Runs::new();
         for round in 0..terms.rounds {
@@ -33,9 +33,11 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
                 let hosts = [launch.spawn()?];
                 let wall = reports.until(count, &hosts).await? - started;
                 let usage = at_rest(&hosts[0]).await?;
-                let writes = (Metrics::of_api_server(&ns).await?.writes() - before.writes()) / count as f64;
+                let after = Metrics::of_api_server(&ns).await?;
+                let (writes, served) =
+                    ((after.writes() - before.writes()) / count as f64, after.cpu() - before.cpu());
                 let memory = usage.peak as f64 / MEGABYTE;
-                runs.add(contender, [wall.as_secs_f64(), usage.cpu.as_secs_f64(), writes, memory]);
+                runs.add(contender, [wall.as_secs_f64(), usage.cpu.as_secs_f64(), writes, memory, served]);
                 if sizes.is_empty() {
                     let edits = edits::run(&ns, &mut reports, count, |sent| sent < terms.edits).await?;
                     latency.add(contender, [0.5, 0.99].map(|share| percentile(&edits, share)));
@@ -57,15 +59,21 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
     Ok(Chart { name: "converge", title: format!("CPU seconds to converge {count} Widgets"), bars })
 }
 
-fn report(count: usize, runs: &Runs<4>, smaller: Option<&(usize, Runs<4>)>) {
-    let columns = [("Wall (s)", 1), ("CPU (s)", 2), ("Writes each", 3), ("Peak memory (MB)", 0)];
+fn report(count: usize, runs: &Runs<5>, smaller: Option<&(usize, Runs<5>)>) {
+    let columns = [
+        ("Wall (s)", 1),
+        ("CPU (s)", 2),
+        ("Writes each", 3),
+        ("Peak memory (MB)", 0),
+        ("API server CPU (s)", 1),
+    ];
     runs.print(&format!("Converging {count} Widgets"), columns);
     target("wall time over the fastest peer's", runs.ratio(WALL, None), 1.05);
     target("CPU over kube-rs's", runs.ratio(CPU, Some(Contender::KubeRs)), 1.0);
     target("CPU over controller-runtime's", runs.ratio(CPU, Some(Contender::ControllerRuntime)), 0.5);
     target("writes each", runs.of(Contender::Tenon, WRITES), 2.0);
     if let Some((fewer, earlier)) = smaller {
-        let each = |runs: &Runs<4>, count: usize| Some(runs.of(Contender::Tenon, CPU)? / count as f64);
+        let each = |runs: &Runs<5>, count: usize| Some(runs.of(Contender::Tenon, CPU)? / count as f64);
         let growth = each(runs, count).zip(each(earlier, *fewer)).map(|(now, then)| now / then);
         target(&format!("CPU for each Widget over that among {fewer}"), growth, 1.1);
     }

@@ -30,6 +30,12 @@ impl Metrics {
         chosen.filter_map(|(_, value)| value.parse::<f64>().ok()).sum()
     }
 
+    /// The CPU seconds that the API server has used.
+    pub(crate) fn cpu(&self) -> f64 {
+        let seconds = self.0.lines().find_map(|line| line.strip_prefix("process_cpu_seconds_total "));
+        seconds.and_then(|seconds| seconds.parse().ok()).unwrap_or(f64::NAN)
+    }
+
     /// The API server's count of writes to Widgets and ConfigMaps in namespaces, refused ones included.
     pub(crate) fn writes(&self) -> f64 {
         let count =
