@@ -133,7 +133,7 @@ impl Connection {
         }
         let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{name}"));
         let user = user.map_err(|_| ConnectError::Config(format!("{name:?} is not a valid account name")))?;
-        Ok(Self { user: Some(user), refused: Arc::default(), ..self.clone() })
+        Ok(Self { user: Some(user), refused: Arc::default(), gate: self.gate.fork().into(), ..self.clone() })
     }
 
     /// Whether a request was forbidden since this was last asked.

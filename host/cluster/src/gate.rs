@@ -1,26 +1,37 @@
 //! Keeping a burst of requests from opening a connection each.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::{sync::Semaphore, time::timeout};
 
 /// Each request in flight needs a connection, which costs a handshake and stays in the pool with its buffers.
 const WIDTH: usize = 64;
-/// A request that takes longer gives up its place, so that one policy's slow webhook does not stall the others.
+/// A request that takes longer gives up its place, so that a slow webhook does not stall the other kinds.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-pub(crate) struct Gate(Semaphore);
+/// One sender's way to the places that all senders share.
+pub(crate) struct Gate {
+    shared: Arc<Semaphore>,
+    /// Limits what this sender has in the shared line, so that its backlog holds the others up for one turn at most.
+    own: Semaphore,
+}
 
 impl Default for Gate {
     fn default() -> Self {
-        Self(Semaphore::new(WIDTH))
+        Self { shared: Arc::new(Semaphore::new(WIDTH)), own: Semaphore::new(WIDTH) }
     }
 }
 
 impl Gate {
+    /// The gate of another sender.
+    pub(crate) fn fork(&self) -> Self {
+        Self { shared: self.shared.clone(), own: Semaphore::new(WIDTH) }
+    }
+
     /// Runs a request when its turn comes.
     pub(crate) async fn admit<T>(&self, request: impl Future<Output = T>) -> T {
-        let (place, mut request) = (self.0.acquire().await, pin!(request));
+        let place = (self.own.acquire().await, self.shared.acquire().await);
+        let mut request = pin!(request);
         if let Ok(reply) = timeout(PATIENCE, &mut request).await {
             return reply;
         }
@@ -45,5 +56,15 @@ mod tests {
             let waits = join_all((0..=WIDTH).map(|_| gate.admit(request()))).await;
             assert_eq!(waits[WIDTH - 1..], [Duration::ZERO, last_waits]);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_backlog_holds_another_sender_up_for_one_turn() {
+        let (busy, start, turn) = (Gate::default(), Instant::now(), PATIENCE / 10);
+        let other = busy.fork();
+        let request = async || (start.elapsed(), sleep(turn).await).0;
+        let gates = std::iter::repeat_n(&busy, WIDTH * 10).chain([&other]);
+        let waits = join_all(gates.map(|gate| gate.admit(request()))).await;
+        assert_eq!(waits.last(), Some(&turn));
     }
 }

@@ -137,8 +137,12 @@ impl Connection {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<String, ApiError> {
+        // Reads are few, and their callers have deadlines of their own.
+        let is_read = method == Method::GET;
         let exchange = async { read(self.open(method, path, body).await?, usize::MAX).await };
-        String::from_utf8(self.gate.admit(within(TIMEOUT, exchange)).await?).map_err(|error| lost(&error))
+        let exchange = within(TIMEOUT, exchange);
+        let reply = if is_read { exchange.await } else { self.gate.admit(exchange).await };
+        String::from_utf8(reply?).map_err(|error| lost(&error))
     }
 
     /// Gets the first `limit` bytes of something.
