@@ -236,6 +236,8 @@ fn a_trace_nests_the_guests_spans_in_the_hosts_and_is_flushed_on_stopping() -> R
         };
         assert_eq!(of("Reconcile", "reconciler").next().flatten().as_deref(), Some("webapp"));
         assert_eq!(of("webapp/webapp", "tenon.object").next().flatten().as_deref(), Some("traces/blog"));
+        let events = spans.iter().filter(|span| span.name.ends_with("-exec")).flat_map(|span| &span.events);
+        assert_ne!(events.filter_map(|event| attribute(&event.attributes, "operand-name")).count(), 0);
         let made = of("write", "tenon.writes.made").flatten().map(|count| count.parse::<usize>());
         assert_eq!(made.sum::<Result<usize, _>>()?, host.log()?.lines("wrote").count());
 

@@ -17,7 +17,7 @@ fn owned(fields: &[(&str, &str)]) -> Vec<(String, String)> {
     fields.iter().map(|&(name, value)| (name.into(), value.into())).collect()
 }
 
-/// Logs a line with structured fields. Inside a [`Span`], it is also an event of that span.
+/// Logs a line with structured fields. Inside a [`Span`], a line above [`Level::Trace`] is also an event of that span.
 pub fn log(level: Level, message: &str, fields: &[(&str, &str)]) {
     let level = match level {
         Level::Trace => sys::Level::Trace,

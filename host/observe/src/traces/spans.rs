@@ -88,7 +88,7 @@ impl Trace<'_> {
             guest.set_attributes(attributes(&span.fields));
             guests.push(guest);
         }
-        for line in telemetry.logs.iter().filter(|line| line.level >= Level::Info) {
+        for line in telemetry.logs.iter().filter(|line| line.level >= Level::Debug) {
             let level = KeyValue::new("level", format!("{:?}", line.level).to_lowercase());
             let fields = [level].into_iter().chain(attributes(&line.fields)).collect();
             let within = line.span.and_then(|span| guests.get_mut(span)).unwrap_or(&mut decide);
