@@ -16,6 +16,7 @@ mod namespace;
 pub mod nifi;
 mod reader;
 pub mod registry;
+mod terminal;
 mod usage;
 mod wait;
 
@@ -33,5 +34,6 @@ pub use log::Log;
 pub use namespace::Namespace;
 pub use reader::{Diff, Reader};
 pub use registry::Registry;
+pub use terminal::in_terminal;
 pub use usage::Usage;
 pub use wait::eventually;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Namespace, Reader, SECRET, files, text};
+use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Namespace, Reader, SECRET, files, in_terminal, text};
 
 use crate::support::{CLUSTER, STUNT, altered_fixture, converge, put_stunt, put_widget, start_widget};
 
@@ -55,6 +55,23 @@ fn an_upgrade_shows_the_field_that_it_adds_and_a_downgrade_the_one_that_it_remov
         let downgrade = diff(&reader, &widget, &here).await?;
         assert_eq!(downgrade.code, Some(1));
         assert_eq!(downgrade.stdout.replace(text(&uid), "UID"), include_str!("downgrade.txt"));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_terminal_gets_a_progress_bar_and_colour_unless_that_is_turned_off() -> Result<()> {
+    CLUSTER.test("diff-terminal", async |ns| {
+        let (widget, reader) =
+            (files::policy("widget")?, Reader::new(&ns, &["widgets", "configmaps"]).await?);
+        put_widget(&ns, "a", "one").await?;
+        for (no_color, is_green) in [("", true), ("1", false)] {
+            let mut command = reader.command([&*widget.to_string_lossy(), "-n", &ns.name])?;
+            command.env("NO_COLOR", no_color);
+            let shown = in_terminal(command).await?;
+            assert!(shown.contains("reading the cluster") && shown.contains("1 changed"), "{shown:?}");
+            assert_eq!(shown.contains("\x1b[32m"), is_green, "{shown:?}");
+        }
         Ok(())
     })
 }

@@ -1,8 +1,10 @@
 //! Rollouts that wait for a person.
 
-use anyhow::Result;
+use std::fs;
+
+use anyhow::{Result, ensure};
 use serde_json::json;
-use tenon_tests::{CONFIG_MAP, POLICY, files, text};
+use tenon_tests::{CONFIG_MAP, POLICY, eventually, files, text};
 
 use super::Scene;
 use crate::support::{CLUSTER, converge};
@@ -16,12 +18,26 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         assert!(complaint("promote").await?.contains("no candidate"));
         assert!(complaint("rollback").await?.contains("no earlier revision"));
 
+        let (out, mut watching) = (tempfile::NamedTempFile::new()?, scene.tenon.command()?);
+        watching.args(["status", &ns.name, "--watch", "-n", &scene.tenon.home.name]).stdout(out.reopen()?);
+        let _watching = tokio::process::Command::from(watching).kill_on_drop(true).spawn()?;
+        let until_watched = async |part: &str| {
+            eventually(&format!("the watch prints {part:?}"), async || {
+                let printed = fs::read_to_string(out.path())?;
+                ensure!(printed.contains(part), "{printed}");
+                Ok(())
+            })
+            .await
+        };
+        until_watched("0.1.0").await?;
+
         scene.offer(files::fixture("widget-next")?, json!({}), json!({"strategy": "Manual"})).await?;
         scene.until("False/AwaitingApproval").await?;
         let candidate = scene.until_stage(0).await?;
         assert_eq!((&candidate["different"], &candidate["newDeletions"]), (&json!(3), &json!(0)));
         assert_eq!(converge(&ns, "w0", "other").await?["data"].get("upper"), None);
         assert!(scene.tenon.tenon(["status", &ns.name]).await?.contains("3 different"));
+        until_watched("3 different").await?;
 
         let printed = files::parse(&scene.tenon.tenon(["promote", &ns.name]).await?)?;
         assert_eq!(printed[0]["spec"], json!({"rollout": {"approved": candidate["revision"]}}));
@@ -40,6 +56,7 @@ fn a_candidate_stays_in_shadow_until_promoted_and_can_be_rolled_back() -> Result
         // A rejected candidate is promoted only by force, and rolling it back restores the spec.
         offer_faulty().await?;
         let rejection = scene.until("False/Rejected").await?["status"]["candidate"]["rejection"].clone();
+        until_watched("Rejected").await?;
         let complaint = complaint("promote").await?;
         assert!(complaint.contains(text(&rejection)) && complaint.contains("--force"), "{complaint}");
         scene.tenon.tenon(["rollback", &ns.name]).await?;

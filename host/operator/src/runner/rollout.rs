@@ -2,7 +2,7 @@
 //! resume it.
 
 use tenon_engine::{Tally, Trial, timestamp};
-use tenon_model::{printable, write::ApiError};
+use tenon_model::{Manifest, printable, write::ApiError};
 use tracing::{info, warn};
 
 use super::{Runner, admission::Candidate, report::Outlook};
@@ -36,19 +36,20 @@ impl From<&Tally> for Counts {
 
 fn grain(active: &Loaded, next: &Loaded) -> Grain {
     let [ours, theirs] = [active, next].map(|loaded| &loaded.revision.spec().grant.manifest);
-    let is_independent =
-        |manifest: &tenon_model::Manifest| manifest.controllers.len() == 1 && !manifest.one_at_a_time;
     let within = |a: &Loaded, b: &Loaded| a.claims.iter().all(|claim| claim.is_within(&b.claims));
     if !within(active, next) || !within(next, active) {
         Grain::Never
-    } else if is_independent(ours)
-        && is_independent(theirs)
-        && ours.controllers[0].name == theirs.controllers[0].name
-    {
+    } else if can_share_objects(ours, theirs) {
         Grain::Steps
     } else {
         Grain::Whole
     }
+}
+
+/// Whether each version can take some of the objects without minding what the other does to the rest.
+fn can_share_objects(ours: &Manifest, theirs: &Manifest) -> bool {
+    let is_independent = |manifest: &Manifest| manifest.controllers.len() == 1 && !manifest.one_at_a_time;
+    is_independent(ours) && is_independent(theirs) && ours.controllers[0].name == theirs.controllers[0].name
 }
 
 impl Runner {
@@ -246,6 +247,31 @@ fn describe(stage: &api::Candidate) -> Problem {
         }
         (Phase::Rejected, why) => {
             Problem::new("Rejected", format!("{what} was rolled back at {percent}%: {why}"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn manifest(controllers: &[&str], one_at_a_time: bool) -> Manifest {
+        let controllers: Value = controllers.iter().map(|name| json!({"name": name, "kind": "it"})).collect();
+        let manifest = json!({
+            "manifestVersion": 1, "name": "m", "version": "1", "oneAtATime": one_at_a_time,
+            "controllers": controllers, "kinds": [{"alias": "it", "apiVersion": "v1", "kind": "Pod", "verbs": ["read"]}],
+        });
+        Manifest::parse(&manifest.to_string()).unwrap()
+    }
+
+    #[test]
+    fn only_versions_of_one_controller_with_independent_passes_share_objects() {
+        let plain = manifest(&["a"], false);
+        assert!(can_share_objects(&plain, &plain));
+        for other in [manifest(&["a"], true), manifest(&["a", "b"], false), manifest(&["b"], false)] {
+            assert!(!can_share_objects(&plain, &other) && !can_share_objects(&other, &plain));
         }
     }
 }
