@@ -35,8 +35,8 @@ pub(crate) struct Job {
 enum Lane {
     /// Requeued by a start or a swap. Most such passes write nothing.
     ///
-    /// After a start, a job that its own writes wake stays here, so that every object has a first pass before any
-    /// has a second. Second passes then also run back to back, which costs less CPU.
+    /// After a start, a job that is woken during its first pass, mostly by that pass's writes, stays here. So every
+    /// object has a first pass before any has a second, and second passes run back to back, which costs less CPU.
     Backlog,
     /// Something changed, or a timer fired.
     Fresh,
