@@ -69,7 +69,7 @@ fn a_terminal_gets_a_progress_bar_and_colour_unless_that_is_turned_off() -> Resu
             let mut command = reader.command([&*widget.to_string_lossy(), "-n", &ns.name])?;
             command.env("NO_COLOR", no_color);
             let shown = in_terminal(command).await?;
-            assert!(shown.contains("reading the cluster") && shown.contains("1 changed"), "{shown:?}");
+            assert!(shown.contains("reading the cluster") && shown.contains("1 with changes"), "{shown:?}");
             assert_eq!(shown.contains("\x1b[32m"), is_green, "{shown:?}");
         }
         Ok(())
