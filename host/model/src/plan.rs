@@ -18,6 +18,10 @@ pub struct Plan {
     pub wake_at: Option<u64>,
     /// Why the pass counts as failed even if every write succeeds.
     pub retry: Option<String>,
+    /// The pass's clock.
+    pub(crate) now: u64,
+    /// The Secrets that the pass read, whose values a refusal could quote.
+    pub(crate) secrets: Vec<Arc<Object>>,
 }
 
 /// The object that a step is aimed at.
@@ -68,7 +72,16 @@ pub(crate) enum Change {
     Evict,
     AddFinalizer(String),
     RemoveFinalizer(String),
-    SetStatus(Value),
+    SetStatus { status: Value, fallback: Fallback },
+}
+
+/// What to write in place of a status when a step before it is refused.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fallback {
+    /// `None` for the current one.
+    pub(crate) status: Option<Value>,
+    /// The JSON pointers at which to put the refusal's message.
+    pub(crate) error_at: Vec<String>,
 }
 
 impl Step {
@@ -82,7 +95,7 @@ impl Step {
             Change::Evict => "evict",
             Change::AddFinalizer(_) => "add-finalizer",
             Change::RemoveFinalizer(_) => "remove-finalizer",
-            Change::SetStatus(_) => "set-status",
+            Change::SetStatus { .. } => "set-status",
         }
     }
 }

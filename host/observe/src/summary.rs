@@ -27,7 +27,7 @@ pub(crate) fn writes<'a>(report: &Report<'a>) -> impl Iterator<Item = Write> + u
     report.written.into_iter().flat_map(|(_, outcomes)| &outcomes.0).map(move |outcome| match outcome {
         Outcome::Unchanged => Write::Skipped("unchanged"),
         _ if dry_run => Write::Skipped("dry_run"),
-        Outcome::Changed(written) => Write::Made(written.request.verb()),
+        Outcome::Changed(written) | Outcome::Replaced(written) => Write::Made(written.request.verb()),
         Outcome::Skipped => Write::Skipped("blocked"),
         Outcome::Conflict => Write::Failed("conflict"),
         Outcome::Failed(_) => Write::Failed("error"),

@@ -49,7 +49,8 @@ impl Pass {
             check_event(event).map_err(|problem| Refusal(format!("event \"{reason}\": {problem}")))?;
         }
         let retry = (!draft.retry.is_empty()).then(|| draft.retry.join("; "));
-        Ok(Plan { steps, events: draft.events, wake_at: draft.wake_at, retry })
+        let (now, secrets) = (self.input.now, self.secrets().cloned().collect());
+        Ok(Plan { steps, events: draft.events, wake_at: draft.wake_at, retry, now, secrets })
     }
 
     fn check(&mut self, index: usize, intent: &Intent, given: Vec<StepOption>) -> Result<Step, String> {
@@ -100,9 +101,7 @@ impl Pass {
             }
             Intent::SetStatus(_) => {
                 allow_subresource("status")?;
-                let mut status = parse_object(body)?;
-                json::strip_nulls(&mut status);
-                Change::SetStatus(status)
+                Change::SetStatus { status: parse_status(body)?, fallback: options.fallback }
             }
         };
         let target = match key {
@@ -138,6 +137,12 @@ pub(crate) const SERVER_FIELDS: [&str; 8] = [
 pub(super) fn parse_object(text: &str) -> Result<Value, String> {
     let value: Value = serde_json::from_str(text).map_err(|error| format!("not JSON: {error}"))?;
     require(value.is_object(), || "not a JSON object".into()).map(|()| value)
+}
+
+pub(super) fn parse_status(text: &str) -> Result<Value, String> {
+    let mut status = parse_object(text)?;
+    json::strip_nulls(&mut status);
+    Ok(status)
 }
 
 fn parse_patch(text: &str, subresource: Option<&str>) -> Result<Value, String> {

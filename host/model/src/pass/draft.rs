@@ -39,6 +39,8 @@ pub enum StepOption {
     GracePeriod(u32),
     Propagation(Propagation),
     Cluster(String),
+    Otherwise(String),
+    ErrorAt(String),
 }
 
 #[derive(Default)]
@@ -78,7 +80,10 @@ impl Pass {
     /// Refines a planned write.
     pub fn refine(&mut self, step: usize, option: StepOption) -> Result<(), Overrun> {
         let text = match &option {
-            StepOption::Subresource(text) | StepOption::Cluster(text) => text.len(),
+            StepOption::Subresource(text)
+            | StepOption::Cluster(text)
+            | StepOption::Otherwise(text)
+            | StepOption::ErrorAt(text) => text.len(),
             _ => 0,
         };
         self.accept(size_of::<StepOption>() + text)?;

@@ -1,7 +1,14 @@
 //! A step's refinements, checked against the kind of step.
 
-use super::{Intent, StepOption};
-use crate::{plan::Deletion, printable};
+use super::{
+    Intent, StepOption,
+    check::{parse_status, require},
+};
+use crate::{
+    json,
+    plan::{Deletion, Fallback},
+    printable,
+};
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -12,6 +19,7 @@ pub(super) struct Options {
     pub(super) subresource: Option<String>,
     pub(super) deletion: Deletion,
     pub(super) cluster: Option<String>,
+    pub(super) fallback: Fallback,
 }
 
 impl Options {
@@ -33,6 +41,20 @@ impl Options {
                 (StepOption::Cluster(name), intent) if !matches!(intent, SetStatus(_)) => {
                     options.cluster = Some(name)
                 }
+                (StepOption::Otherwise(status), SetStatus(_)) => {
+                    let status = parse_status(&status).map_err(|problem| format!("otherwise: {problem}"))?;
+                    options.fallback.status = Some(status);
+                }
+                (StepOption::ErrorAt(pointer), SetStatus(_)) => {
+                    require(json::is_pointer(&pointer), || {
+                        format!(
+                            "error-at: \"{}\" is not a JSON pointer, such as /error",
+                            printable(&pointer, 100)
+                        )
+                    })?;
+                    options.fallback.error_at.push(pointer);
+                }
+                (StepOption::Otherwise(_), _) => return Err("otherwise applies only to set-status".into()),
                 (option, _) => {
                     return Err(format!(
                         "{} does not apply to this step",

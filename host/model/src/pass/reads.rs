@@ -94,6 +94,15 @@ impl Pass {
         self.reads.answers.iter()
     }
 
+    /// The Secrets that it was given or has read.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
+        let is_secret = |source: &Source| self.grant.kind(source).of().is_core("Secret");
+        let primary =
+            self.primary().filter(|_| self.primary_target().is_some_and(|it| is_secret(&it.source)));
+        let answers = self.answers().filter(move |(query, _)| is_secret(&query.source));
+        answers.flat_map(|(_, answer)| answer.iter().flat_map(|objects| objects.iter())).chain(primary)
+    }
+
     fn answer(
         &mut self,
         draft: &QueryDraft,

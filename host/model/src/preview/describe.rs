@@ -79,7 +79,7 @@ impl Preview {
 fn failed_steps(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secrets<'_>) -> Vec<FailedStep> {
     let failed = plan.steps.iter().zip(&outcomes.0).filter_map(|(step, outcome)| {
         let (reason, message) = match outcome {
-            Outcome::Unchanged | Outcome::Changed(_) => return None,
+            Outcome::Unchanged | Outcome::Changed(_) | Outcome::Replaced(_) => return None,
             Outcome::Skipped => ("Skipped", "a step before it did not succeed".into()),
             Outcome::Conflict => ("Conflict", "it changed after the pass read it".into()),
             Outcome::Failed(error) => (error.reason.as_str(), secrets.text(&error.message)),

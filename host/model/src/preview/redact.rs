@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     collections::{BTreeSet, HashMap},
+    sync::Arc,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::{Call, Field, REDACTED};
 use crate::{
-    Grant, Object, Source,
+    Grant, Object,
     http::{Request, SendError},
     pass::Pass,
     plan::{Change, Plan},
@@ -36,13 +37,17 @@ pub struct Secrets<'a> {
 impl<'a> Secrets<'a> {
     /// Those of one pass and its plan.
     pub fn of(grant: &Grant, pass: &'a Pass, plan: &'a Plan) -> Self {
-        let is_secret = |source: &Source| grant.kind(source).of().is_core("Secret");
-        let answers = pass.answers().filter(|(query, _)| is_secret(&query.source));
-        let subject = pass.input().subject.iter();
-        let subject = subject.filter(|it| is_secret(&grant.manifest.primary_source(it.controller)));
-        let read = answers.flat_map(|(_, answer)| answer.iter().flat_map(|objects| objects.iter()));
-        let read = read.chain(subject.flat_map(|it| &it.object)).map(|object| &**object).collect();
-        let planned = plan.steps.iter().filter(|step| is_secret(&step.target.source));
+        Self::beside(grant, pass.secrets(), plan)
+    }
+
+    /// Those of the pass that made this plan.
+    pub(crate) fn of_plan(grant: &Grant, plan: &'a Plan) -> Self {
+        Self::beside(grant, plan.secrets.iter(), plan)
+    }
+
+    fn beside(grant: &Grant, read: impl Iterator<Item = &'a Arc<Object>>, plan: &'a Plan) -> Self {
+        let read = read.map(|object| &**object).collect();
+        let planned = plan.steps.iter().filter(|step| grant.kind(&step.target.source).of().is_core("Secret"));
         let written = planned.filter_map(|step| match &step.change {
             Change::Apply { object: body, .. } | Change::Create(body) | Change::Patch { patch: body, .. } => {
                 Some(body)

@@ -94,7 +94,10 @@ impl PlannedStep {
             Change::AddFinalizer(name) | Change::RemoveFinalizer(name) => {
                 (Value::Null, json!({"finalizer": name}))
             }
-            Change::SetStatus(status) => (json!({"status": status}), Value::Null),
+            Change::SetStatus { status, fallback } => {
+                let error_at = Some(fallback.error_at).filter(|pointers| !pointers.is_empty());
+                (json!({"status": status}), json!({"otherwise": fallback.status, "errorAt": error_at}))
+            }
         };
         let mut options = options.as_object().cloned().unwrap_or_default();
         options.retain(|_, value| !value.is_null() && *value != false);

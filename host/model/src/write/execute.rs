@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, stream::FuturesUnordered};
 
 use super::{
-    Api, ApiError, Outcome, Outcomes, Reply, Request, Written, applied,
+    Api, ApiError, Outcome, Outcomes, Reply, Request, Written, applied, fallback,
     lower::{Lowered, guarded, lower},
     verbatim,
 };
@@ -52,7 +52,20 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
         }
         (outcomes[index], left_as[index]) = (outcome, known);
     }
-    Outcomes(outcomes)
+    let mut outcomes = Outcomes(outcomes);
+    let last_left = |index: usize| {
+        let earlier = std::iter::successors(steps[index].previous, |previous| steps[*previous].previous);
+        let mut versions = earlier.map(|previous| &left_as[previous]);
+        versions.find(|known| !matches!(known, Known::Unread)).unwrap_or(&steps[index].known).clone()
+    };
+    if let Some((index, step)) = fallback::replacement(grant, plan, &outcomes, last_left) {
+        outcomes.0[index] = match (Writer { grant, api, step: &step }).run(step.known.clone()).await.0 {
+            Outcome::Changed(written) => Outcome::Replaced(written),
+            Outcome::Unchanged => Outcome::Skipped,
+            failed => failed,
+        };
+    }
+    outcomes
 }
 
 struct Writer<'a, A> {

@@ -59,13 +59,13 @@ pub(super) fn lower(change: &Change, known: &Known) -> Lowered {
             let rest = live.finalizers().iter().filter(|other| *other != name);
             live.finalizers().contains(name).then(|| set_finalizers(rest.collect(), live))
         }
-        (Change::SetStatus(status), Some(live)) => {
+        (Change::SetStatus { status, .. }, Some(live)) => {
             let current = live.field("/status").filter(Value::is_object).unwrap_or_else(|| json!({}));
             json::difference(&current, status)
                 .map(|patch| guarded(json!({"status": patch}), Some("status"), live))
         }
         // An earlier step's reply left the object's version unknown.
-        (Change::AddFinalizer(_) | Change::RemoveFinalizer(_) | Change::SetStatus(_), None) => {
+        (Change::AddFinalizer(_) | Change::RemoveFinalizer(_) | Change::SetStatus { .. }, None) => {
             return Lowered::Outdated;
         }
     };

@@ -2,6 +2,7 @@
 
 pub(crate) mod applied;
 mod execute;
+mod fallback;
 mod lower;
 mod outcome;
 mod predict;
@@ -111,6 +112,11 @@ impl ApiError {
     /// Whether the write may have happened all the same.
     pub fn is_uncertain(&self) -> bool {
         self.code == 0 || self.code >= 500
+    }
+
+    /// Whether it says nothing of the write itself: there was no reply in time, or the server is busy.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.code, 0 | 429 | 504)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What came of a plan.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ pub enum Outcome {
     Changed(Box<Written>),
     /// A step before it did not succeed.
     Skipped,
+    /// A step before it was refused, so another status was written in its place.
+    Replaced(Box<Written>),
     /// Its target changed after the pass read it.
     Conflict,
     /// It was refused, or there was no reply.
@@ -57,6 +59,26 @@ pub struct Failure {
     pub message: String,
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}: {}", self.verb, self.kind, self.key, self.message)
+    }
+}
+
+impl Step {
+    pub(super) fn failure(&self, grant: &Grant, error: &ApiError) -> Failure {
+        Failure {
+            verb: self.verb().into(),
+            kind: grant.kind(&self.target.source).alias.clone(),
+            key: self.target.key.clone(),
+            cluster: self.target.source.cluster.clone(),
+            code: error.code,
+            reason: error.reason.clone(),
+            message: error.message.clone(),
+        }
+    }
+}
+
 /// The outcome of each of a plan's steps, in order.
 #[derive(Clone, Debug, Default)]
 pub struct Outcomes(pub Vec<Outcome>);
@@ -65,7 +87,7 @@ impl Outcomes {
     /// The steps that changed something.
     pub fn changes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a Written)> {
         plan.steps.iter().zip(&self.0).filter_map(|(step, outcome)| match outcome {
-            Outcome::Changed(written) => Some((step, &**written)),
+            Outcome::Changed(written) | Outcome::Replaced(written) => Some((step, &**written)),
             _ => None,
         })
     }
@@ -80,24 +102,15 @@ impl Outcomes {
 
     /// The failed steps, for the next pass.
     pub fn failures(&self, grant: &Grant, plan: &Plan) -> Vec<Failure> {
-        let failure = |(step, error): (&Step, &ApiError)| Failure {
-            verb: step.verb().into(),
-            kind: grant.kind(&step.target.source).alias.clone(),
-            key: step.target.key.clone(),
-            cluster: step.target.source.cluster.clone(),
-            code: error.code,
-            reason: error.reason.clone(),
-            message: error.message.clone(),
-        };
-        self.errors(plan).map(failure).collect()
+        self.errors(plan).map(|(step, error)| step.failure(grant, error)).collect()
     }
 
     /// How the pass as a whole ended.
     pub fn verdict(&self, grant: &Grant, plan: &Plan) -> Verdict {
         let failures = self.failures(grant, plan);
-        let first = failures.first().map(|Failure { verb, kind, key, message, .. }| match failures.len() {
-            1 => format!("{verb} {kind} {key}: {message}"),
-            count => format!("{verb} {kind} {key}: {message} (and {} more failed writes)", count - 1),
+        let first = failures.first().map(|first| match failures.len() {
+            1 => first.to_string(),
+            count => format!("{first} (and {} more failed writes)", count - 1),
         });
         let causes: Vec<_> = plan.retry.clone().into_iter().chain(first).collect();
         if failures.is_empty() && self.0.iter().any(|outcome| matches!(outcome, Outcome::Conflict)) {

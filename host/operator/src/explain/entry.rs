@@ -68,7 +68,7 @@ impl Censor<'_> {
     fn step(&self, report: &Report<'_>, (step, outcome): (&plan::Step, &write::Outcome)) -> Step {
         let (outcome, resource_version, error) = match outcome {
             write::Outcome::Unchanged => (Outcome::Unchanged, None, None),
-            write::Outcome::Changed(written) => {
+            write::Outcome::Changed(written) | write::Outcome::Replaced(written) => {
                 let reply = written.after.as_ref().filter(|_| !report.dry_run);
                 (Outcome::Written, reply.map(|object| object.version().to_string()), None)
             }

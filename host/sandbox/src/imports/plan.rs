@@ -117,6 +117,14 @@ impl wit::plan::HostStep for State {
         self.refine(&step, StepOption::Cluster(name))
     }
 
+    fn otherwise(&mut self, step: Step, status: String) -> Result<()> {
+        self.refine(&step, StepOption::Otherwise(status))
+    }
+
+    fn error_at(&mut self, step: Step, pointer: String) -> Result<()> {
+        self.refine(&step, StepOption::ErrorAt(pointer))
+    }
+
     fn drop(&mut self, _: Step) -> Result<()> {
         Ok(())
     }
