@@ -15,6 +15,7 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
+use serde_json::Value;
 use tenon_engine::{Cluster, Store};
 use tenon_model::{
     Key, Object, Type,
@@ -22,6 +23,7 @@ use tenon_model::{
 };
 
 use crate::{
+    definition::Schemas,
     discovery::Discovery,
     gate::Gate,
     transport::{causes, lost, query},
@@ -59,6 +61,7 @@ pub enum ConnectError {
 pub struct Connection {
     pub(crate) client: Client,
     pub(crate) discovery: Arc<Discovery>,
+    pub(crate) schemas: Arc<Schemas>,
     pub(crate) gate: Arc<Gate>,
     /// The user to impersonate.
     pub(crate) user: Option<HeaderValue>,
@@ -116,6 +119,7 @@ impl Connection {
         Ok(Self {
             client,
             discovery: Arc::default(),
+            schemas: Arc::default(),
             gate: Arc::default(),
             user: None,
             refused: Arc::default(),
@@ -151,15 +155,14 @@ impl Connection {
         self.client.clone()
     }
 
-    /// An object's `metadata.managedFields`, which the cache drops. Null if the object does not exist.
-    pub async fn managed_fields(&self, of: &Type, key: &Key) -> Result<serde_json::Value, ApiError> {
-        match self.call(Method::GET, &self.resource(of).await?.object(key), None).await {
-            Ok(text) => {
-                let object: serde_json::Value = serde_json::from_str(&text).map_err(|error| lost(&error))?;
-                Ok(object["metadata"]["managedFields"].clone())
-            }
-            Err(error) if error.code == 404 => Ok(serde_json::Value::Null),
-            Err(error) => Err(error),
+    /// An object's JSON, if it exists.
+    async fn fetch(&self, of: &Type, key: &Key) -> Result<Option<String>, ApiError> {
+        let resource = self.resource(of).await?;
+        match self.call(Method::GET, &resource.object(key), None).await {
+            Ok(text) => Ok(Some(text)),
+            Err(error) => Some(self.explain(of, &resource, error).await)
+                .filter(|it| it.code != 404)
+                .map_or(Ok(None), Err),
         }
     }
 
@@ -220,11 +223,16 @@ impl Cluster for Connection {
 
     fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> BoxFuture<'a, Result<Option<Arc<Object>>, ApiError>> {
         Box::pin(async move {
-            match self.call(Method::GET, &self.resource(of).await?.object(key), None).await {
-                Ok(text) => Ok(Some(Arc::new(crate::transport::object(&text, of)?))),
-                Err(error) if error.code == 404 => Ok(None),
-                Err(error) => Err(error),
-            }
+            let text = self.fetch(of, key).await?;
+            text.map(|text| crate::transport::object(&text, of).map(Arc::new)).transpose()
+        })
+    }
+
+    fn managed_fields<'a>(&'a self, of: &'a Type, key: &'a Key) -> BoxFuture<'a, Result<Value, ApiError>> {
+        Box::pin(async move {
+            let Some(text) = self.fetch(of, key).await? else { return Ok(Value::Null) };
+            let object: Value = serde_json::from_str(&text).map_err(|error| lost(&error))?;
+            Ok(object["metadata"]["managedFields"].clone())
         })
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tenon_model::{Key, Served, Type, write::ApiError};
 
-use crate::{Connection, transport::lost};
+use crate::{Connection, refusal::Status, transport::lost};
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
@@ -16,6 +16,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 #[derive(Default)]
 pub(crate) struct Discovery(Mutex<HashMap<Type, Arc<Resource>>>);
 
+#[derive(PartialEq)]
 pub(crate) struct Resource {
     root: String,
     plural: String,
@@ -83,6 +84,22 @@ impl Connection {
             let Resource { plural, namespaced, has_status, .. } = &*resource;
             Served { plural: plural.clone(), namespaced: *namespaced, has_status: *has_status }
         }))
+    }
+
+    /// Tells a 404 for an object from one for its kind, which may have been removed or be served elsewhere now.
+    pub(crate) async fn explain(&self, of: &Type, used: &Resource, mut error: ApiError) -> ApiError {
+        if error.reason != Status::NO_SUCH_PATH {
+            return error;
+        }
+        match self.discover(of).await {
+            Ok(Some(now)) if *now == *used => {
+                error.reason = "NotFound".into();
+                error
+            }
+            Ok(Some(_)) => ApiError::new(424, "Redefined", format!("{of} has just been defined anew")),
+            Ok(None) => not_installed(of),
+            Err(error) => error,
+        }
     }
 
     /// A kind as last discovered. Its watch looks again whenever it reconnects.

@@ -4,8 +4,10 @@
 //! text, as the cache wants them.
 
 mod connection;
+mod definition;
 mod discovery;
 mod gate;
+mod refusal;
 mod review;
 mod transport;
 mod watch;

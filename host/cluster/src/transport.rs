@@ -2,59 +2,20 @@
 
 use std::{sync::atomic::Ordering, time::Duration};
 
-use http::{Method, header::CONTENT_TYPE};
+use http::{
+    HeaderValue, Method, Response, StatusCode,
+    header::{CONTENT_TYPE, IF_NONE_MATCH},
+    response::Parts,
+};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use serde::Deserialize;
 use serde_json::Value;
-use tenon_model::{Object, Type, printable, write::ApiError};
+use tenon_model::{Object, Type, write::ApiError};
 
-use crate::Connection;
+use crate::{Connection, refusal::Status};
 
 /// Just over the API server's own limit of a minute, so that a request given up on is no longer in flight.
 const TIMEOUT: Duration = Duration::from_secs(65);
-
-/// The API server's account of a failure.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Status {
-    pub(crate) code: u16,
-    reason: String,
-    message: String,
-    details: Details,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Details {
-    causes: Vec<Cause>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Cause {
-    field: String,
-}
-
-impl Status {
-    /// A message about a Secret can quote its values, so only the fields' paths are kept.
-    pub(crate) fn into_error(self, is_secret: bool) -> ApiError {
-        let names_only =
-            matches!(self.code, 401 | 404 | 409 | 429) || self.message.contains(" is forbidden: User ");
-        let message = if is_secret && !names_only {
-            let fields: Vec<_> = self.details.causes.iter().map(|cause| cause.field.as_str()).collect();
-            format!(
-                "refused with {} {} (the message could quote the Secret) {}",
-                self.code,
-                self.reason,
-                fields.join(", ")
-            )
-        } else {
-            self.message
-        };
-        ApiError::new(self.code, &self.reason, printable(message.trim(), 2000))
-    }
-}
 
 /// An error and its sources, each said once.
 pub(crate) fn causes(error: &dyn std::error::Error) -> String {
@@ -99,27 +60,32 @@ async fn read(mut body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
 }
 
 impl Connection {
-    /// Sends a request with an optional content type and body, and returns the body of a successful reply.
+    /// Sends a request with an optional content type and body, and returns a successful reply. With the `tag` of
+    /// an earlier reply, "not modified" is one.
     pub(crate) async fn open(
         &self,
         method: Method,
         path: &str,
-        body: Option<(&str, &Value)>,
-    ) -> Result<Body, ApiError> {
+        body: Option<(&str, String)>,
+        tag: Option<HeaderValue>,
+    ) -> Result<Response<Body>, ApiError> {
         let mut request = http::Request::builder().method(method).uri(path);
         if let Some(user) = &self.user {
             request = request.header("Impersonate-User", user);
         }
+        if let Some(tag) = tag {
+            request = request.header(IF_NONE_MATCH, tag);
+        }
         let request = match body {
-            Some((content_type, body)) => request
-                .header(CONTENT_TYPE, content_type)
-                .body(serde_json::to_vec(body).map_err(|error| lost(&error))?.into()),
+            Some((content_type, body)) => {
+                request.header(CONTENT_TYPE, content_type).body(body.into_bytes().into())
+            }
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|error| ApiError::new(400, "BadRequest", error.to_string()))?;
         let (head, body) = self.client.send(request).await.map_err(|error| lost(&error))?.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
+        if head.status.is_success() || head.status == StatusCode::NOT_MODIFIED {
+            return Ok(Response::from_parts(head, body));
         }
         let mut status: Status = serde_json::from_slice(&read(body, 1 << 20).await?).unwrap_or_default();
         status.code = head.status.as_u16();
@@ -131,35 +97,38 @@ impl Connection {
     }
 
     /// [`Self::open`], and reads the whole reply.
+    pub(crate) async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, String)>,
+        tag: Option<HeaderValue>,
+    ) -> Result<(Parts, String), ApiError> {
+        // Reads are few, and their callers have deadlines of their own.
+        let is_read = method == Method::GET;
+        let exchange = within(TIMEOUT, async {
+            let (head, body) = self.open(method, path, body, tag).await?.into_parts();
+            Ok((head, String::from_utf8(read(body, usize::MAX).await?).map_err(|error| lost(&error))?))
+        });
+        if is_read { exchange.await } else { self.gate.admit(exchange).await }
+    }
+
+    /// [`Self::exchange`] for the reply's body alone.
     pub(crate) async fn call(
         &self,
         method: Method,
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<String, ApiError> {
-        // Reads are few, and their callers have deadlines of their own.
-        let is_read = method == Method::GET;
-        let exchange = async { read(self.open(method, path, body).await?, usize::MAX).await };
-        let exchange = within(TIMEOUT, exchange);
-        let reply = if is_read { exchange.await } else { self.gate.admit(exchange).await };
-        String::from_utf8(reply?).map_err(|error| lost(&error))
+        let body = body.map(|(content_type, body)| (content_type, body.to_string()));
+        Ok(self.exchange(method, path, body, None).await?.1)
     }
 
     /// Gets the first `limit` bytes of something.
     pub(crate) async fn download(&self, path: &str, limit: usize) -> Result<Vec<u8>, ApiError> {
-        within(TIMEOUT, async { read(self.open(Method::GET, path, None).await?, limit).await }).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_error_about_a_secret_keeps_field_paths_and_drops_values() {
-        let text = r#"{"code":422,"reason":"Invalid","message":"data[k]: \"hunter2\"","details":{"causes":[{"field":"data[k]"}]}}"#;
-        let message = |is_secret| serde_json::from_str::<Status>(text).unwrap().into_error(is_secret).message;
-        assert!(message(false).contains("hunter2"));
-        assert!(message(true).contains("data[k]") && !message(true).contains("hunter2"));
+        within(TIMEOUT, async {
+            read(self.open(Method::GET, path, None, None).await?.into_body(), limit).await
+        })
+        .await
     }
 }

@@ -22,7 +22,8 @@ use tokio_util::io::StreamReader;
 use crate::{
     Connection,
     discovery::{Resource, not_installed},
-    transport::{Status, lost, object, query, within},
+    refusal::Status,
+    transport::{lost, object, query, within},
 };
 
 /// A quiet watch gets no bookmarks, so only its timely end shows that the connection is alive.
@@ -112,6 +113,8 @@ impl Connection {
     async fn round(&self, store: &Store, must_list: &mut bool) -> Result<(), ApiError> {
         let of = &store.scope().of;
         let resource = self.discover(of).await?.ok_or_else(|| not_installed(of))?;
+        // A change to a CRD ends its watches. Its new defaults change objects but not their versions.
+        *must_list |= store.define(self.definition(of, &resource).await);
         loop {
             while *must_list || store.list_wanted().now_or_never().is_some() {
                 // A list that fails half-way leaves the position behind.
@@ -185,7 +188,7 @@ impl Connection {
             ("labelSelector", &scope.selector.to_string()),
         ]);
         let path = format!("{}?{query}", resource.collection(scope.namespace.as_deref()));
-        let body = self.open(Method::GET, &path, None).await?;
+        let body = self.open(Method::GET, &path, None, None).await?.into_body();
         store.set_synced(resource.namespaced);
         let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
         let mut line = String::new();

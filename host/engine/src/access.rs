@@ -1,14 +1,14 @@
 //! The live cluster as one pass sees and changes it.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tenon_model::{
-    Key, Object, Query, ReadError, Source, Type, http,
+    Definition, Key, Object, Query, ReadError, Source, Type, http,
     pass::{Answer, View},
-    plan::Target,
-    write::{Api, ApiError, Reply, Request},
+    plan::{Deletion, Propagation, Target},
+    write::{Api, ApiError, FOREGROUND, ORPHAN, Ownership, Reply, Request},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +16,6 @@ use crate::{
     Cache, Cluster, Revision,
     allowance::Allowance,
     cache::{Holders, Subscription, Wake},
-    owners::{Owner, Verdicts},
 };
 
 /// Answers reads from the cache, and subscribes to them.
@@ -48,6 +47,10 @@ impl Reader {
 impl View for Reader {
     fn is_namespaced(&self, source: &Source) -> Option<bool> {
         self.revision.is_namespaced(source)
+    }
+
+    fn definition(&self, source: &Source) -> Option<Arc<Definition>> {
+        self.revision.stores(source, None).find_map(|store| store.definition())
     }
 
     fn read(&self, Query { source, filter }: &Query) -> Answer {
@@ -118,27 +121,38 @@ impl Doubt {
 
 /// Sends a plan's requests, and puts every reply in the cache before the writer sees it.
 pub(crate) struct Writer<'a> {
-    pub(crate) revision: &'a Revision,
-    pub(crate) cache: &'a Cache,
-    pub(crate) allowance: &'a Allowance,
-    pub(crate) manager: String,
+    revision: &'a Revision,
+    cache: &'a Cache,
+    allowance: &'a Allowance,
+    manager: String,
     pub(crate) doubts: Mutex<Vec<Doubt>>,
-    pub(crate) owners: Verdicts,
 }
 
-impl Writer<'_> {
+/// A deletion that names no propagation takes that of the object's finalizer, which would otherwise be removed.
+fn with_propagation<'a>(request: &'a Request, known: Option<&Arc<Object>>) -> Cow<'a, Request> {
+    let Request::Delete { guard, how: how @ Deletion { propagation: None, .. } } = request else {
+        return Cow::Borrowed(request);
+    };
+    let has =
+        |finalizer| known.is_some_and(|object| object.finalizers().iter().any(|name| name == finalizer));
+    let propagation =
+        has(ORPHAN).then_some(Propagation::Orphan).or(has(FOREGROUND).then_some(Propagation::Foreground));
+    Cow::Owned(Request::Delete { guard: guard.clone(), how: Deletion { propagation, ..*how } })
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(
+        revision: &'a Revision,
+        cache: &'a Cache,
+        allowance: &'a Allowance,
+        manager: String,
+    ) -> Self {
+        Self { revision, cache, allowance, manager, doubts: Mutex::default() }
+    }
+
     fn doubt(&self, Target { source, key }: &Target) -> Doubt {
         let of = self.revision.spec.grant.kind(source).of();
         Doubt { cluster: self.revision.cluster(source).clone(), of, key: key.clone() }
-    }
-
-    /// Whether the owner is gone, or has begun to go unbeknown to the cache. Asking tells the cache.
-    async fn has_gone(&self, owner: &Owner<'_>) -> bool {
-        let it = self.doubt(&owner.target);
-        let was_deleting = self.cache.holders(&*it.cluster, &it.of, &it.key).show_deleting();
-        let is_there = |live: Arc<Object>| live.uid() == owner.uid && (was_deleting || !live.is_deleting());
-        // Without an answer the child is made, and at worst collected again.
-        it.settle(self.cache).await.is_ok_and(|live| !live.is_some_and(is_there))
     }
 }
 
@@ -154,16 +168,13 @@ impl Api for Writer<'_> {
         }
         let it = self.doubt(target);
         let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
-        if let (None, Request::Apply(body) | Request::Create(body)) = (known, request)
-            && let Some(owner) = Owner::of(self.revision, target, body)
-            && before.lost_child_of(owner.uid)
-            && self.owners.is_gone(owner.uid, self.has_gone(&owner)).await
-        {
-            return Err(ApiError::new(409, "Conflict", format!("its owner {} is gone", owner.target.key)));
-        }
+        let request = &*with_propagation(request, known);
         let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
+        if request.is_deletion() && reply.as_ref().is_err_and(|error| error.code == 409) {
+            self.allowance.refund();
+        }
         match &reply {
-            Ok(Reply::Object(object)) => it.renew(self.cache, before).put(object),
+            Ok(Reply::Object { object, .. }) => it.renew(self.cache, before).put(object),
             Ok(Reply::Gone) => it.renew(self.cache, before).remove(known),
             Err(error)
                 if error.is_uncertain() && self.revision.spec.grant.kind(&target.source).is_readable() =>
@@ -182,5 +193,15 @@ impl Api for Writer<'_> {
             self.doubts.lock().push(it);
         }
         object
+    }
+
+    async fn ownership(&self, target: &Target) -> Result<Option<Ownership>, ApiError> {
+        let it = self.doubt(target);
+        Ok(Some(Ownership::new(&it.cluster.managed_fields(&it.of, &it.key).await?, &self.manager)))
+    }
+
+    fn has_lost_child(&self, target: &Target, owner: &str) -> bool {
+        let it = self.doubt(target);
+        self.cache.holders(&*it.cluster, &it.of, &it.key).lost_child_of(owner)
     }
 }

@@ -29,6 +29,11 @@ impl Allowance {
         Ok(())
     }
 
+    /// Takes back a deletion that did not happen.
+    pub(crate) fn refund(&self) {
+        self.0.lock().pop_back();
+    }
+
     /// How long to wait for room for another.
     pub(crate) fn next_in(&self) -> Duration {
         self.0

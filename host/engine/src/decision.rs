@@ -87,7 +87,7 @@ impl Revision {
 pub(crate) fn input(subject: Option<Subject>) -> Result<Input, String> {
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).map_err(|error| format!("the system gave no randomness: {error}"))?;
-    Ok(Input { subject, now: events::now(), seed, last_failures: Vec::new() })
+    Ok(Input { subject, now: events::now(), seed, ..Input::default() })
 }
 
 /// Passes a guest's log lines on. They are text to the terminal, whatever they hold.

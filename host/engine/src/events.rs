@@ -20,6 +20,8 @@ const UPDATE_INTERVAL: Duration = Duration::from_secs(10);
 const REMEMBERED: usize = 16;
 /// Bytes of message. The API server's own limit for Events is 1 kB.
 const MESSAGE_BYTES: usize = 1000;
+/// Events to be sent only once that are remembered for each object.
+const REMEMBERED_FOR_GOOD: usize = 64;
 
 /// One object's recent Events.
 #[derive(Default)]
@@ -61,7 +63,7 @@ impl EventLog {
         (of, object): (&Type, &Object),
         events: Vec<Event>,
     ) {
-        self.0.retain(|sent| sent.written.elapsed() < FOLD_WITHIN);
+        self.0.retain(|sent| sent.event.once || sent.written.elapsed() < FOLD_WITHIN);
         let requests: Vec<_> =
             events.into_iter().filter_map(|event| self.request(policy, of, object, event)).collect();
         let (kind, manager) = (&Type::new("v1", "Event"), &format!("tenon/{policy}"));
@@ -88,7 +90,7 @@ impl EventLog {
         event.message = printable(&event.message, MESSAGE_BYTES);
         if let Some(sent) = self.0.iter_mut().find(|sent| sent.event == event) {
             sent.count = sent.count.saturating_add(1);
-            if sent.written.elapsed() < UPDATE_INTERVAL && !reports_change {
+            if event.once || (sent.written.elapsed() < UPDATE_INTERVAL && !reports_change) {
                 return None;
             }
             sent.written = Instant::now();
@@ -116,8 +118,10 @@ impl EventLog {
             "firstTimestamp": now,
             "lastTimestamp": now,
         });
-        if self.0.len() == REMEMBERED {
-            self.0.remove(0);
+        let alike: Vec<_> =
+            (0..self.0.len()).filter(|index| self.0[*index].event.once == event.once).collect();
+        if alike.len() == if event.once { REMEMBERED_FOR_GOOD } else { REMEMBERED } {
+            self.0.remove(alike[0]);
         }
         self.0.push(Sent { event, key: key.clone(), count: 1, written: Instant::now() });
         Some((key, Request::Create(body)))

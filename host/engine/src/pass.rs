@@ -1,11 +1,11 @@
 //! One pass from start to end: read, decide, check, write, report.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
 use tenon_model::{
     Object, Retries, Verdict,
     pass::{Input, Pass, Telemetry},
@@ -23,7 +23,6 @@ use crate::{
     damper::Damper,
     decision::{SHOWN_BYTES, forward_logs, input},
     events::{self, EventLog},
-    owners::Verdicts,
     queue::{Job, Next},
     trial::Casting,
 };
@@ -39,6 +38,7 @@ pub(crate) struct Memory {
     wake_at: Option<u64>,
     retries: Retries,
     failures: Vec<Failure>,
+    spared: BTreeSet<String>,
     doubts: Vec<Doubt>,
     damper: Damper,
     events: EventLog,
@@ -170,6 +170,7 @@ impl Run<'_> {
         // A wake-up that has come is used up. A later one outlives passes that fail without a plan.
         memory.wake_at = memory.wake_at.filter(|time| *time > input.now);
         input.last_failures = memory.failures.clone();
+        input.spared = memory.spared.clone();
         let reader = Reader::new(self.revision, key.namespace.clone(), Some(self.waker.clone()));
         let reader = Arc::new(reader.with_veto(self.casting.and_then(Casting::veto)));
         let mut decision = Decision::make(self.revision, self.job, input, reader.clone()).await;
@@ -198,6 +199,9 @@ impl Run<'_> {
 
         let outcomes = self.write(&plan, memory).await;
         memory.failures = outcomes.failures(&spec.grant, &plan);
+        if outcomes.spare(&plan, &mut memory.spared) {
+            memory.wake_at = Some(0);
+        }
         after.events.extend(outcomes.events(&plan).cloned());
         after.announce = outcomes.has_unreported_failure(&plan);
         let slowed =
@@ -234,14 +238,7 @@ impl Run<'_> {
         } else {
             let manager = spec.grant.field_manager(controller);
             let Self { revision, cache, allowance, .. } = *self;
-            let writer = Writer {
-                revision,
-                cache,
-                allowance,
-                manager,
-                doubts: Mutex::default(),
-                owners: Verdicts::default(),
-            };
+            let writer = Writer::new(revision, cache, allowance, manager);
             let outcomes = execute(&spec.grant, plan, &writer).await;
             memory.doubts = writer.doubts.into_inner();
             outcomes

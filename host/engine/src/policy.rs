@@ -16,6 +16,7 @@ use crate::{
     Cache, Probe, Revision, Trial, Wakeup,
     allowance::Allowance,
     cache::{Subscription, Wake},
+    keeper::Keeper,
     pass::{Memory, Run},
     queue::{Job, Next, Queue},
 };
@@ -27,6 +28,7 @@ use crate::{
 pub struct Policy {
     shared: Arc<Shared>,
     listeners: Vec<Subscription>,
+    keepers: Vec<Keeper>,
     dispatcher: Option<AbortOnDropHandle<()>>,
 }
 
@@ -100,7 +102,7 @@ impl Policy {
             debug!(policy = shared.current().active.spec.grant.policy, "idle");
         }
         let dispatcher = Some(AbortOnDropHandle::new(tokio::spawn(shared.clone().dispatch())));
-        Self { shared, listeners, dispatcher }
+        Self { keepers: shared.keepers(), shared, listeners, dispatcher }
     }
 
     /// The active revision.
@@ -123,6 +125,7 @@ impl Policy {
         self.shared.lineup.send_replace(Arc::new(lineup));
         self.shared.queue.note_swap();
         self.listeners = self.shared.listen();
+        self.keepers = if self.dispatcher.is_some() { self.shared.keepers() } else { Vec::new() };
         // Objects that the new revision does not claim get a turn too, in which they are forgotten.
         let remembered: Vec<_> = self.shared.memories.lock().keys().cloned().collect();
         remembered.iter().for_each(|job| self.shared.queue.push(job, Wakeup::Start));
@@ -130,6 +133,7 @@ impl Policy {
 
     /// Starts no more passes, and waits for those in flight. If this is cancelled, it can be called again.
     pub async fn stop(&mut self) {
+        self.keepers.clear();
         if let Some(dispatcher) = &mut self.dispatcher {
             dispatcher.abort();
             let _cancelled = dispatcher.await;
@@ -142,6 +146,15 @@ impl Policy {
 impl Shared {
     fn current(&self) -> Arc<Lineup> {
         self.lineup.borrow().clone()
+    }
+
+    fn keepers(&self) -> Vec<Keeper> {
+        let lineup = self.current();
+        lineup
+            .acting()
+            .filter(|it| !it.spec.dry_run)
+            .map(|revision| Keeper::start(&self.cache, revision))
+            .collect()
     }
 
     fn listen(&self) -> Vec<Subscription> {

@@ -188,7 +188,12 @@ impl Revision {
     }
 
     pub(crate) fn is_namespaced(&self, source: &Source) -> Option<bool> {
-        self.namespaced[source.kind].or_else(|| self.watches.get(source)?.first()?.store.is_namespaced())
+        let at_start = self.namespaced[source.kind];
+        // A CRD may be made anew with another scope. A watch of everything must not follow it into namespaces
+        // that are not the policy's.
+        let is_pinned = at_start == Some(false) && !self.spec.grant.namespaces.is_empty();
+        let watch = self.watches.get(source).and_then(|watches| watches.first()).filter(|_| !is_pinned);
+        watch.and_then(|watch| watch.store.is_namespaced()).or(at_start)
     }
 
     /// The stores that hold a source's objects in `namespace`, or in all.

@@ -1,10 +1,13 @@
 //! JSON helpers: looking into text without building a tree, merge patches, and digests.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, collections::HashSet, fmt};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, value::RawValue};
 use sha2::{Digest, Sha256};
+
+/// Members that tell the items of Kubernetes' lists apart, the likeliest first.
+const IDENTIFIERS: [&str; 8] = ["name", "type", "mountPath", "containerPort", "port", "key", "uid", "ip"];
 
 /// The members of one JSON object, in order, with their values left as text.
 pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
@@ -129,6 +132,30 @@ pub(crate) fn same(a: &Value, b: &Value) -> bool {
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
         (Value::Object(_), Value::Object(_)) => difference(a, b).is_none(),
         _ => a == b,
+    }
+}
+
+/// A member that every item has, with a value of its own within its list.
+pub(crate) fn identifier(a: &[Value], b: &[Value]) -> Option<&'static str> {
+    IDENTIFIERS.into_iter().find(|name| {
+        [a, b].iter().all(|list| {
+            let mut seen = HashSet::new();
+            list.iter()
+                .map(|item| &item[name])
+                .all(|id| (id.is_string() || id.is_number()) && seen.insert(id))
+        })
+    })
+}
+
+/// Removes the member or item at `pointer`, if there is one.
+pub(crate) fn remove(value: &mut Value, pointer: &str) {
+    let (parent, last) = pointer.split_at(pointer.rfind('/').unwrap_or_default());
+    match (value.pointer_mut(parent), segments(last).next()) {
+        (Some(Value::Object(members)), Some(name)) => drop(members.remove(&*name)),
+        (Some(Value::Array(items)), Some(index)) => {
+            index.parse().ok().filter(|index| *index < items.len()).map(|index| items.remove(index));
+        }
+        _ => {}
     }
 }
 

@@ -10,6 +10,7 @@
 //! only in the `View` and [`write::Api`] that they supply.
 
 mod cause;
+mod definition;
 pub mod documents;
 mod grant;
 pub mod http;
@@ -17,6 +18,7 @@ pub mod json;
 mod labels;
 mod limits;
 pub mod manifest;
+mod marks;
 mod names;
 mod object;
 pub mod pass;
@@ -32,11 +34,13 @@ pub mod units;
 pub mod write;
 
 pub use cause::root_cause;
+pub use definition::{Definition, Schema};
 pub use grant::{Grant, GrantError};
 pub use limits::{Limits, Overrun};
 pub use manifest::Manifest;
+pub use marks::{BOOKKEEPING, KEEP, PAUSED};
 pub use names::{glob, is_dns_label, printable};
-pub use object::{Key, Object, ObjectError, PAUSED, Type};
+pub use object::{Key, Object, ObjectError, Type};
 pub use projection::Projection;
 pub use query::{Facet, Filter, Query, ReadError, Source};
 pub use retry::{Retries, Verdict};

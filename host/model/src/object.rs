@@ -11,11 +11,14 @@ use serde_json::Value;
 use crate::{
     json::{self, Members, Text, push_name},
     labels::Labels,
+    marks,
     projection::Projected,
 };
 
-/// An annotation. With the value `true`, no policy makes a pass over the object.
-pub const PAUSED: &str = "tenon.dev/paused";
+/// The API groups of Kubernetes itself, without their `.k8s.io`.
+const BUILT_IN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
+    certificates coordination discovery events flowcontrol.apiserver internal.apiserver networking node \
+    rbac.authorization resource scheduling storage storagemigration";
 
 /// An `apiVersion` and a `kind`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,6 +39,13 @@ impl Type {
     /// Its API group, empty for the core one.
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Whether it is one of Kubernetes' own kinds, which no CRD defines.
+    pub fn is_built_in(&self) -> bool {
+        let is_listed = |name| BUILT_IN_GROUPS.split(' ').any(|known| known == name);
+        matches!(self.group(), "" | "apps" | "autoscaling" | "batch" | "policy")
+            || self.group().strip_suffix(".k8s.io").is_some_and(is_listed)
     }
 
     /// Whether this is the given kind of the core API group.
@@ -102,6 +112,8 @@ pub enum ObjectError {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Object {
     text: Box<str>,
+    /// The text with the controller reference that the object lost by being kept, if it lost one.
+    reattached: Option<Box<str>>,
     key: Key,
     uid: Box<str>,
     version: u64,
@@ -110,6 +122,8 @@ pub struct Object {
     controller: Option<Box<str>>,
     finalizers: Box<[String]>,
     deleting: bool,
+    paused: bool,
+    kept: bool,
     grace_period: Option<i64>,
     pub(crate) projected: Projected,
 }
@@ -124,10 +138,36 @@ struct Metadata<'a> {
     resource_version: Option<Text<'a>>,
     generation: Option<i64>,
     labels: Option<BTreeMap<Text<'a>, Text<'a>>>,
+    annotations: Option<Marks>,
     owner_references: Option<Vec<Owner>>,
     finalizers: Option<Box<[String]>>,
     deletion_timestamp: Option<IgnoredAny>,
     deletion_grace_period_seconds: Option<i64>,
+}
+
+/// The annotations of [`marks`] that the host needs at hand.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Marks {
+    #[serde(rename = "tenon.dev/paused")]
+    paused: Value,
+    #[serde(rename = "tenon.dev/keep")]
+    keep: Value,
+    #[serde(rename = "helm.sh/resource-policy")]
+    helm_policy: Value,
+    #[serde(rename = "tenon.dev/owner")]
+    owner: Value,
+}
+
+/// The UID in a controller reference that was moved to an annotation, and `text` with that reference back.
+fn reattach(text: &str, reference: &str) -> Option<(Box<str>, Box<str>)> {
+    let uid = serde_json::from_str::<Owner>(reference).ok().filter(|it| it.controller == Some(true))?.uid;
+    let mut object: Value = serde_json::from_str(text).ok()?;
+    marks::remove(&mut object, &[marks::OWNER]);
+    let owners = &mut object["metadata"]["ownerReferences"];
+    let others = owners.as_array().into_iter().flatten().filter(|other| other["uid"] != *uid).cloned();
+    *owners = others.chain(serde_json::from_str(reference).ok()).collect();
+    Some((uid, object.to_string().into()))
 }
 
 #[derive(Deserialize)]
@@ -200,7 +240,12 @@ impl Object {
             None => 0,
         };
         let mut owners = metadata.owner_references.into_iter().flatten();
+        let controller = owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid);
+        let annotations = metadata.annotations.unwrap_or_default();
+        let detached = annotations.owner.as_str().filter(|_| controller.is_none());
+        let (remembered, reattached) = detached.and_then(|reference| reattach(&text, reference)).unzip();
         Ok(Self {
+            reattached,
             // A copy, because shrinking in place would leave a hole behind every cached object.
             text: text.as_str().into(),
             key: Key::new(metadata.namespace.as_ref().map(|it| &*it.0), &metadata.name.0),
@@ -208,9 +253,11 @@ impl Object {
             version,
             generation: metadata.generation.unwrap_or_default(),
             labels: Labels::new(&metadata.labels.unwrap_or_default()),
-            controller: owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid),
+            controller: controller.or(remembered),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
+            paused: annotations.paused == "true",
+            kept: marks::mean_keep(annotations.keep.as_str(), annotations.helm_policy.as_str()),
             grace_period: metadata.deletion_grace_period_seconds,
             projected: Projected::default(),
         })
@@ -219,6 +266,11 @@ impl Object {
     /// The object as JSON.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The object as policies see it: a kept child still names its controller.
+    pub fn shown(&self) -> &str {
+        self.reattached.as_deref().unwrap_or(&self.text)
     }
 
     /// The object as a tree, parsed on each call. Null if it nests deeper than 128 levels.
@@ -256,7 +308,7 @@ impl Object {
         self.labels.get(key)
     }
 
-    /// The UID of the owner that controls it.
+    /// The UID of the owner that controls it, or would if the object were not kept.
     pub fn controller(&self) -> Option<&str> {
         self.controller.as_deref()
     }
@@ -271,11 +323,19 @@ impl Object {
         self.deleting
     }
 
-    /// Whether its annotation [`PAUSED`] is `true`.
+    /// Whether its annotation [`PAUSED`](crate::PAUSED) is `true`.
     pub fn is_paused(&self) -> bool {
-        // Searching the text first spares most objects the parsing.
-        self.text.contains(PAUSED)
-            && self.field::<String>("/metadata/annotations/tenon.dev~1paused").is_some_and(|it| it == "true")
+        self.paused
+    }
+
+    /// Whether someone has marked it with [`KEEP`](crate::KEEP), or with Helm's annotation for the same.
+    pub fn is_kept(&self) -> bool {
+        self.kept
+    }
+
+    /// Whether its controller reference is in an annotation, where the garbage collector does not look.
+    pub fn is_detached(&self) -> bool {
+        self.reattached.is_some()
     }
 
     /// The seconds that it was given to stop in.
@@ -321,7 +381,7 @@ mod tests {
         for (map, value, is_paused) in
             [("annotations", "true", true), ("annotations", "false", false), ("labels", "true", false)]
         {
-            let raw = json!({"metadata": {"name": "a", map: {PAUSED: value}}});
+            let raw = json!({"metadata": {"name": "a", map: {marks::PAUSED: value}}});
             let object = Object::parse(&raw.to_string(), &Type::new("v1", "ConfigMap")).unwrap();
             assert_eq!(object.is_paused(), is_paused, "{raw}");
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Key, Object, Source};
+use crate::{Definition, Key, Object, Schema, Source};
 
 /// Everything that one pass asked for.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,10 @@ pub struct Plan {
     pub wake_at: Option<u64>,
     /// Why the pass counts as failed even if every write succeeds.
     pub retry: Option<String>,
+    /// The reconciled object, as the pass saw it.
+    pub(crate) parent: Option<Arc<Object>>,
+    /// Whether that is being deleted or has left its controller's selector, so that the plan is its cleanup.
+    pub(crate) is_cleanup: bool,
     /// The pass's clock.
     pub(crate) now: u64,
     /// The Secrets that the pass read, whose values a refusal could quote.
@@ -44,6 +48,18 @@ pub struct Step {
     pub(crate) after: Vec<usize>,
     /// The last earlier step aimed at the same object.
     pub(crate) previous: Option<usize>,
+    /// The owners that it gives its target, of the kinds that the policy may read.
+    pub(crate) owners: Vec<Owner>,
+    /// That of its target's kind, where it is known.
+    pub(crate) definition: Option<Arc<Definition>>,
+}
+
+/// An object that an owner reference names.
+#[derive(Clone, Debug)]
+pub(crate) struct Owner {
+    pub(crate) target: Target,
+    pub(crate) uid: String,
+    pub(crate) is_controller: bool,
 }
 
 /// What a step assumes about its target.
@@ -65,14 +81,28 @@ impl From<Option<Arc<Object>>> for Known {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
-    Apply { object: Value, adopt: bool, owned: bool },
-    Create(Value),
-    Patch { patch: Value, subresource: Option<String> },
+    Apply {
+        object: Value,
+        adopt: bool,
+        owned: bool,
+    },
+    /// `may_be_applied` says whether the policy may also apply objects of this kind.
+    Create {
+        object: Value,
+        may_be_applied: bool,
+    },
+    Patch {
+        patch: Value,
+        subresource: Option<String>,
+    },
     Delete(Deletion),
     Evict,
     AddFinalizer(String),
     RemoveFinalizer(String),
-    SetStatus { status: Value, fallback: Fallback },
+    SetStatus {
+        status: Value,
+        fallback: Fallback,
+    },
 }
 
 /// What to write in place of a status when a step before it is refused.
@@ -89,7 +119,7 @@ impl Step {
     pub fn verb(&self) -> &'static str {
         match self.change {
             Change::Apply { .. } => "apply",
-            Change::Create(_) => "create",
+            Change::Create { .. } => "create",
             Change::Patch { .. } => "patch",
             Change::Delete(_) => "delete",
             Change::Evict => "evict",
@@ -98,6 +128,15 @@ impl Step {
             Change::SetStatus { .. } => "set-status",
         }
     }
+
+    /// Whether it makes its target if that is missing.
+    pub(crate) fn makes(&self) -> bool {
+        matches!(self.change, Change::Apply { .. } | Change::Create { .. })
+    }
+
+    pub(crate) fn schema(&self) -> Option<&Schema> {
+        self.definition.as_ref()?.schema.as_ref()
+    }
 }
 
 /// How to delete.
@@ -105,7 +144,7 @@ impl Step {
 pub struct Deletion {
     /// Seconds to stop in. `None` leaves it to the object.
     pub grace_period: Option<u32>,
-    /// `None` leaves it to the API server.
+    /// `None` for the background, unless a finalizer on the object says otherwise.
     pub propagation: Option<Propagation>,
 }
 
@@ -137,4 +176,6 @@ pub struct Event {
     pub if_changed: Vec<usize>,
     /// Steps that must have failed.
     pub if_failed: Vec<usize>,
+    /// The host says this once about an object, however many passes find it so.
+    pub once: bool,
 }

@@ -112,8 +112,8 @@ impl Filter {
     /// `object` as the guest sees it.
     pub fn show<'a>(&self, object: &'a Object) -> Cow<'a, str> {
         match &self.fields {
-            Some(fields) => Cow::Owned(object.projected.get(fields, object.text())),
-            None => Cow::Borrowed(object.text()),
+            Some(fields) => Cow::Owned(object.projected.get(fields, object.shown())),
+            None => Cow::Borrowed(object.shown()),
         }
     }
 

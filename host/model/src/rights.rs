@@ -62,10 +62,8 @@ impl Manifest {
         let makes = |kind: &Kind| kind.verbs.contains(&Verb::Apply) || kind.verbs.contains(&Verb::Create);
         needs.extend((is_primary && self.kinds.iter().any(makes)).then_some((Some("finalizers"), "update")));
 
-        let chosen: Vec<_> = namespaces.iter().map(|name| Some(name.as_str())).collect();
-        let places = if chosen.is_empty() || !served.namespaced { &[None][..] } else { &chosen };
         let mut rights = BTreeSet::new();
-        for place in places {
+        for place in &served.places(namespaces) {
             let of = kind.of();
             rights
                 .extend(needs.iter().map(|(sub, verb)| Right::new(&of, &served.plural, *sub, verb, *place)));
@@ -77,6 +75,33 @@ impl Manifest {
             }
         }
         rights
+    }
+}
+
+impl Kind {
+    /// What the host needs beyond [`Manifest::rights`] to honour keep marks on this kind. A policy runs without.
+    pub fn rights_to_keep(&self, served: &Served, namespaces: &[String]) -> BTreeSet<Right> {
+        let can = |verb| self.verbs.contains(&verb);
+        // It reads the mark before a deletion, and takes the owner reference from a child that it watches.
+        // To read the mark of a Secret, an account would have to be able to read them all.
+        let reads_marks = (can(Verb::Delete) || can(Verb::Evict)) && !self.of().is_core("Secret");
+        let needs = [("get", reads_marks), ("patch", can(Verb::Create) && self.is_readable())];
+        let verbs = needs.into_iter().filter_map(|(verb, is_needed)| is_needed.then_some(verb));
+        let right = |verb| {
+            served
+                .places(namespaces)
+                .into_iter()
+                .map(move |place| Right::new(&self.of(), &served.plural, None, verb, place))
+        };
+        verbs.flat_map(right).collect()
+    }
+}
+
+impl Served {
+    /// Where a policy in these namespaces, or in all, needs its rights. `None` stands for everywhere.
+    fn places<'a>(&self, namespaces: &'a [String]) -> Vec<Option<&'a str>> {
+        let chosen = namespaces.iter().map(|name| Some(name.as_str()));
+        if namespaces.is_empty() || !self.namespaced { vec![None] } else { chosen.collect() }
     }
 }
 

@@ -24,11 +24,13 @@ pub(crate) enum Write {
 
 pub(crate) fn writes<'a>(report: &Report<'a>) -> impl Iterator<Item = Write> + use<'a> {
     let dry_run = report.dry_run;
-    report.written.into_iter().flat_map(|(_, outcomes)| &outcomes.0).map(move |outcome| match outcome {
+    report.written.into_iter().flat_map(|(_, outcomes)| &outcomes.steps).map(move |outcome| match outcome {
         Outcome::Unchanged => Write::Skipped("unchanged"),
         _ if dry_run => Write::Skipped("dry_run"),
         Outcome::Changed(written) | Outcome::Replaced(written) => Write::Made(written.request.verb()),
         Outcome::Skipped => Write::Skipped("blocked"),
+        Outcome::Kept(_) => Write::Skipped("kept"),
+        Outcome::Held => Write::Skipped("owner_deleted"),
         Outcome::Conflict => Write::Failed("conflict"),
         Outcome::Failed(_) => Write::Failed("error"),
     })

@@ -115,6 +115,10 @@ impl<T: Cluster> Cluster for Fenced<T> {
         self.1.get(of, key)
     }
 
+    fn managed_fields<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, serde_json::Value> {
+        self.1.managed_fields(of, key)
+    }
+
     fn pod_log<'a>(&'a self, pod: &'a Key, container: &'a str, limit: u32) -> Call<'a, Vec<u8>> {
         self.1.pod_log(pod, container, limit)
     }

@@ -25,8 +25,13 @@ pub struct Account<'a> {
 
 /// The account, and then each role with its binding: the ClusterRole first, and Roles by namespace.
 pub fn objects(manifest: &Manifest, account: &Account<'_>, served: impl Fn(&Kind) -> Served) -> Vec<Value> {
-    let rights =
-        manifest.kinds.iter().flat_map(|kind| manifest.rights(kind, &served(kind), account.works_in));
+    let rights = manifest.kinds.iter().flat_map(|kind| {
+        let served = served(kind);
+        manifest
+            .rights(kind, &served, account.works_in)
+            .into_iter()
+            .chain(kind.rights_to_keep(&served, account.works_in))
+    });
     let mut roles = rules_by_place(&rights.collect());
     if let Some(rule) = secrets_rule(account.secrets) {
         let chosen: BTreeSet<_> = account.works_in.iter().cloned().map(Some).collect();

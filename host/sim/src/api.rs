@@ -10,10 +10,8 @@ use serde_json::{Value, json};
 use tenon_model::{
     Key, Object, Type, json as patches,
     plan::{Deletion, Propagation},
-    write::{ApiError, Reply, Request, predict},
+    write::{ApiError, FOREGROUND, Guard, Reply, Request, predict},
 };
-
-const FOREGROUND: &str = "foregroundDeletion";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id {
@@ -48,8 +46,11 @@ impl ApiServer {
             (Request::Apply(_), None) if guard("uid").is_some() => return Err(conflict()),
             (Request::Apply(_) | Request::Create(_), None) => {}
             (_, None) => return Err(ApiError::new(404, "NotFound", format!("{} not found", id.key))),
-            (Request::Delete { uid: Some(uid), .. } | Request::Evict { uid: Some(uid) }, Some(live)) => {
-                if uid != live.uid() {
+            (Request::Delete { guard, .. } | Request::Evict { guard }, Some(live)) => {
+                let differs = |wanted: &Option<String>, is: &str| wanted.as_ref().is_some_and(|it| it != is);
+                if differs(&guard.uid, live.uid())
+                    || differs(&guard.resource_version, &live.version().to_string())
+                {
                     return Err(conflict());
                 }
             }
@@ -83,7 +84,7 @@ impl ApiServer {
         if let Request::Apply(body) = request {
             self.last_applied.insert(id.clone(), body.clone());
         }
-        Ok(stored.map_or(Reply::Gone, Reply::Object))
+        Ok(stored.map_or(Reply::Gone, Reply::from))
     }
 
     /// Stores an object as given, filling in what the API server would, or removes it.
@@ -154,7 +155,7 @@ impl ApiServer {
                 self.patch_metadata(&id, json!({"ownerReferences": owners}));
             } else if self.objects.get(&id).is_some_and(|object| !object.is_deleting()) {
                 let how = Deletion { propagation, grace_period: None };
-                let _already_gone = self.handle(&id, &Request::Delete { uid: None, how });
+                let _already_gone = self.handle(&id, &Request::Delete { guard: Guard::default(), how });
             }
         }
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tenon_model::{
     Key, Type, documents, json,
     plan::{Deletion, Propagation},
-    write::{Request, predict},
+    write::{Guard, Request, predict},
 };
 
 use crate::{Mistake, api::Id, mistake::or_panic, view::World};
@@ -122,7 +122,8 @@ impl Cluster {
 
     fn delete_with(&self, kind: &str, key: &str, propagation: Option<Propagation>) -> Result<(), Mistake> {
         let id = self.existing(kind, key)?;
-        let request = Request::Delete { uid: None, how: Deletion { propagation, grace_period: None } };
+        let request =
+            Request::Delete { guard: Guard::default(), how: Deletion { propagation, grace_period: None } };
         self.world.lock().api.handle(&id, &request).map(drop).map_err(|error| Mistake::about(&id, error))
     }
 

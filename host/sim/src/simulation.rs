@@ -1,10 +1,11 @@
 //! Running a policy against the simulated cluster, with a clock that only the test moves.
 #![expect(clippy::panic, reason = "a mistake in a test should fail that test on the spot")]
 
+mod keeping;
 mod rehearsal;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     ops::Deref,
     sync::Arc,
     time::Duration,
@@ -67,6 +68,9 @@ struct Memory {
     retries: Retries,
     timer: Option<Timestamp>,
     failures: Vec<Failure>,
+    spared: BTreeSet<String>,
+    /// The Events that are sent only once, and have been.
+    told: Vec<tenon_model::plan::Event>,
 }
 
 /// A policy, a cluster and a clock. It dereferences to the policy's own [`Cluster`].
@@ -172,6 +176,7 @@ impl Simulation {
             world.cache.clone()
         };
         objects.iter().for_each(|(id, object)| self.changed(id, None, Some(object)));
+        self.tend_kept_children();
     }
 
     /// Makes some of the policy's requests fail.
@@ -197,7 +202,7 @@ impl Simulation {
     /// Sends a request to the policy's HTTP handler.
     pub fn request(&mut self, request: http::Incoming) -> http::Response {
         self.deliver();
-        self.guest.handle(self.pass(None, Vec::new()), request)
+        self.guest.handle(self.pass(None, &Memory::default()), request)
     }
 
     /// The time.
@@ -335,6 +340,9 @@ impl Simulation {
             self.changed(id, old.as_deref(), new.as_deref());
         }
         drop(world);
+        if !delivered.is_empty() {
+            self.tend_kept_children();
+        }
         // The collector takes one step for each pass, so that a policy sees a deletion under way.
         if !delivered.is_empty() && self.queue.is_empty() {
             self.deliver();
@@ -361,7 +369,7 @@ impl Simulation {
         });
     }
 
-    fn pass(&self, subject: Option<Subject>, last_failures: Vec<Failure>) -> Pass {
+    fn pass(&self, subject: Option<Subject>, memory: &Memory) -> Pass {
         let now = u64::try_from(self.now().as_nanosecond()).unwrap_or_default();
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&now.to_le_bytes());
@@ -370,7 +378,13 @@ impl Simulation {
             let name = json::digest(serde_json::json!([controller, key]));
             seed[16..].iter_mut().zip(name.bytes()).for_each(|(seed, byte)| *seed = byte);
         }
-        let input = Input { subject, now, seed, last_failures };
+        let input = Input {
+            subject,
+            now,
+            seed,
+            last_failures: memory.failures.clone(),
+            spared: memory.spared.clone(),
+        };
         Pass::new(self.access.grant.clone(), Limits::default(), input, self.access.clone())
     }
 
@@ -388,13 +402,20 @@ impl Simulation {
 
         if object.as_ref().is_none_or(|object| controller.claims(object) && !object.is_paused()) {
             let subject = Subject { controller: *index, key: key.clone(), object: object.clone() };
-            let pass = self.pass(Some(subject), std::mem::take(&mut memory.failures));
+            let pass = self.pass(Some(subject), &memory);
+            memory.failures.clear();
             let (mut pass, result) = self.guest.reconcile(pass, &controller.name, key);
             let verdict = match result.and_then(|()| pass.finish().map_err(|refusal| refusal.to_string())) {
                 Err(cause) => Verdict::Failed(cause),
                 Ok(plan) => {
                     let outcomes = futures::executor::block_on(execute(grant, &plan, &*access));
-                    report.events = outcomes.events(&plan).map(|event| record(event, key, now)).collect();
+                    let events: Vec<_> =
+                        outcomes.events(&plan).filter(|it| !memory.told.contains(it)).collect();
+                    report.events = events.iter().map(|event| record(event, key, now)).collect();
+                    memory.told.extend(events.into_iter().filter(|event| event.once).cloned());
+                    if outcomes.spare(&plan, &mut memory.spared) {
+                        self.queue.push_back(job.clone());
+                    }
                     report.wake_at =
                         plan.wake_at.and_then(|time| Timestamp::from_nanosecond(time.into()).ok());
                     memory.failures = outcomes.failures(grant, &plan);

@@ -9,7 +9,7 @@ use futures::future::{BoxFuture, ready};
 use parking_lot::Mutex;
 use serde_json::json;
 use tenon_model::{
-    Grant, Key, Object, Query, ReadError, Source, http,
+    Definition, Grant, Key, Object, Query, ReadError, Source, http,
     pass::{Answer, View},
     plan::Target,
     write::{Api, ApiError, Reply, Request},
@@ -91,6 +91,10 @@ impl Access {
 impl View for Access {
     fn is_namespaced(&self, source: &Source) -> Option<bool> {
         Some(self.world.lock().is_namespaced(&self.grant.kind(source).kind))
+    }
+
+    fn definition(&self, _: &Source) -> Option<Arc<Definition>> {
+        Some(Arc::new(Definition { has_status: true, schema: None }))
     }
 
     fn read(&self, query: &Query) -> Answer {

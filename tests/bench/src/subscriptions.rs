@@ -139,6 +139,10 @@ impl Cluster for Fed {
         Box::pin(pending())
     }
 
+    fn managed_fields<'a>(&'a self, _: &'a Type, _: &'a Key) -> Call<'a, serde_json::Value> {
+        Box::pin(pending())
+    }
+
     fn pod_log<'a>(&'a self, _: &'a Key, _: &'a str, _: u32) -> Call<'a, Vec<u8>> {
         Box::pin(pending())
     }

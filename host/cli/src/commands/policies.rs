@@ -158,7 +158,7 @@ impl Policies {
             .write(&Policy::of(), &Key::new(None, name), MANAGER, &Request::Create(object))
             .await;
         match reply.with_context(|| format!("cannot create the policy {name}"))? {
-            Reply::Object(object) => Policy::new(object),
+            Reply::Object { object, .. } => Policy::new(object),
             _ => bail!("the policy {name} was deleted at once"),
         }
     }
@@ -174,7 +174,7 @@ impl Policies {
             body["metadata"]["resourceVersion"] = latest.object.version().to_string().into();
             let request = Request::Patch { body, subresource: None };
             match self.connection.write(&Policy::of(), policy.object.key(), MANAGER, &request).await {
-                Ok(Reply::Object(object)) => return Policy::new(object).map(Some),
+                Ok(Reply::Object { object, .. }) => return Policy::new(object).map(Some),
                 Ok(_) => return Ok(None),
                 Err(error) if [404, 409].contains(&error.code) => {}
                 Err(error) => return Err(error).context(format!("cannot change the policy {name}")),

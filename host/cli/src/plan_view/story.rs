@@ -28,6 +28,8 @@ fn outcome(step: &Step, dry_run: bool) -> (Tone, String) {
         (Outcome::Written, Some(version)) => (Tone::Plain, format!("written, version {version}")),
         (Outcome::Written, None) => (Tone::Plain, "done".into()),
         (Outcome::Skipped, _) => (Tone::Doubt, "skipped, since a step before it did not succeed".into()),
+        (Outcome::Kept, _) => (Tone::Doubt, "not sent, since it is marked to be kept".into()),
+        (Outcome::Held, _) => (Tone::Doubt, "held back, since its owner is being deleted".into()),
         (Outcome::Conflict, _) => (Tone::Doubt, "conflict: it changed after the pass read it".into()),
         (Outcome::Failed, _) => {
             (Tone::Removed, format!("failed: {}", step.error.as_deref().unwrap_or_default()))

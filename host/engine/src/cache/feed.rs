@@ -66,7 +66,7 @@ impl Feed {
     ) -> Result<Option<Arc<Object>>, ApiError> {
         let store = &self.watch.store;
         match cluster.write(&store.scope().of, object.key(), manager, request).await? {
-            Reply::Object(object) => {
+            Reply::Object { object, .. } => {
                 store.replied(&object);
                 return Ok(Some(object));
             }

@@ -117,10 +117,6 @@ impl Holders {
         self.stores.iter().any(|store| *store.health().borrow() == Health::Synced)
     }
 
-    pub(crate) fn show_deleting(&self) -> bool {
-        self.newest.as_ref().is_some_and(|object| object.is_deleting())
-    }
-
     /// Whether an object that this owner controlled has lately left one of the stores.
     pub(crate) fn lost_child_of(&self, owner: &str) -> bool {
         self.stores.iter().any(|store| store.lost_child_of(owner))

@@ -16,7 +16,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tenon_model::{Filter, Key, Object, ReadError, Selector, Type};
+use tenon_model::{Definition, Filter, Key, Object, ReadError, Selector, Type};
 use tokio::sync::watch;
 
 use super::{objects::Objects, subscriptions::Subscriptions};
@@ -83,6 +83,7 @@ struct Inner {
     listeners: HashMap<u64, Listener>,
     tokens: u64,
     namespaced: Option<bool>,
+    definition: Option<Arc<Definition>>,
     /// The watch has delivered everything up to this version.
     position: u64,
     tombstones: HashMap<Key, Tombstone>,
@@ -214,6 +215,20 @@ impl Store {
         inner.position = inner.position.max(version);
     }
 
+    /// The kind is now defined like this. Returns whether that is a change, after which every reader and
+    /// listener is woken: a write that the kind had no room for may be possible now.
+    pub fn define(&self, definition: Arc<Definition>) -> bool {
+        let mut inner = self.inner.lock();
+        let is_changed = inner.definition.replace(definition.clone()).is_some_and(|old| old != definition);
+        if is_changed {
+            inner.subscriptions.wake_all(&inner.kind);
+            for listener in inner.listeners.values() {
+                inner.objects.iter().for_each(|object| listener(Some(object), Some(object)));
+            }
+        }
+        is_changed
+    }
+
     /// The watch is listed and open.
     pub fn set_synced(&self, namespaced: bool) {
         self.inner.lock().namespaced = Some(namespaced);
@@ -258,6 +273,10 @@ impl Store {
 
     pub(crate) fn is_namespaced(&self) -> Option<bool> {
         self.inner.lock().namespaced
+    }
+
+    pub(crate) fn definition(&self) -> Option<Arc<Definition>> {
+        self.inner.lock().definition.clone()
     }
 
     /// A reply showed this version.
@@ -331,7 +350,10 @@ impl Inner {
         let (key, version) = (object.key(), object.version());
         let buries =
             |stone: &Tombstone| version <= stone.version || stone.uid.as_deref() == Some(object.uid());
-        let is_known = self.objects.get(key).is_some_and(|cached| cached.version() >= version);
+        // A CRD's defaults are added on reading, so one version can have two forms.
+        let is_known = self.objects.get(key).is_some_and(|cached| {
+            cached.version() > version || (cached.version() == version && cached.text() == object.text())
+        });
         if !is_known && !self.tombstones.get(key).is_some_and(buries) {
             self.set(key, Some(object));
         }

@@ -71,6 +71,10 @@ impl View for Echo {
         self.live.is_namespaced(source)
     }
 
+    fn definition(&self, source: &Source) -> Option<Arc<tenon_model::Definition>> {
+        self.live.definition(source)
+    }
+
     fn read(&self, query: &Query) -> Answer {
         self.answers.get(query).cloned().unwrap_or_else(|| self.live.read(query))
     }

@@ -9,7 +9,7 @@ use crate::{
     Key, json,
     manifest::{Kind, Verb},
     names::{is_qualified_name, is_word},
-    plan::{Change, Event, Known, Plan, Step, Target},
+    plan::{Change, Event, Known, Owner, Plan, Step, Target},
     printable,
 };
 
@@ -50,7 +50,17 @@ impl Pass {
         }
         let retry = (!draft.retry.is_empty()).then(|| draft.retry.join("; "));
         let (now, secrets) = (self.input.now, self.secrets().cloned().collect());
-        Ok(Plan { steps, events: draft.events, wake_at: draft.wake_at, retry, now, secrets })
+        let (parent, is_cleanup) = (self.primary().cloned(), self.is_cleanup());
+        Ok(Plan {
+            steps,
+            events: draft.events,
+            wake_at: draft.wake_at,
+            retry,
+            parent,
+            is_cleanup,
+            now,
+            secrets,
+        })
     }
 
     fn check(&mut self, index: usize, intent: &Intent, given: Vec<StepOption>) -> Result<Step, String> {
@@ -112,7 +122,30 @@ impl Pass {
         require(options.unguarded || !matches!(known, Known::Unread), || {
             "this pass did not read the object".into()
         })?;
-        Ok(Step { target, change, known, after: options.after, previous: None })
+        Ok(self.checked(target, change, known, options.after))
+    }
+
+    /// Completes a step with what the writer needs to know of its target's kind and owners.
+    pub(super) fn checked(&self, target: Target, change: Change, known: Known, after: Vec<usize>) -> Step {
+        let references = match &change {
+            Change::Apply { object, .. }
+            | Change::Create { object, .. }
+            | Change::Patch { patch: object, .. } => object["metadata"]["ownerReferences"].as_array(),
+            _ => None,
+        };
+        let owner = |reference: &Value| {
+            let mut owner = Owner::named(&self.grant, &target, reference, |it| self.is_namespaced(it))?;
+            // Another alias of its kind may have another version.
+            if let Some(primary) =
+                self.primary_target().filter(|_| self.primary().is_some_and(|it| it.uid() == owner.uid))
+            {
+                owner.target = primary;
+            }
+            Some(owner)
+        };
+        let owners = references.into_iter().flatten().filter_map(owner).collect();
+        let definition = self.definition(&target.source);
+        Step { target, change, known, after, previous: None, owners, definition }
     }
 
     pub(super) fn allow_finalizer(&self, kind: &Kind, name: &str) -> Result<(), String> {

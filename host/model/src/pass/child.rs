@@ -9,12 +9,13 @@ use super::{
 };
 use crate::{
     Key, Object, Overrun, Projection, ReadError, Source, json,
+    manifest::Verb,
     plan::{Change, Known, Step, Target},
-    write::applied,
+    write::{FOREGROUND, ORPHAN, applied},
 };
 
 impl Pass {
-    /// Whether an `apply` step for `desired`, with no options, would change nothing.
+    /// Whether an `apply` step for `desired` would change nothing but the host's marks and the owner.
     pub fn is_applied(&mut self, kind: &str, desired: &str) -> Result<Result<bool, ReadError>, Overrun> {
         let source = match self.readable(kind, None) {
             Ok(source) => source,
@@ -32,8 +33,11 @@ impl Pass {
         if live.controller().is_some() && applied::controller(&object).is_none() {
             let _cannot_be_owned = self.own(&target, &mut object);
         }
-        applied::stamp(&mut object, &self.grant.policy);
-        Ok(Ok(applied::is_applied(&object, &live)))
+        let (policy, definition) = (&self.grant.policy, self.definition(&target.source));
+        let definition = definition.as_deref();
+        let former_mark = applied::mark_with_status(&object, policy, definition);
+        applied::stamp(&mut object, policy, definition);
+        Ok(Ok(applied::is_in_effect(&object, former_mark.as_deref(), &live, definition)))
     }
 
     /// Parses an object to apply or create, and fills in its type and namespace.
@@ -79,7 +83,7 @@ impl Pass {
         let grant = self.grant.clone();
         let kind = grant.kind(&target.source);
         for name in object["metadata"]["finalizers"].as_array().into_iter().flatten() {
-            if name != "foregroundDeletion" && name != "orphan" {
+            if name != FOREGROUND && name != ORPHAN {
                 self.allow_finalizer(kind, name.as_str().unwrap_or_default())?;
             }
         }
@@ -105,12 +109,12 @@ impl Pass {
             };
         }
         let change = if apply {
-            applied::stamp(&mut object, &grant.policy);
+            applied::stamp(&mut object, &grant.policy, self.definition(&target.source).as_deref());
             Change::Apply { object, adopt: options.adopt, owned: !options.unowned }
         } else {
-            Change::Create(object)
+            Change::Create { object, may_be_applied: kind.verbs.contains(&Verb::Apply) }
         };
-        Ok(Step { target, change, known, after: options.after, previous: None })
+        Ok(self.checked(target, change, known, options.after))
     }
 
     /// Makes the reconciled object the controller of `object`.

@@ -11,7 +11,7 @@ mod random;
 mod reads;
 mod telemetry;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 pub use check::Refusal;
 pub(crate) use check::SERVER_FIELDS;
@@ -22,7 +22,7 @@ pub use reads::QueryDraft;
 pub use telemetry::{Fields, Level, Log, Span, Telemetry};
 
 use crate::{
-    Grant, Key, Limits, Object, Overrun, Query, ReadError, Source, http,
+    Definition, Grant, Key, Limits, Object, Overrun, Query, ReadError, Source, http,
     plan::{Event, Target},
     write::Failure,
 };
@@ -34,6 +34,11 @@ pub type Answer = Result<Arc<[Arc<Object>]>, ReadError>;
 pub trait View: Send + Sync {
     /// Whether objects of this kind live in namespaces. `None` while the kind is not installed.
     fn is_namespaced(&self, source: &Source) -> Option<bool>;
+
+    /// How a kind is defined, where that is known.
+    fn definition(&self, _: &Source) -> Option<Arc<Definition>> {
+        None
+    }
 
     /// Answers a query that the grant allows. A live view subscribes to it in the same step.
     fn read(&self, query: &Query) -> Answer;
@@ -61,6 +66,9 @@ pub struct Input {
     pub seed: [u8; 32],
     /// The writes that failed in this object's previous pass.
     pub last_failures: Vec<Failure>,
+    /// The UIDs of the kept objects that this object's cleanup has tried to delete. The guest no longer sees
+    /// them, so that it does not wait for them to go.
+    pub spared: BTreeSet<String>,
 }
 
 /// The object that a pass reconciles.
@@ -145,6 +153,15 @@ impl Pass {
         self.view.is_namespaced(source)
     }
 
+    pub(crate) fn definition(&self, source: &Source) -> Option<Arc<Definition>> {
+        self.view.definition(source)
+    }
+
+    /// Whether the reconciled object is being deleted, or has left its controller's selector.
+    fn is_cleanup(&self) -> bool {
+        self.primary().is_some_and(|object| object.is_deleting() || !self.selected())
+    }
+
     /// Its bounds.
     pub fn limits(&self) -> &Limits {
         &self.limits
@@ -188,7 +205,10 @@ impl Pass {
 
     /// The reconciled object as JSON.
     pub fn object(&mut self) -> Result<Option<String>, Overrun> {
-        self.primary().map(|object| object.text().to_owned()).map(|text| self.hand_out_text(text)).transpose()
+        self.primary()
+            .map(|object| object.shown().to_owned())
+            .map(|text| self.hand_out_text(text))
+            .transpose()
     }
 
     /// Whether the reconciled object matches its controller's selector.

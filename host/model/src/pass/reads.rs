@@ -117,9 +117,12 @@ impl Pass {
             Ok(objects) => objects,
             Err(error) => return Ok(Err(error)),
         };
+        let is_hidden =
+            |it: &Object| it.is_kept() && self.is_cleanup() && self.input.spared.contains(it.uid());
+        let objects: Vec<_> = objects.iter().filter(|object| !is_hidden(object)).collect();
         if let Some(name) = &query.filter.name {
             let key = Key { namespace: query.filter.namespace.clone(), name: name.clone() };
-            self.note(Target { source: query.source.clone(), key }, objects.first().cloned());
+            self.note(Target { source: query.source.clone(), key }, objects.first().copied().cloned());
         } else if is_new {
             self.reads.lists.push(query.clone());
         }

@@ -4,16 +4,13 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Action, Change, Field, Ownership, Reference, fields, overlay::overlay, redact::Secrets};
+use super::{Action, Change, Field, Reference, fields, redact::Secrets};
 use crate::{
     Grant, json,
     pass::SERVER_FIELDS,
     plan::{Known, Plan, Target},
-    write::{Outcomes, Request, applied, predict},
+    write::{Outcomes, Ownership, Request, applied, merged, predict},
 };
-
-/// The host's own annotations on applied objects.
-pub const BOOKKEEPING: [&str; 2] = [applied::APPLIED, applied::NORMALIZED];
 
 /// A change that later steps may still add to.
 struct Draft {
@@ -44,7 +41,7 @@ pub(super) fn of(
         let progress = objects.entry(object.clone()).or_default();
         let before = progress.object.take().or_else(|| Some(written.before.as_ref()?.value()));
         let after = match (request, &before) {
-            (Request::Apply(body), Some(live)) => Some(overlay(live, body, ownership.get(&step.target))),
+            (Request::Apply(body), Some(live)) => Some(merged(live, body, ownership.get(&step.target))),
             (Request::Patch { body, .. }, None) => Some(body.clone()),
             _ => predict(before.clone(), request, "now"),
         };

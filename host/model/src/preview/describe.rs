@@ -2,24 +2,24 @@
 
 use std::collections::HashMap;
 
-use super::{Conclusion, Error, Event, FailedStep, Ownership, Preview, Reference, changes, redact::Secrets};
+use super::{Conclusion, Error, Event, FailedStep, Preview, Reference, changes, redact::Secrets};
 use crate::{
     Grant, Key,
     http::SendError,
     pass::Pass,
     plan::{Plan, Target},
-    write::{Outcome, Outcomes},
+    write::{Outcome, Outcomes, Ownership},
 };
 
 impl Preview {
     /// Describes a reconcile pass from its plan, or the cause and text of its failure, and the plan's outcomes.
     ///
-    /// Nothing here says which fields an earlier apply set, so those that a new one drops do not show.
+    /// Nothing here says who claims which field, so other writers' list items may show as removed.
     pub fn of(grant: &Grant, pass: &Pass, plan: &Result<Plan, (&str, String)>, outcomes: &Outcomes) -> Self {
         Self::with_ownership(grant, pass, plan, outcomes, &HashMap::new())
     }
 
-    /// Like [`Self::of`], and shows the fields that applies drop from the targets in `ownership`.
+    /// Like [`Self::of`], and knows who claims the fields of the targets in `ownership`.
     pub fn with_ownership(
         grant: &Grant,
         pass: &Pass,
@@ -57,16 +57,18 @@ impl Preview {
             retry: plan.retry.as_deref().map(|reason| secrets.text(reason)),
             error: error.map(|(cause, text)| Error { cause: (*cause).into(), message: secrets.text(text) }),
         };
-        preview.result = preview.conclude(outcomes.errors(plan).next().is_some());
+        let has = |is_it: fn(&Outcome) -> bool| outcomes.steps.iter().any(is_it);
+        preview.result = preview
+            .conclude(has(|it| matches!(it, Outcome::Failed(_))), has(|it| matches!(it, Outcome::Conflict)));
         preview
     }
 
-    fn conclude(&self, has_failed_write: bool) -> Conclusion {
+    fn conclude(&self, has_failed_write: bool, has_conflict: bool) -> Conclusion {
         if !self.withheld_calls.is_empty() {
             Conclusion::Inconclusive
         } else if has_failed_write || self.error.is_some() || self.retry.is_some() {
             Conclusion::Failed
-        } else if !self.failed_calls.is_empty() || !self.failed_steps.is_empty() {
+        } else if !self.failed_calls.is_empty() || has_conflict {
             Conclusion::Inconclusive
         } else if self.changes.is_empty() {
             Conclusion::Unchanged
@@ -77,9 +79,12 @@ impl Preview {
 }
 
 fn failed_steps(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secrets<'_>) -> Vec<FailedStep> {
-    let failed = plan.steps.iter().zip(&outcomes.0).filter_map(|(step, outcome)| {
+    let failed = plan.steps.iter().zip(&outcomes.steps).filter_map(|(step, outcome)| {
         let (reason, message) = match outcome {
-            Outcome::Unchanged | Outcome::Changed(_) | Outcome::Replaced(_) => return None,
+            Outcome::Unchanged | Outcome::Changed(_) | Outcome::Replaced(_) | Outcome::Kept(_) => {
+                return None;
+            }
+            Outcome::Held => ("Held", "its owner is being deleted".into()),
             Outcome::Skipped => ("Skipped", "a step before it did not succeed".into()),
             Outcome::Conflict => ("Conflict", "it changed after the pass read it".into()),
             Outcome::Failed(error) => (error.reason.as_str(), secrets.text(&error.message)),

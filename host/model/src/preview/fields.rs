@@ -1,14 +1,11 @@
 //! The fields in which two versions of an object differ.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
 use super::Field;
 use crate::json;
-
-/// Members that tell the items of Kubernetes' lists apart, the likeliest first.
-const IDENTIFIERS: [&str; 8] = ["name", "type", "mountPath", "containerPort", "port", "key", "uid", "ip"];
 
 /// Maps are followed down to their leaves. A list or list item that comes or goes is one field.
 pub(super) fn between(old: &Value, new: &Value) -> Vec<Field> {
@@ -45,7 +42,7 @@ fn whole(path: String, old: Option<&Value>, new: Option<&Value>) -> Field {
 
 /// Compares two lists item by item, if their items can be paired.
 fn items(path: &str, old: &[Value], new: &[Value], out: &mut Vec<Field>) -> bool {
-    let Some(name) = identifier(old, new) else {
+    let Some(name) = json::identifier(old, new) else {
         let is_paired = old.len() == new.len() && old.iter().chain(new).all(Value::is_object);
         for (index, (old, new)) in old.iter().zip(new).enumerate().filter(|_| is_paired) {
             compare(&format!("{path}[{index}]"), Some(old), Some(new), out);
@@ -73,18 +70,6 @@ fn items(path: &str, old: &[Value], new: &[Value], out: &mut Vec<Field>) -> bool
         }
     }
     true
-}
-
-/// A member that every item has, with a value of its own within its list.
-pub(super) fn identifier(a: &[Value], b: &[Value]) -> Option<&'static str> {
-    IDENTIFIERS.into_iter().find(|name| {
-        [a, b].iter().all(|list| {
-            let mut seen = HashSet::new();
-            list.iter()
-                .map(|item| &item[name])
-                .all(|id| (id.is_string() || id.is_number()) && seen.insert(id))
-        })
-    })
 }
 
 fn member(path: &str, name: &str) -> String {

@@ -5,21 +5,17 @@
 mod changes;
 mod describe;
 mod fields;
-mod overlay;
-mod ownership;
 mod redact;
 #[cfg(test)]
 mod tests;
 
 use std::{fmt, ops::Not, sync::Arc};
 
-pub use changes::BOOKKEEPING;
-pub use ownership::Ownership;
 pub use redact::Secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Grant, Key, Type, plan::Target};
+use crate::{BOOKKEEPING, Grant, Key, Type, plan::Target};
 
 /// Stands in for a Secret's value.
 pub const REDACTED: &str = "(redacted)";
@@ -144,7 +140,7 @@ pub struct FailedStep {
     pub verb: String,
     /// Its target.
     pub object: Reference,
-    /// `NotOurs`, `Conflict`, `Skipped`, or Kubernetes' word for a refusal.
+    /// `NotOurs`, `Conflict`, `Skipped`, `Held`, or Kubernetes' word for a refusal.
     pub reason: String,
     /// For people.
     pub message: String,

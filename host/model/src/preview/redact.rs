@@ -49,9 +49,9 @@ impl<'a> Secrets<'a> {
         let read = read.map(|object| &**object).collect();
         let planned = plan.steps.iter().filter(|step| grant.kind(&step.target.source).of().is_core("Secret"));
         let written = planned.filter_map(|step| match &step.change {
-            Change::Apply { object: body, .. } | Change::Create(body) | Change::Patch { patch: body, .. } => {
-                Some(body)
-            }
+            Change::Apply { object: body, .. }
+            | Change::Create { object: body, .. }
+            | Change::Patch { patch: body, .. } => Some(body),
             _ => None,
         });
         Self::among(read, written.collect())

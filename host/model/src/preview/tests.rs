@@ -125,7 +125,8 @@ fn the_hosts_mark_shows_only_when_nothing_else_differs() {
         preview.changes[0].fields.iter().map(|field| field.path.clone()).collect::<Vec<_>>()
     };
     assert_eq!(paths("2"), ["data.k"]);
-    assert_eq!(paths("1"), [r#"metadata.annotations["tenon.dev/applied"]"#]);
+    let marks = ["applied", "fields"].map(|mark| format!(r#"metadata.annotations["tenon.dev/{mark}"]"#));
+    assert_eq!(paths("1"), marks);
 }
 
 #[test]
@@ -162,22 +163,4 @@ fn an_apply_over_someone_elses_object_fails_the_pass() {
         step(pass, Intent::Apply("configmap".into(), json!({"metadata": {"name": "b"}}).to_string()));
     });
     assert_eq!((preview.result, preview.failed_steps[0].reason.as_str()), (Conclusion::Failed, "NotOurs"));
-}
-
-#[test]
-fn an_atomic_list_loses_what_the_apply_omits_but_not_its_defaults() {
-    let live = json!({"ports": [{"port": 80, "endPort": 90, "protocol": "TCP"}, {"port": 1}], "other": 1});
-    let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": {"f:ports": {}}}]);
-    let after =
-        overlay::overlay(&live, &json!({"ports": [{"port": 80}]}), Some(&Ownership::new(&managed, "m")));
-    assert_eq!(after, json!({"ports": [{"port": 80, "protocol": "TCP"}], "other": 1}));
-}
-
-#[test]
-fn a_dropped_map_keeps_the_defaults_that_nobody_applied() {
-    let live = json!({"strategy": {"type": "RollingUpdate", "maxSurge": 1}, "probe": {"port": 80}});
-    let fields = json!({"f:strategy": {"f:maxSurge": {}}, "f:probe": {"f:port": {}}});
-    let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": fields}]);
-    let after = overlay::overlay(&live, &json!({}), Some(&Ownership::new(&managed, "m")));
-    assert_eq!(after, json!({"strategy": {"type": "RollingUpdate"}}));
 }

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     Grant, Object, Source,
+    manifest::Verb,
     pass::{Pass, PodLog},
     plan::Plan,
     preview::Reference,
@@ -66,6 +67,9 @@ impl Recording {
         let kinds = manifest.kinds.iter().enumerate().map(|(index, kind)| Served {
             of: kind.of(),
             namespaced: pass.is_namespaced(&Source { cluster: None, kind: index }),
+            definition: pass
+                .definition(&Source { cluster: None, kind: index })
+                .filter(|_| kind.verbs.contains(&Verb::Apply)),
         });
         let pod_logs = pass.pod_logs().iter().map(|PodLog { pod, container, limit, log }| Log {
             pod: Reference::to(grant, pod),
@@ -97,6 +101,7 @@ impl Recording {
                 seed: Bytes(input.seed),
                 object,
                 last_failures: input.last_failures.clone(),
+                spared: input.spared.clone(),
             },
             kinds: kinds.collect(),
             reads,

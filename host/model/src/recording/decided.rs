@@ -63,9 +63,10 @@ impl Decided {
             Ok(plan) => plan,
             Err(error) => return Self { error: Some(error.into()), ..Self::default() },
         };
-        let event = |Event { reason, message, warning, annotations, component, if_changed, if_failed }| {
-            PlannedEvent { reason, message, warning, annotations, component, if_changed, if_failed }
-        };
+        let event =
+            |Event { reason, message, warning, annotations, component, if_changed, if_failed, .. }| {
+                PlannedEvent { reason, message, warning, annotations, component, if_changed, if_failed }
+            };
         Self {
             steps: plan.steps.iter().map(|step| PlannedStep::of(grant, step)).collect(),
             events: plan.events.iter().cloned().map(event).collect(),
@@ -74,18 +75,13 @@ impl Decided {
             error: None,
         }
     }
-
-    /// As it would be after saving and opening, which may move a fraction by its last digit.
-    pub(super) fn reopened(self) -> Self {
-        serde_json::to_vec(&self).and_then(|text| serde_json::from_slice(&text)).unwrap_or(self)
-    }
 }
 
 impl PlannedStep {
     fn of(grant: &Grant, step: &Step) -> Self {
         let (body, options) = match step.change.clone() {
             Change::Apply { object, adopt, owned } => (object, json!({"adopt": adopt, "unowned": !owned})),
-            Change::Create(object) => (object, Value::Null),
+            Change::Create { object, .. } => (object, Value::Null),
             Change::Patch { patch, subresource } => (patch, json!({"subresource": subresource})),
             Change::Delete(how) => {
                 (Value::Null, json!({"gracePeriod": how.grace_period, "propagation": how.propagation}))

@@ -1,5 +1,6 @@
 //! The stored forms of a pass's input, limits, HTTP calls and logs.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -55,6 +56,8 @@ pub(super) struct Input {
     /// `None` in the last pass of a deleted object.
     pub(super) object: Option<usize>,
     pub(super) last_failures: Vec<Failure>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) spared: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

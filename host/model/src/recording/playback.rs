@@ -14,7 +14,7 @@ use super::{
     reads::{Asked, Read},
 };
 use crate::{
-    Grant, GrantError, Key, Manifest, Object, Query, ReadError, Source, Type,
+    Definition, Grant, GrantError, Key, Manifest, Object, Query, ReadError, Source, Type,
     http::{Request, Response, SendError},
     pass::{Answer, Input, Pass, Subject, View},
     plan::{Plan, Target},
@@ -99,6 +99,7 @@ impl Playback {
             now: recording.input.now.0,
             seed: recording.input.seed.0,
             last_failures: recording.input.last_failures.clone(),
+            spared: recording.input.spared.clone(),
         };
         self.primary()
             .is_none_or(is_claimed)
@@ -108,7 +109,7 @@ impl Playback {
     /// Compares what the pass decided, or why it failed, with the recording.
     pub fn compare(&self, plan: Result<&Plan, &str>) -> Comparison {
         let (recording, replayed, progress) =
-            (&self.recording, Decided::of(&self.grant, plan).reopened(), self.progress());
+            (&self.recording, Decided::of(&self.grant, plan), self.progress());
         let is_secret = |object: &&Object| {
             serde_json::from_str::<Type>(object.text()).is_ok_and(|of| of.is_core("Secret"))
         };
@@ -173,6 +174,11 @@ impl View for Playback {
         let of = self.grant.kind(source).of();
         let known = self.recording.kinds.iter().find(|kind| kind.of == of);
         known.ok_or_else(|| self.gap(&format!("whether {of} is installed"))).ok()?.namespaced
+    }
+
+    fn definition(&self, source: &Source) -> Option<Arc<Definition>> {
+        let of = self.grant.kind(source).of();
+        self.recording.kinds.iter().find(|kind| kind.of == of)?.definition.clone()
     }
 
     fn read(&self, query: &Query) -> Answer {

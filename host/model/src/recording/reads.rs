@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use crate::{Facet, Grant, Object, Query, ReadError, Selector, Type};
+use crate::{Definition, Facet, Grant, Object, Query, ReadError, Selector, Type};
 
 /// An object, byte for byte as the guest was shown it.
 #[derive(Debug)]
@@ -32,6 +32,9 @@ pub(super) struct Served {
     pub(super) of: Type,
     /// `None` if it was not installed.
     pub(super) namespaced: Option<bool>,
+    /// Only for a kind that the module may apply: nothing else in a pass depends on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) definition: Option<Arc<Definition>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ fn saved(guest: impl Fn(&mut Pass)) -> Vec<u8> {
     let manifest = manifest(["Service", "Pod", "Secret"]);
     let grant = Arc::new(Grant::new("p", manifest.clone(), &json!({})).unwrap());
     let subject = Subject { controller: 0, key: "n/s".into(), object: Some(object("Service", "s", "web")) };
-    let input = Input { subject: Some(subject), now: u64::MAX - 1, seed: [9; 32], last_failures: Vec::new() };
+    let input = Input { subject: Some(subject), now: u64::MAX - 1, seed: [9; 32], ..Input::default() };
     let mut pass = Pass::new(grant.clone(), Limits::default(), input, Arc::new(World(manifest)));
     guest(&mut pass);
     let plan = pass.finish().unwrap();

@@ -12,24 +12,77 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::verbatim;
-use crate::{Object, json};
+use super::{comparison, footprint, verbatim};
+use crate::{
+    Definition, Object, json,
+    marks::{self, APPLIED, BOOKKEEPING, NORMALIZED},
+};
 
-pub(crate) const APPLIED: &str = "tenon.dev/applied";
-pub(crate) const NORMALIZED: &str = "tenon.dev/normalized";
+/// The Deployment controller's count of rollouts, which any copy of a Deployment carries.
+const REVISION: &str = "deployment.kubernetes.io/revision";
 
 /// Adds [`APPLIED`] to an object whose metadata has been checked.
-pub(crate) fn stamp(object: &mut Value, policy: &str) {
+pub(crate) fn stamp(object: &mut Value, policy: &str, definition: Option<&Definition>) {
     // A copy of another applied object brings that one's marks along.
-    if let Some(Value::Object(annotations)) = object["metadata"].get_mut("annotations") {
-        annotations.retain(|key, _| key != APPLIED && key != NORMALIZED);
+    marks::remove(object, &BOOKKEEPING);
+    let digest = match carries_status(object, definition) {
+        true => json::digest(writable(object, definition)),
+        false => json::digest_in_place(object),
+    };
+    marks::set(object, APPLIED, format!("{policy}:{digest}"));
+}
+
+/// The mark that counts an object's status too, if that is another. Stored objects may have either.
+pub(crate) fn mark_with_status(
+    object: &Value,
+    policy: &str,
+    definition: Option<&Definition>,
+) -> Option<String> {
+    let mut object = carries_status(object, definition).then(|| object.clone())?;
+    stamp(&mut object, policy, None);
+    mark(&object).map(Into::into)
+}
+
+fn carries_status(object: &Value, definition: Option<&Definition>) -> bool {
+    definition.is_some_and(|it| it.has_status)
+        && (object.get("status").is_some()
+            || (object["kind"] == "Deployment" && marks::get(object, REVISION).is_some()))
+}
+
+/// `object` without what its own controller reports, which no apply can hold in place.
+pub(super) fn writable(object: &Value, definition: Option<&Definition>) -> Value {
+    let mut writable = object.clone();
+    if carries_status(object, definition) {
+        json::remove(&mut writable, "/status");
+        marks::remove(&mut writable, &[REVISION]);
     }
-    let mark = format!("{policy}:{}", json::digest_in_place(object));
-    object["metadata"]["annotations"][APPLIED] = mark.into();
+    writable
+}
+
+/// What a policy has to say about an object: not its identity, its controller or the host's marks.
+pub(super) fn content(object: &Value) -> Value {
+    let mut content = object.clone();
+    marks::remove(&mut content, &BOOKKEEPING);
+    marks::remove(&mut content, &[REVISION]);
+    if let Some(Value::Array(owners)) = content.pointer_mut("/metadata/ownerReferences") {
+        owners.retain(|owner| owner["controller"] != true);
+    }
+    if let Some(Value::Object(metadata)) = content.get_mut("metadata") {
+        metadata.retain(|name, value| {
+            matches!(&**name, "labels" | "annotations" | "finalizers" | "ownerReferences")
+                && (name == "labels" || !comparison::is_zero(value))
+        });
+    }
+    if let Value::Object(members) = &mut content {
+        members.retain(|name, value| {
+            name != "apiVersion" && name != "kind" && (name != "metadata" || !comparison::is_zero(value))
+        });
+    }
+    content
 }
 
 fn mark(object: &Value) -> Option<&str> {
-    object["metadata"]["annotations"][APPLIED].as_str()
+    marks::get(object, APPLIED)
 }
 
 /// The policy that last applied `object`.
@@ -44,61 +97,72 @@ pub(crate) fn controller(object: &Value) -> Option<&str> {
 }
 
 /// Whether `live` is what applying the stamped object `desired` gives.
-pub(crate) fn is_applied(desired: &Value, live: &Object) -> bool {
-    if verbatim::holds(live.text(), desired) {
+pub(crate) fn is_applied(desired: &Value, live: &Object, definition: Option<&Definition>) -> bool {
+    verbatim::holds(live.shown(), desired) || {
+        let live = shown(live);
+        mark(desired) == mark(&live) && unaccepted(&storable(desired, definition), &live).is_none()
+    }
+}
+
+/// Whether `live` has all that `desired` says, even if it lacks the marks of having been applied so. It may
+/// have been taken over or restored, or the policy renamed. `former_mark` is another mark of the same content.
+pub(crate) fn is_in_effect(
+    desired: &Value,
+    former_mark: Option<&str>,
+    live: &Object,
+    definition: Option<&Definition>,
+) -> bool {
+    if is_applied(desired, live, definition) {
         return true;
     }
-    let live = live.value();
-    mark(desired) == mark(&live) && normalization(desired, &live).is_none()
+    let (mut desired, live) = (storable(desired, definition), shown(live));
+    let digest = |mark: Option<&str>| Some(mark?.rsplit_once(':')?.1.to_owned());
+    let is_same_digest =
+        [mark(&desired), former_mark].map(digest).contains(&digest(mark(&live))) && mark(&live).is_some();
+    let is_comparable = match (controller(&live), mark(&live)) {
+        (Some(uid), _) if controller(&desired) != Some(uid) => false,
+        // The digest covers the owner, which a restore leaves out.
+        (None, Some(_)) if controller(&desired).is_some() => {
+            is_same_digest || footprint::drops(&live, &desired) == Some(false)
+        }
+        (_, Some(_)) => is_same_digest,
+        (_, None) => footprint::drops(&live, &desired) != Some(true),
+    };
+    if !is_comparable || comparison::resembles(&content(&desired), &live) {
+        return is_comparable;
+    }
+    // Admission changed something, and that may have been accepted under the mark that the object has or had.
+    let (is_unmarked, mut live) = (mark(&live).is_none(), live);
+    let common = mark(&live).or(mark(&desired)).unwrap_or_default().to_owned();
+    [&mut desired, &mut live].into_iter().for_each(|object| marks::set(object, APPLIED, &*common));
+    (is_same_digest || is_unmarked) && unaccepted(&desired, &live).is_none()
 }
 
-/// The patch that accepts the ways in which `live` differs from `desired`, if it is not accepted yet.
-pub(crate) fn normalization(desired: &Value, live: &Value) -> Option<Value> {
-    let mut differences = Vec::new();
-    compare(desired, live, &mut Vec::new(), &mut differences);
-    if differences.is_empty() {
+/// The patch that accepts the ways in which `live` differs from `desired`, if they are not accepted yet.
+pub(super) fn acceptance(desired: &Value, live: &Object, definition: Option<&Definition>) -> Option<Value> {
+    if verbatim::holds(live.shown(), desired) {
         return None;
     }
-    differences.sort_by(|a, b| a.0.cmp(&b.0));
-    let digest = json::digest(json!([mark(desired), differences]));
-    (live["metadata"]["annotations"][NORMALIZED] != digest)
-        .then(|| json!({"metadata": {"annotations": {NORMALIZED: digest}}}))
+    let digest = unaccepted(&storable(desired, definition), &shown(live))?;
+    Some(json!({"metadata": {"annotations": {NORMALIZED: digest}}}))
 }
 
-/// Collects the live value at each path where it lacks what is desired. Fields that only `live` has are
-/// defaults or other writers', and do not count.
-fn compare<'a>(
-    desired: &'a Value,
-    live: &'a Value,
-    path: &mut Vec<&'a str>,
-    out: &mut Vec<(String, &'a Value)>,
-) {
-    let is_shared_list = matches!(path[..], ["metadata", "ownerReferences" | "finalizers"]);
-    match (desired, live) {
-        (Value::Object(members), Value::Object(_) | Value::Null) => {
-            for (name, value) in members {
-                path.push(name);
-                compare(value, &live[name], path, out);
-                path.pop();
-            }
-        }
-        (Value::Array(items), Value::Null) if items.is_empty() => {}
-        (Value::Array(items), Value::Array(all))
-            if is_shared_list && items.iter().all(|item| all.contains(item)) => {}
-        (Value::Array(items), Value::Array(all)) if items.len() == all.len() => {
-            for (index, (item, live)) in items.iter().zip(all).enumerate() {
-                let mut inner = Vec::new();
-                compare(item, live, &mut Vec::new(), &mut inner);
-                out.extend(
-                    inner
-                        .into_iter()
-                        .map(|(rest, live)| (format!("{}/{index}/{rest}", path.join("/")), live)),
-                );
-            }
-        }
-        _ if json::same(desired, live) => {}
-        _ => out.push((path.join("/"), live)),
-    }
+fn shown(live: &Object) -> Value {
+    serde_json::from_str(live.shown()).unwrap_or_default()
+}
+
+/// What the API server can store of `desired`. Once the kind has a further field, that differs, and is sent.
+fn storable(desired: &Value, definition: Option<&Definition>) -> Value {
+    let mut storable = writable(desired, definition);
+    definition.and_then(|it| it.schema.as_ref()).map(|schema| schema.prune(&mut storable));
+    storable
+}
+
+/// The digest of the ways in which `live` differs from `desired`, unless there are none or it has that digest.
+fn unaccepted(desired: &Value, live: &Value) -> Option<String> {
+    let differences = comparison::differences(desired, live);
+    let digest = (!differences.is_empty()).then(|| json::digest(json!([mark(desired), differences])))?;
+    (marks::get(live, NORMALIZED) != Some(&digest)).then_some(digest)
 }
 
 /// Moves a Secret's `stringData` into `data`, where the API server would put it.
@@ -122,13 +186,17 @@ mod tests {
     use crate::Type;
 
     fn stamped(spec: Value) -> Value {
-        let mut object = json!({"metadata": {"name": "a"}, "spec": spec});
-        stamp(&mut object, "p");
+        let mut object = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec});
+        stamp(&mut object, "p", None);
         object
     }
 
+    fn pod(live: &Value) -> Object {
+        Object::parse(&live.to_string(), &Type::new("v1", "Pod")).unwrap()
+    }
+
     fn holds(desired: &Value, live: &Value) -> bool {
-        is_applied(desired, &Object::parse(&live.to_string(), &Type::new("v1", "Pod")).unwrap())
+        is_applied(desired, &pod(live), None)
     }
 
     #[test]
@@ -153,9 +221,7 @@ mod tests {
         for desired in &values {
             assert!(verbatim::holds(&desired.to_string(), desired), "{desired}");
             for live in values.iter().filter(|live| verbatim::holds(&live.to_string(), desired)) {
-                let mut differences = Vec::new();
-                compare(desired, live, &mut Vec::new(), &mut differences);
-                assert_eq!(differences, [], "{desired} in {live}");
+                assert_eq!(comparison::differences(desired, live), [], "{desired} in {live}");
             }
         }
         assert!(verbatim::holds(r#"{"a": [{"b": 1, "c": 2}], "d": 3}"#, &json!({"a": [{"c": 2}]})));
@@ -166,7 +232,7 @@ mod tests {
         let desired = stamped(json!({"cpu": "1000m", "readOnly": false}));
         let mut live = desired.clone();
         live["spec"] = json!({"cpu": "1"});
-        let acceptance = normalization(&desired, &live).unwrap();
+        let acceptance = acceptance(&desired, &pod(&live), None).unwrap();
         json::merge(&mut live, &acceptance);
         assert!(holds(&desired, &live));
         live["spec"]["cpu"] = "2".into();

@@ -25,7 +25,7 @@ pub(super) fn replacement(
 ) -> Option<(usize, Step)> {
     // For each step, the first refusal that it is or that it waits for.
     let mut refusals: Vec<Option<usize>> = Vec::with_capacity(plan.steps.len());
-    for (index, (step, outcome)) in plan.steps.iter().zip(&outcomes.0).enumerate() {
+    for (index, (step, outcome)) in plan.steps.iter().zip(&outcomes.steps).enumerate() {
         refusals.push(match outcome {
             Outcome::Failed(error) if !error.is_passing() => Some(index),
             Outcome::Skipped => step.after.iter().filter_map(|earlier| refusals[*earlier]).min(),
@@ -35,7 +35,7 @@ pub(super) fn replacement(
     plan.steps.iter().enumerate().rev().find_map(|(index, step)| {
         let Change::SetStatus { status, fallback } = &step.change else { return None };
         let refusal = refusals[index].filter(|refusal| *refusal != index)?;
-        let (Outcome::Failed(error), Known::Present(live)) = (&outcomes.0[refusal], known(index)) else {
+        let (Outcome::Failed(error), Known::Present(live)) = (&outcomes.steps[refusal], known(index)) else {
             return None;
         };
         let failure = plan.steps[refusal].failure(grant, error).to_string();

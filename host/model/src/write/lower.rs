@@ -1,55 +1,77 @@
 //! Turning one step into a guarded request, or into nothing.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use super::{Request, applied};
+use super::{ApiError, Guard, Outcome, Request, applied, footprint, keep, owners::ORPHAN};
 use crate::{
-    Object, json,
-    plan::{Change, Known},
+    Object, json, marks,
+    plan::{Change, Known, Step},
 };
 
 pub(super) enum Lowered {
-    /// The step is already in effect, or its target is gone.
-    Nothing,
+    /// The step is already in effect, but for these fields that the kind lacks, or its target is gone.
+    Nothing(BTreeSet<String>),
     Send(Request),
-    /// The target is someone else's, for this reason.
-    NotOurs(&'static str),
-    /// The pass decided on a version that is already outdated.
-    Outdated,
+    /// The step ends like this, without a request.
+    End(Outcome),
 }
 
-pub(super) fn lower(change: &Change, known: &Known) -> Lowered {
+/// `parent` is the reconciled object.
+pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowered {
     let live = match known {
-        Known::Outdated => return Lowered::Outdated,
+        Known::Outdated => return Lowered::End(Outcome::Conflict),
         Known::Present(live) => Some(&**live),
         Known::Unread | Known::Absent => None,
     };
-    let uid = || live.map(|live| live.uid().to_owned());
-    let request = match (change, live) {
-        (Change::Apply { object, adopt, owned }, Some(live)) => return reapply(object, *adopt, *owned, live),
+    let guard = || live.map(Guard::exactly).unwrap_or_default();
+    let request = match (&step.change, live) {
+        (Change::Apply { object, adopt, owned }, Some(live)) => {
+            return reapply(step, object, (*adopt, *owned), live, parent);
+        }
         (Change::Apply { object, .. }, None) => {
-            let mut body = object.clone();
+            let mut body = apply_body(object.clone(), false);
             body["metadata"]["resourceVersion"] = Request::CREATE_ONLY.into();
             Some(Request::Apply(body))
         }
-        (Change::Create(object), None) => Some(Request::Create(object.clone())),
-        (Change::Create(_), Some(_)) => None,
+        (Change::Create { object, may_be_applied }, None) => {
+            let mut body = object.clone();
+            marks::remove(&mut body, &marks::BOOKKEEPING);
+            if *may_be_applied {
+                footprint::record(&mut body, marks::CREATED);
+            }
+            if keep::is_asked_by(&body) {
+                keep::detach(&mut body);
+            }
+            Some(Request::Create(body))
+        }
+        (Change::Create { .. }, Some(_)) => None,
         _ if matches!(known, Known::Absent) => None,
 
         (Change::Patch { patch, subresource }, None) => {
             Some(Request::Patch { body: patch.clone(), subresource: subresource.clone() })
         }
-        (Change::Patch { patch, subresource }, Some(live)) => changes(patch, subresource.as_deref(), live)
-            .then(|| guarded(patch.clone(), subresource.as_deref(), live)),
+        (Change::Patch { patch, subresource }, Some(live)) => {
+            return patch_if_needed(step, patch.clone(), subresource.as_deref(), live);
+        }
+        (Change::Delete(_) | Change::Evict, Some(live)) if live.is_kept() && !live.is_deleting() => {
+            return Lowered::End(Outcome::Kept(live.uid().into()));
+        }
+        (Change::Delete(_) | Change::Evict, Some(live))
+            if parent.is_some_and(|it| is_orphaning(it, live)) =>
+        {
+            return Lowered::End(Outcome::Held);
+        }
         (Change::Delete(how), _) => {
             let shortens = |live: &Object| {
                 how.grace_period.map(i64::from).zip(live.grace_period()).is_some_and(|(new, old)| new < old)
             };
             live.is_none_or(|live| !live.is_deleting() || shortens(live))
-                .then(|| Request::Delete { uid: uid(), how: *how })
+                .then(|| Request::Delete { guard: guard(), how: *how })
         }
         (Change::Evict, _) => {
-            live.is_none_or(|live| !live.is_deleting()).then(|| Request::Evict { uid: uid() })
+            live.is_none_or(|live| !live.is_deleting()).then(|| Request::Evict { guard: guard() })
         }
         (Change::AddFinalizer(name), Some(live)) => {
             let all = live.finalizers().iter().chain([name]);
@@ -61,42 +83,79 @@ pub(super) fn lower(change: &Change, known: &Known) -> Lowered {
         }
         (Change::SetStatus { status, .. }, Some(live)) => {
             let current = live.field("/status").filter(Value::is_object).unwrap_or_else(|| json!({}));
-            json::difference(&current, status)
-                .map(|patch| guarded(json!({"status": patch}), Some("status"), live))
+            match json::difference(&current, status) {
+                Some(patch) => return patch_if_needed(step, json!({"status": patch}), Some("status"), live),
+                None => None,
+            }
         }
         // An earlier step's reply left the object's version unknown.
         (Change::AddFinalizer(_) | Change::RemoveFinalizer(_) | Change::SetStatus { .. }, None) => {
-            return Lowered::Outdated;
+            return Lowered::End(Outcome::Conflict);
         }
     };
-    request.map_or(Lowered::Nothing, Lowered::Send)
+    request.map_or(Lowered::Nothing(BTreeSet::new()), Lowered::Send)
 }
 
-fn reapply(desired: &Value, adopt: bool, owned: bool, live: &Object) -> Lowered {
+/// Whether `parent` was deleted with the wish that its children stay, and `child` is still one of them.
+fn is_orphaning(parent: &Object, child: &Object) -> bool {
+    parent.is_deleting()
+        && parent.finalizers().iter().any(|name| name == ORPHAN)
+        && child.controller() == Some(parent.uid())
+}
+
+fn reapply(
+    step: &Step,
+    desired: &Value,
+    (adopt, owned): (bool, bool),
+    live: &Object,
+    parent: Option<&Object>,
+) -> Lowered {
     let wrote_it = || applied::policy(&live.value()) == applied::policy(desired);
+    let not_ours = |why| Lowered::End(Outcome::Failed(ApiError::new(409, "NotOurs", why)));
+    let keeps_controller = live.controller().is_none_or(|uid| applied::controller(desired) == Some(uid));
     match live.controller() {
+        Some(uid) if parent.is_some_and(|parent| parent.uid() == uid) => {}
         // An unowned step can name any controller, so a match alone proves nothing.
-        Some(uid) if applied::controller(desired) == Some(uid) && (owned || wrote_it()) => {}
-        Some(_) => return Lowered::NotOurs("it exists and has another controller"),
+        Some(_) if keeps_controller && (owned || wrote_it()) => {}
+        Some(_) if adopt && live.is_detached() => {}
+        Some(_) => return not_ours("it exists and has another controller"),
         None if adopt || wrote_it() => {}
-        None => return Lowered::NotOurs("it exists and this policy did not write it"),
+        None => return not_ours("it exists and this policy did not write it"),
     }
-    if applied::is_applied(desired, live) {
-        return Lowered::Nothing;
+    let definition = step.definition.as_deref();
+    if keeps_controller && applied::is_applied(desired, live, definition) {
+        return Lowered::Nothing(BTreeSet::new());
     }
+    let mut body = apply_body(applied::writable(desired, definition), live.is_kept());
     // The version alone would not do: applied to a deleted object, it brings the object back.
-    let mut body = desired.clone();
     body["metadata"]["uid"] = live.uid().into();
     body["metadata"]["resourceVersion"] = live.version().to_string().into();
     Lowered::Send(Request::Apply(body))
 }
 
-/// Whether `patch` may change `live`. A scale is compared through `spec.replicas`, where most kinds keep it.
-fn changes(patch: &Value, subresource: Option<&str>, live: &Object) -> bool {
-    let before = live.value();
+fn apply_body(mut body: Value, is_kept: bool) -> Value {
+    footprint::record(&mut body, marks::FIELDS);
+    if is_kept || keep::is_asked_by(&body) {
+        keep::detach(&mut body);
+    }
+    body
+}
+
+/// Sends `patch` if it may change `live`. A scale is compared through `spec.replicas`, where most kinds keep it.
+fn patch_if_needed(step: &Step, patch: Value, subresource: Option<&str>, live: &Object) -> Lowered {
+    let (before, mut unknown) = (live.value(), BTreeSet::new());
     let mut after = before.clone();
-    json::merge(&mut after, patch);
-    !matches!(subresource, None | Some("status" | "scale")) || !json::same(&before, &after)
+    json::merge(&mut after, &patch);
+    if let (Some(schema), None | Some("status")) = (step.schema(), subresource)
+        && !json::same(&before, &after)
+    {
+        unknown = schema.prune(&mut after);
+        schema.fill(&mut after);
+    }
+    if matches!(subresource, None | Some("status" | "scale")) && json::same(&before, &after) {
+        return Lowered::Nothing(unknown);
+    }
+    Lowered::Send(guarded(patch, subresource, live))
 }
 
 pub(super) fn guarded(mut body: Value, subresource: Option<&str>, live: &Object) -> Request {

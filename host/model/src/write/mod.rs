@@ -1,18 +1,34 @@
 //! Carrying out a checked plan against anything that behaves like an API server.
 
 pub(crate) mod applied;
+mod apply;
+mod collision;
+mod comparison;
 mod execute;
 mod fallback;
+mod footprint;
+mod keep;
 mod lower;
 mod outcome;
+mod overlay;
+mod owners;
+mod ownership;
 mod predict;
 mod rehearse;
+mod step;
+#[cfg(test)]
+mod takeover_tests;
+mod undeclared;
 mod verbatim;
 
 use std::sync::Arc;
 
 pub use execute::execute;
+pub use keep::Keeping;
 pub use outcome::{Failure, Outcome, Outcomes, Written};
+pub(crate) use overlay::merged;
+pub use owners::{FOREGROUND, ORPHAN};
+pub use ownership::Ownership;
 pub use predict::predict;
 pub use rehearse::rehearse;
 use serde_json::Value;
@@ -38,16 +54,37 @@ pub enum Request {
     },
     /// A delete.
     Delete {
-        /// Only if the object has this UID.
-        uid: Option<String>,
+        /// What the object must be.
+        guard: Guard,
         /// How.
         how: Deletion,
     },
     /// An eviction.
     Evict {
-        /// Only if the Pod has this UID.
-        uid: Option<String>,
+        /// What the Pod must be.
+        guard: Guard,
     },
+}
+
+/// The preconditions of a deletion. The default has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Guard {
+    /// The object's UID.
+    pub uid: Option<String>,
+    /// Its version.
+    pub resource_version: Option<String>,
+}
+
+impl Guard {
+    /// Any version of the object with this UID.
+    pub fn uid(uid: &str) -> Self {
+        Self { uid: Some(uid.into()), resource_version: None }
+    }
+
+    fn exactly(object: &Object) -> Self {
+        Self { resource_version: Some(object.version().to_string()), ..Self::uid(object.uid()) }
+    }
 }
 
 impl Request {
@@ -83,12 +120,23 @@ impl Request {
 /// What became of the object after a request succeeded.
 #[derive(Clone, Debug)]
 pub enum Reply {
-    /// It is now this.
-    Object(Arc<Object>),
+    /// It is still there.
+    Object {
+        /// As it is now.
+        object: Arc<Object>,
+        /// The paths of the request's fields that the API server does not know, and left out.
+        unknown_fields: Vec<String>,
+    },
     /// It no longer exists.
     Gone,
     /// The reply does not say, as with an eviction.
     Accepted,
+}
+
+impl From<Arc<Object>> for Reply {
+    fn from(object: Arc<Object>) -> Self {
+        Self::Object { object, unknown_fields: Vec::new() }
+    }
 }
 
 /// A request that did not succeed, as far as the host knows.
@@ -101,12 +149,31 @@ pub struct ApiError {
     pub reason: String,
     /// For people. Never holds a Secret's values.
     pub message: String,
+    /// What is wrong with which field, if the object was refused as invalid.
+    pub causes: Vec<Cause>,
+}
+
+/// One reason why an object is invalid.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    /// Kubernetes' word for it, such as `FieldValueDuplicate`.
+    pub reason: String,
+    /// Such as `spec.ports[1].name`.
+    pub field: String,
+    /// It may quote any value, so it is never shown.
+    pub message: String,
+}
+
+impl Cause {
+    /// The reason for an applied field that the kind does not have. Kubernetes has no word for that.
+    pub const UNDECLARED: &str = "FieldNotDeclared";
 }
 
 impl ApiError {
     /// An error with these three parts.
     pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
-        Self { code, reason: reason.into(), message: message.into() }
+        Self { code, reason: reason.into(), message: message.into(), causes: Vec::new() }
     }
 
     /// Whether the write may have happened all the same.
@@ -122,6 +189,9 @@ impl ApiError {
 
 /// The API server, as the writer needs it. Implementations keep the cache abreast of every answer.
 pub trait Api: Sync {
+    /// Whether it only predicts replies. Then the writer asks it nothing but to [`Self::write`].
+    const IS_REHEARSAL: bool = false;
+
     /// Sends one request. `known` is the version that it was made for.
     fn write(
         &self,
@@ -132,4 +202,14 @@ pub trait Api: Sync {
 
     /// Gets an object, bypassing the cache.
     fn refresh(&self, target: &Target) -> impl Future<Output = Result<Option<Arc<Object>>, ApiError>> + Send;
+
+    /// Gets who wrote which of an object's fields. `None` if nobody keeps track.
+    fn ownership(&self, _: &Target) -> impl Future<Output = Result<Option<Ownership>, ApiError>> + Send {
+        async { Ok(None) }
+    }
+
+    /// Whether the owner with this UID may lately have lost a child of the target's kind.
+    fn has_lost_child(&self, _: &Target, _owner: &str) -> bool {
+        true
+    }
 }

@@ -1,6 +1,6 @@
 //! What came of a plan.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,9 @@ use crate::{
     Grant, Key, Object, Verdict,
     plan::{Event, Plan, Step},
 };
+
+/// The host's own Warnings for one plan.
+const WARNINGS: usize = 16;
 
 /// How one step ended.
 #[derive(Clone, Debug)]
@@ -21,10 +24,21 @@ pub enum Outcome {
     Skipped,
     /// A step before it was refused, so another status was written in its place.
     Replaced(Box<Written>),
+    /// It would delete or evict the kept object with this UID. That counts as done.
+    Kept(String),
+    /// It waits for its target's owner, which is being deleted.
+    Held,
     /// Its target changed after the pass read it.
     Conflict,
     /// It was refused, or there was no reply.
     Failed(ApiError),
+}
+
+impl Outcome {
+    /// Whether the steps after it may run.
+    pub(super) fn is_success(&self) -> bool {
+        matches!(self, Self::Unchanged | Self::Changed(_) | Self::Kept(_))
+    }
 }
 
 /// A write that took effect.
@@ -79,14 +93,71 @@ impl Step {
     }
 }
 
-/// The outcome of each of a plan's steps, in order.
+/// What came of a plan.
 #[derive(Clone, Debug, Default)]
-pub struct Outcomes(pub Vec<Outcome>);
+pub struct Outcomes {
+    /// The outcome of each step, in order.
+    pub steps: Vec<Outcome>,
+    /// What the host has to say about steps that count as done.
+    warnings: Vec<Event>,
+    /// Whether a field was left out that its kind should have by now.
+    is_early: bool,
+}
 
 impl Outcomes {
+    pub(super) fn all_skipped(plan: &Plan) -> Self {
+        Self { steps: vec![Outcome::Skipped; plan.steps.len()], ..Self::default() }
+    }
+
+    pub(super) fn note(
+        &mut self,
+        grant: &Grant,
+        step: &Step,
+        index: usize,
+        outcome: Outcome,
+        unknown: &BTreeSet<String>,
+    ) {
+        let kind = &grant.kind(&step.target.source).kind;
+        let kept = matches!(outcome, Outcome::Kept(_)).then(|| {
+            (
+                "Kept",
+                format!("did not {} {kind} {}, since it is marked to be kept", step.verb(), step.target.key),
+            )
+        });
+        let unknown_fields = unknown.iter().map(|path| {
+            ("UnknownField", format!("wrote {kind} without {path}, since the API server knows no such field"))
+        });
+        for (reason, what) in kept.into_iter().chain(unknown_fields) {
+            let message = format!("policy {} {what}", grant.policy);
+            let event =
+                Event { reason: reason.into(), message, warning: true, once: true, ..Event::default() };
+            if self.warnings.len() < WARNINGS && !self.warnings.contains(&event) {
+                self.warnings.push(event);
+            }
+        }
+        self.is_early |= !step.expects_unknown(unknown);
+        self.steps[index] = outcome;
+    }
+
+    /// Adds to `spared` the kept objects that a cleanup tried to delete, and returns whether any is new.
+    /// The object then needs another pass, which does not see them.
+    pub fn spare(&self, plan: &Plan, spared: &mut BTreeSet<String>) -> bool {
+        if !plan.is_cleanup {
+            spared.clear();
+            return false;
+        }
+        let known = spared.len();
+        spared.extend(
+            self.steps
+                .iter()
+                .filter_map(|it| if let Outcome::Kept(uid) = it { Some(uid.clone()) } else { None }),
+        );
+        spared.len() > known
+    }
+
     /// The steps that changed something.
     pub fn changes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a Written)> {
-        plan.steps.iter().zip(&self.0).filter_map(|(step, outcome)| match outcome {
+        plan.steps.iter().zip(&self.steps).filter_map(|(step, outcome)| match outcome {
             Outcome::Changed(written) | Outcome::Replaced(written) => Some((step, &**written)),
             _ => None,
         })
@@ -94,7 +165,7 @@ impl Outcomes {
 
     /// The steps that failed.
     pub fn errors<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a ApiError)> {
-        plan.steps.iter().zip(&self.0).filter_map(|(step, outcome)| match outcome {
+        plan.steps.iter().zip(&self.steps).filter_map(|(step, outcome)| match outcome {
             Outcome::Failed(error) => Some((step, error)),
             _ => None,
         })
@@ -113,7 +184,9 @@ impl Outcomes {
             count => format!("{first} (and {} more failed writes)", count - 1),
         });
         let causes: Vec<_> = plan.retry.clone().into_iter().chain(first).collect();
-        if failures.is_empty() && self.0.iter().any(|outcome| matches!(outcome, Outcome::Conflict)) {
+        let has_conflict =
+            self.is_early || self.steps.iter().any(|outcome| matches!(outcome, Outcome::Conflict));
+        if failures.is_empty() && has_conflict {
             Verdict::Conflict
         } else if causes.is_empty() {
             Verdict::Done
@@ -122,19 +195,23 @@ impl Outcomes {
         }
     }
 
-    /// The plan's Events whose conditions hold.
+    /// The plan's Events whose conditions hold, and then the host's.
     pub fn events<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Event> {
-        plan.events.iter().filter(|event| {
-            event.if_changed.iter().all(|step| matches!(self.0.get(*step), Some(Outcome::Changed(_))))
-                && event.if_failed.iter().all(|step| matches!(self.0.get(*step), Some(Outcome::Failed(_))))
-        })
+        let planned = plan.events.iter().filter(|event| {
+            event.if_changed.iter().all(|step| matches!(self.steps.get(*step), Some(Outcome::Changed(_))))
+                && event
+                    .if_failed
+                    .iter()
+                    .all(|step| matches!(self.steps.get(*step), Some(Outcome::Failed(_))))
+        });
+        planned.chain(&self.warnings)
     }
 
     /// Whether a write failed that none of the plan's own Events reports.
     pub fn has_unreported_failure(&self, plan: &Plan) -> bool {
         let reported: std::collections::HashSet<_> =
             self.events(plan).flat_map(|event| &event.if_failed).collect();
-        let mut outcomes = self.0.iter().enumerate();
+        let mut outcomes = self.steps.iter().enumerate();
         outcomes.any(|(index, outcome)| matches!(outcome, Outcome::Failed(_)) && !reported.contains(&index))
     }
 }

@@ -2,17 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
+use super::{Request, footprint, ownership::Claims};
 use crate::json;
 
 /// The object after `request`, or `None` if it would be gone.
 ///
-/// This knows nothing of defaults, validation or admission, nor which fields an earlier apply set and this
-/// one drops. Guards are not checked. `now` becomes the `deletionTimestamp` of an object that finalizers hold.
+/// This knows nothing of defaults, validation or admission, nor of who else claims a field that an apply
+/// drops. Guards are not checked. `now` becomes the `deletionTimestamp` of an object that finalizers hold.
 pub fn predict(before: Option<Value>, request: &Request, now: &str) -> Option<Value> {
     let mut object = match (request, before) {
         (Request::Create(body), _) | (Request::Apply(body), None) => body.clone(),
         (Request::Apply(body), Some(mut object)) => {
+            let live = object.clone();
             let shared =
                 ["finalizers", "ownerReferences"].map(|list| (list, object["metadata"][list].clone()));
             json::merge(&mut object, body);
@@ -25,6 +26,7 @@ pub fn predict(before: Option<Value>, request: &Request, now: &str) -> Option<Va
                 let kept = old.into_iter().filter(|item| !new.iter().any(|other| id(other) == id(item)));
                 *new = kept.chain(new.iter().cloned()).collect();
             }
+            footprint::sweep(&mut object, &live, body, &Claims::default());
             object
         }
         (Request::Patch { body, subresource }, Some(mut object)) => {

@@ -28,6 +28,8 @@ struct Predictor<'a> {
 }
 
 impl Api for Predictor<'_> {
+    const IS_REHEARSAL: bool = true;
+
     async fn write(
         &self,
         target: &Target,
@@ -39,11 +41,10 @@ impl Api for Predictor<'_> {
         };
         let object = Object::parse(&after.to_string(), &self.grant.kind(&target.source).of());
         object
-            .map(|object| Reply::Object(Arc::new(object)))
+            .map(|object| Arc::new(object).into())
             .map_err(|error| ApiError::new(422, "Invalid", error.to_string()))
     }
 
-    /// The writer asks only after a conflict or a reply without an object, and neither is ever predicted.
     async fn refresh(&self, _: &Target) -> Result<Option<Arc<Object>>, ApiError> {
         Err(ApiError::new(501, "NotImplemented", "a rehearsal gets nothing"))
     }

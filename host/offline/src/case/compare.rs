@@ -28,7 +28,7 @@ pub(super) fn snapshot(cluster: &Cluster) -> Snapshot {
 /// An object or a patch without its identity, its guards and the host's annotations.
 pub(super) fn essentials(mut object: Value) -> Value {
     if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
-        annotations.retain(|key, _| !tenon_model::preview::BOOKKEEPING.contains(&key.as_str()));
+        annotations.retain(|key, _| !tenon_model::BOOKKEEPING.contains(&key.as_str()));
     }
     let is_empty = |value: &Value| value.as_object().is_some_and(Map::is_empty);
     if let Some(Value::Object(metadata)) = object.get_mut("metadata") {

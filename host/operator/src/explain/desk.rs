@@ -4,7 +4,12 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use serde_json::json;
 use tenon_engine::{Cluster, Feed, Scope};
-use tenon_model::{Object, plan::Deletion, printable, write::Request};
+use tenon_model::{
+    Object,
+    plan::Deletion,
+    printable,
+    write::{Guard, Request},
+};
 use tokio::{
     sync::Semaphore,
     time::{Instant, sleep, sleep_until, timeout_at},
@@ -98,7 +103,7 @@ impl Desk {
             }
         }
         sleep_until(end).await;
-        let delete = Request::Delete { uid: Some(request.uid().into()), how: Deletion::default() };
+        let delete = Request::Delete { guard: Guard::uid(request.uid()), how: Deletion::default() };
         if let Err(error) = self.write(&request, &delete).await {
             warn!(request = %request.key(), error, "cannot delete a request");
         }

@@ -73,6 +73,8 @@ impl Censor<'_> {
                 (Outcome::Written, reply.map(|object| object.version().to_string()), None)
             }
             write::Outcome::Skipped => (Outcome::Skipped, None, None),
+            write::Outcome::Kept(_) => (Outcome::Kept, None, None),
+            write::Outcome::Held => (Outcome::Held, None, None),
             write::Outcome::Conflict => (Outcome::Conflict, None, None),
             write::Outcome::Failed(error) => {
                 let text = format!("{} {}: {}", error.code, error.reason, self.text(&error.message));
@@ -140,7 +142,7 @@ fn describe(report: &Report<'_>, revision: &str) -> Pass {
     reads.items.sort_unstable_by(|a, b| a.query.cmp(&b.query));
     let calls = report.pass.map_or(&[][..], pass::Pass::calls);
     let is_idle = |outcome: &write::Outcome| matches!(outcome, write::Outcome::Unchanged);
-    let steps = plan.steps.iter().zip(&outcomes.0);
+    let steps = plan.steps.iter().zip(&outcomes.steps);
     let steps = steps.filter(|(_, outcome)| plan.steps.len() <= ITEMS || !is_idle(outcome));
     let objects = outcomes.changes(plan).flat_map(|(_, written)| written.before.iter().chain(&written.after));
     let is_small = objects.map(|object| object.text().len()).sum::<usize>() <= COMPARED_BYTES;

@@ -169,6 +169,10 @@ pub enum Outcome {
     Written,
     /// A step before it did not succeed.
     Skipped,
+    /// Its target is marked to be kept.
+    Kept,
+    /// Its target's owner is being deleted.
+    Held,
     /// Its target changed after the pass read it.
     Conflict,
     /// It was refused, or there was no reply.

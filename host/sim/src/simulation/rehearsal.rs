@@ -6,7 +6,7 @@ use tenon_model::{
     write::{Outcomes, rehearse},
 };
 
-use super::Simulation;
+use super::{Memory, Simulation};
 
 /// One pass whose plan was not carried out.
 pub struct Rehearsal {
@@ -36,10 +36,10 @@ impl Simulation {
                 {
                     continue;
                 }
-                let failures = self.jobs.get(&(index, id.key.clone())).map(|memory| memory.failures.clone());
+                let memory = self.jobs.get(&(index, id.key.clone()));
                 let subject =
                     Subject { controller: index, key: id.key.clone(), object: Some(object.clone()) };
-                let pass = self.pass(Some(subject), failures.unwrap_or_default());
+                let pass = self.pass(Some(subject), memory.unwrap_or(&Memory::default()));
                 let (mut pass, result) = self.guest.decide(pass, &controller.name, &id.key);
                 let plan = result.and_then(|()| pass.finish().map_err(|why| ("refused", why.to_string())));
                 let outcomes = plan.as_ref().map(|plan| rehearse(grant, plan, &now)).unwrap_or_default();

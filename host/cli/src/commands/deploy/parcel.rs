@@ -7,7 +7,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 use tenon_engine::{Cluster, Scope};
-use tenon_model::{Key, Object, Type, json::digest, plan::Deletion, write::Request};
+use tenon_model::{
+    Key, Object, Type,
+    json::digest,
+    plan::Deletion,
+    write::{Guard, Request},
+};
 
 use crate::{
     commands::policies::{MANAGER, Policies, Policy},
@@ -92,7 +97,8 @@ impl Parcel {
 }
 
 async fn delete(policies: &Policies, key: &Key, uid: Option<&str>) -> Result<()> {
-    let request = Request::Delete { uid: uid.map(Into::into), how: Deletion::default() };
+    let request =
+        Request::Delete { guard: uid.map(Guard::uid).unwrap_or_default(), how: Deletion::default() };
     match policies.connection.write(&config_map(), key, MANAGER, &request).await {
         Err(error) if error.code != 404 => Err(error).context(format!("cannot delete the ConfigMap {key}")),
         _ => Ok(()),

@@ -15,8 +15,8 @@ use tenon_model::{
     Key, ReadError, Source,
     pass::Pass,
     plan::Target,
-    preview::{Conclusion, Ownership, Preview},
-    write::{Outcome, Outcomes, Request},
+    preview::{Conclusion, Preview},
+    write::{Outcome, Outcomes, Ownership, Request},
 };
 
 use crate::plan_view::Summary;
@@ -79,7 +79,8 @@ impl Sweep {
             let rehearsed = self.revision.rehearse(controller, key).await.map_err(|error| anyhow!(error))?;
             let Some((decision, outcomes)) = rehearsed else { return Ok(None) };
             attempts += 1;
-            if attempts == ATTEMPTS || !outcomes.0.iter().any(|outcome| matches!(outcome, Outcome::Conflict))
+            if attempts == ATTEMPTS
+                || !outcomes.steps.iter().any(|outcome| matches!(outcome, Outcome::Conflict))
             {
                 break (decision, outcomes);
             }

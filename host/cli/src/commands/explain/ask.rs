@@ -8,7 +8,7 @@ use tenon_engine::Cluster;
 use tenon_model::{
     Key, Type,
     plan::Deletion,
-    write::{self, Request},
+    write::{self, Guard, Request},
 };
 use tenon_operator::{
     DEFAULT_SHARD,
@@ -57,7 +57,7 @@ pub(super) async fn ask(policies: &Policies, args: &Args) -> Result<Envelope> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let place = Key::new(Some(&policies.namespace), "");
     let key = match policies.connection.write(&of, &place, MANAGER, &create).await {
-        Ok(write::Reply::Object(object)) => object.key().clone(),
+        Ok(write::Reply::Object { object, .. }) => object.key().clone(),
         Ok(_) => bail!("the {} was deleted at once", of.kind),
         Err(error) if error.reason == "NotInstalled" => {
             bail!("this cluster has no {} CRD; apply what `tenon crds` prints", of.kind)
@@ -73,7 +73,7 @@ pub(super) async fn ask(policies: &Policies, args: &Args) -> Result<Envelope> {
         _ = terminate.recv() => Err(anyhow!("terminated")),
         _ = interrupt.recv() => Err(anyhow!("interrupted")),
     };
-    let delete = Request::Delete { uid: None, how: Deletion::default() };
+    let delete = Request::Delete { guard: Guard::default(), how: Deletion::default() };
     let deleting = policies.connection.write(&asked.of, &asked.key, MANAGER, &delete);
     let _the_host_deletes_leftovers = tokio::time::timeout(Duration::from_secs(5), deleting).await;
     Ok(Envelope::open(&answer?, one_time)?)

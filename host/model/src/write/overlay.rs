@@ -2,8 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::{Ownership, fields::identifier, ownership::Claims};
-use crate::{json, units};
+use super::{
+    Ownership,
+    comparison::{is_same_quantity, is_zero},
+    footprint,
+    ownership::{Claims, Identity},
+};
+use crate::json;
 
 /// What the API server fills into built-in values that are replaced whole, where no manager's claim tells a
 /// default from a field that was applied. Each is a member's name and its JSON.
@@ -30,7 +35,14 @@ enum Origin<'a> {
     Replaced,
 }
 
-/// `live` after an apply of `desired`. Without `ownership`, only list items are taken to be dropped.
+/// `live` as the host leaves it after an apply of `body`: without what the policy has dropped, too.
+pub(crate) fn merged(live: &Value, body: &Value, ownership: Option<&Ownership>) -> Value {
+    let mut merged = overlay(live, body, ownership);
+    footprint::sweep(&mut merged, live, body, &ownership.map(Ownership::root).unwrap_or_default());
+    merged
+}
+
+/// `live` as the API server leaves it after an apply of `desired`. Without `ownership`, only list items are taken to be dropped.
 pub(super) fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
     let origin = ownership.map_or(Origin::Unknown, |ownership| Origin::Claimed(ownership.root()));
     merge(live, desired, &origin, ["", ""])
@@ -59,11 +71,13 @@ fn merge(live: &Value, desired: &Value, origin: &Origin<'_>, at: [&str; 2]) -> V
     match (live, desired, origin) {
         // An applied `{}` is claimed like an atomic map, and what it holds now are defaults.
         (Value::Object(_), Value::Object(members), Origin::Claimed(claims))
-            if claims.is_ours() && !claims.is_granular() && !members.is_empty() =>
+            if claims.is_atomic() && !members.is_empty() =>
         {
             merge(live, desired, &Origin::Replaced, at)
         }
-        (Value::Array(_), Value::Array(_), Origin::Claimed(claims)) if !claims.is_granular() => {
+        (Value::Array(old), Value::Array(new), Origin::Claimed(claims))
+            if matches!(claims.identity(old, new), Identity::None) =>
+        {
             merge(live, desired, &Origin::Replaced, at)
         }
         (Value::Object(live), Value::Object(desired), _) => {
@@ -117,52 +131,66 @@ fn remainder(name: &str, value: &Value, origin: &Origin<'_>) -> Option<Value> {
 
 fn merge_items(live: &[Value], desired: &[Value], origin: &Origin<'_>, at: [&str; 2]) -> Vec<Value> {
     let is_shared = matches!(at, ["metadata", "finalizers" | "ownerReferences"]);
-    let keys = match origin {
-        Origin::Claimed(claims) => claims.keys(),
-        _ => identifier(live, desired).map(|name| vec![name.into()]),
+    let identity = match origin {
+        Origin::Claimed(claims) => claims.identity(live, desired),
+        _ if at == ["metadata", "ownerReferences"] => Identity::Keys(vec!["uid".into()]),
+        _ => Claims::default().identity(live, desired),
     };
-    let mut rest: Vec<_> = live.iter().map(Some).collect();
-    let mut merged = Vec::new();
-    for (index, item) in desired.iter().enumerate() {
-        let is_it = |old: &Value| match &keys {
-            // A key that is left out, such as a port's protocol, has a default.
-            Some(keys) => keys.iter().all(|key| item.get(key).is_none_or(|id| json::same(id, &old[key]))),
-            None => json::same(old, item),
+    let mut is_paired = vec![false; live.len()];
+    let mut pair = |(index, item): (usize, &Value)| {
+        let is_it = |old: usize| match identity {
+            Identity::None if item.is_object() => old == index,
+            Identity::None => json::same(item, &live[old]),
+            _ => identity.pairs(item, &live[old], json::same),
         };
-        let by_position = (keys.is_none() && item.is_object() && index < live.len()).then_some(index);
-        let position = by_position.or_else(|| rest.iter().position(|old| old.is_some_and(is_it)));
-        merged.push(match position.and_then(|position| rest[position].take()) {
-            Some(old) => merge(old, item, &origin.item(old), ["", ""]),
+        (0..live.len()).find(|old| !is_paired[*old] && is_it(*old)).inspect(|old| is_paired[*old] = true)
+    };
+    let pairs: Vec<_> = desired.iter().enumerate().map(&mut pair).collect();
+    let stays = |index: &usize| {
+        !is_paired[*index]
+            && match origin.item(&live[*index]) {
+                Origin::Unknown => is_shared,
+                Origin::Claimed(claims) => !claims.is_ours() || claims.is_theirs(),
+                Origin::Replaced => false,
+            }
+    };
+    // The API server's order: others' items come as early as they can without passing an applied one.
+    let (mut merged, mut passed) = (Vec::new(), 0);
+    for (index, item) in desired.iter().enumerate() {
+        let next_shared = pairs[index..].iter().flatten().next().copied().filter(|old| *old >= passed);
+        let until = next_shared.unwrap_or(live.len());
+        merged.extend((passed..until).filter(stays).map(|old| live[old].clone()));
+        passed = until;
+        merged.push(match pairs[index] {
+            Some(old) => merge(&live[old], item, &origin.item(&live[old]), ["", ""]),
             None => item.clone(),
         });
     }
-    for (index, old) in rest.into_iter().enumerate() {
-        let stays = |old: &&Value| match origin.item(old) {
-            Origin::Unknown => is_shared,
-            Origin::Claimed(claims) => !claims.is_ours() || claims.is_theirs(),
-            Origin::Replaced => false,
-        };
-        if let Some(old) = old.filter(stays) {
-            merged.insert(index.min(merged.len()), old.clone());
-        }
-    }
+    merged.extend((passed..live.len()).filter(stays).map(|old| live[old].clone()));
     merged
 }
 
-fn is_zero(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => *value == false || *value == 0 || *value == "",
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_atomic_list_loses_what_the_apply_omits_but_not_its_defaults() {
+        let live =
+            json!({"ports": [{"port": 80, "endPort": 90, "protocol": "TCP"}, {"port": 1}], "other": 1});
+        let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": {"f:ports": {}}}]);
+        let after = overlay(&live, &json!({"ports": [{"port": 80}]}), Some(&Ownership::new(&managed, "m")));
+        assert_eq!(after, json!({"ports": [{"port": 80, "protocol": "TCP"}], "other": 1}));
     }
-}
 
-/// Whether the server would store a resource's `desired` amount, such as `1000m`, as the `live` one.
-fn is_same_quantity(live: &Value, desired: &Value, at: [&str; 2]) -> bool {
-    let is_amount = matches!(at, ["limits" | "requests" | "hard", _] | [_, "sizeLimit"]);
-    is_amount && quantity(live).zip(quantity(desired)).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-15)
-}
-
-fn quantity(value: &Value) -> Option<f64> {
-    value.as_str().map_or(value.as_f64(), units::quantity)
+    #[test]
+    fn a_dropped_map_keeps_the_defaults_that_nobody_applied() {
+        let live = json!({"strategy": {"type": "RollingUpdate", "maxSurge": 1}, "probe": {"port": 80}});
+        let fields = json!({"f:strategy": {"f:maxSurge": {}}, "f:probe": {"f:port": {}}});
+        let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": fields}]);
+        let after = overlay(&live, &json!({}), Some(&Ownership::new(&managed, "m")));
+        assert_eq!(after, json!({"strategy": {"type": "RollingUpdate"}}));
+    }
 }

@@ -1,0 +1,146 @@
+//! Reading the API server's account of a failure.
+
+use serde::Deserialize;
+use tenon_model::{
+    printable,
+    write::{ApiError, Cause},
+};
+
+/// Bytes of a value that a message may quote. A longer one would crowd out the reason that follows it.
+const QUOTED_BYTES: usize = 200;
+/// What validation puts before a value.
+const BEFORE_VALUE: [&str; 4] =
+    ["Invalid value: ", "Unsupported value: ", "Duplicate value: ", "Not found: "];
+/// How the API server starts its refusal of an apply that does not fit the kind's schema.
+const UNFIT_APPLY: &str = "failed to create typed patch object";
+
+/// The body of a reply that is no success.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Status {
+    pub(crate) code: u16,
+    reason: String,
+    pub(crate) message: String,
+    details: Details,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    name: String,
+    causes: Vec<Cause>,
+}
+
+impl Status {
+    /// The reason of a 404 that names no object, and so may be about the kind.
+    pub(crate) const NO_SUCH_PATH: &str = "NoSuchPath";
+
+    /// A message about a Secret can quote its values, so only the fields' paths are kept.
+    pub(crate) fn into_error(mut self, is_secret: bool) -> ApiError {
+        // The server calls this its own fault, which would leave the write in doubt.
+        if let (500, Some(rest)) = (self.code, self.message.strip_prefix(UNFIT_APPLY)) {
+            let fields = rest.lines().filter_map(|line| line.strip_suffix(": field not declared in schema"));
+            let fields = fields.filter_map(|line| Some(&line[line.find(" .")? + 1..]));
+            let cause = |field: &str| Cause {
+                reason: Cause::UNDECLARED.into(),
+                field: field.into(),
+                message: String::new(),
+            };
+            (self.code, self.reason, self.details.causes) =
+                (422, "Invalid".into(), fields.map(cause).collect());
+        }
+        if self.code == 404 && self.details.name.is_empty() {
+            self.reason = Self::NO_SUCH_PATH.into();
+        }
+        let names_only =
+            matches!(self.code, 401 | 404 | 409 | 429) || self.message.contains(" is forbidden: User ");
+        let message = if is_secret && !names_only {
+            let fields: Vec<_> = self.details.causes.iter().map(|cause| cause.field.as_str()).collect();
+            let Self { code, reason, .. } = &self;
+            format!("refused with {code} {reason} (the message could quote the Secret) {}", fields.join(", "))
+        } else {
+            without_long_values(&self.message)
+        };
+        let error = ApiError::new(self.code, &self.reason, printable(message.trim(), 2000));
+        ApiError { causes: self.details.causes, ..error }
+    }
+}
+
+/// A long value goes whole, because a part of a Secret's could no longer be recognised and hidden.
+fn without_long_values(mut message: &str) -> String {
+    let mut short = String::new();
+    let next_value = |text: &str| BEFORE_VALUE.iter().filter_map(|it| Some(text.find(it)? + it.len())).min();
+    while let Some(start) = next_value(message) {
+        let (value, rest) = message[start..].split_at(value_length(&message[start..]));
+        short.extend([&message[..start], if value.len() > QUOTED_BYTES { "…" } else { value }]);
+        message = rest;
+    }
+    short + message
+}
+
+/// The length of the value, in JSON or in Go's syntax, that `text` starts with.
+fn value_length(text: &str) -> usize {
+    let (mut bytes, mut depth, mut in_quotes) = (text.bytes().enumerate(), 0_usize, false);
+    while let Some((index, byte)) = bytes.next() {
+        match byte {
+            b'\\' if in_quotes => drop(bytes.next()),
+            b'"' => in_quotes = !in_quotes,
+            _ if in_quotes => {}
+            b'{' | b'[' | b'(' => depth += 1,
+            b'}' | b']' | b')' if depth > 0 => depth -= 1,
+            b':' | b',' | b']' if depth == 0 => return index,
+            _ => {}
+        }
+    }
+    // It was no value if it never ends.
+    if depth == 0 && !in_quotes { text.len() } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn error(status: serde_json::Value, is_secret: bool) -> ApiError {
+        serde_json::from_value::<Status>(status).unwrap().into_error(is_secret)
+    }
+
+    #[test]
+    fn an_error_about_a_secret_keeps_field_paths_and_drops_values() {
+        let details = json!({"causes": [{"field": "data[k]"}]});
+        let status =
+            json!({"code": 422, "reason": "Invalid", "message": "data[k]: \"hunter2\"", "details": details});
+        let message = |is_secret| error(status.clone(), is_secret).message;
+        assert!(message(false).contains("hunter2"));
+        assert!(message(true).contains("data[k]") && !message(true).contains("hunter2"));
+    }
+
+    #[test]
+    fn a_long_value_gives_way_to_the_reason() {
+        let long = "}: \\\"é".repeat(500);
+        for value in [
+            format!(r#"{{"a":["{long}"]}}"#),
+            format!(r#"core.Spec{{A:(*int)(nil), B:"{long}"}}"#),
+            format!(r#""{long}""#),
+        ] {
+            let message =
+                format!(r#"[a: Invalid value: {value}: field is immutable, b: Duplicate value: "x"]"#);
+            let expected = r#"[a: Invalid value: …: field is immutable, b: Duplicate value: "x"]"#;
+            assert_eq!(error(json!({"code": 422, "message": message}), false).message, expected);
+        }
+    }
+
+    #[test]
+    fn an_apply_with_undeclared_fields_is_invalid_and_names_them() {
+        let start = "failed to create typed patch object (/m; apps/v1, Kind=Deployment):";
+        let one = format!("{start} .spec.zz: field not declared in schema");
+        let two = format!(
+            "{start} errors:\n  .a[name=\"c\"].q: field not declared in schema\n  .b: expected string"
+        );
+        for (message, field) in [(one, ".spec.zz"), (two, ".a[name=\"c\"].q")] {
+            let error = error(json!({"code": 500, "message": message}), false);
+            assert_eq!((error.code, error.causes.iter().map(|it| &*it.field).collect()), (422, vec![field]));
+        }
+    }
+}

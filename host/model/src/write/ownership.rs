@@ -1,0 +1,161 @@
+//! Who set which field of an object, as its `managedFields` tell.
+
+use serde_json::{Map, Value};
+
+use crate::{json, marks};
+
+/// An object's fields, by who wrote them.
+#[derive(Clone, Debug, Default)]
+pub struct Ownership(Vec<(Writer, Value)>);
+
+/// What one entry of `managedFields` stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Writer {
+    /// This manager's last apply.
+    Ours,
+    /// An apply by another manager of the host's, such as this policy under an earlier name.
+    FormerSelf,
+    /// The request with which a policy created the object, or with which that object was restored.
+    Creator,
+    /// A write to a subresource, such as an autoscaler's.
+    Subresource,
+    /// Anyone else. The manager's own patches count here, as they do on the server.
+    Other,
+}
+
+impl Ownership {
+    /// Reads `metadata.managedFields`.
+    pub fn new(managed_fields: &Value, manager: &str) -> Self {
+        let entries = managed_fields.as_array().map_or(&[][..], Vec::as_slice);
+        let is_alone = entries.iter().filter(|entry| entry["subresource"].is_null()).count() == 1;
+        let writer = |entry: &Value| {
+            let is_hosts = entry["manager"].as_str().is_some_and(|name| name.starts_with("tenon/"));
+            let metadata = &entry["fieldsV1"]["f:metadata"];
+            let has_mark = metadata["f:annotations"].get(format!("f:{}", marks::CREATED)).is_some();
+            match entry["operation"].as_str() {
+                _ if !entry["subresource"].is_null() => Writer::Subresource,
+                Some("Apply") if entry["manager"] == manager => Writer::Ours,
+                Some("Apply") if is_hosts => Writer::FormerSelf,
+                _ if has_mark => Writer::Creator,
+                _ if is_hosts && (is_alone || metadata.get("f:ownerReferences").is_some()) => Writer::Creator,
+                _ => Writer::Other,
+            }
+        };
+        Self(entries.iter().map(|entry| (writer(entry), entry["fieldsV1"].clone())).collect())
+    }
+
+    pub(super) fn root(&self) -> Claims<'_> {
+        Claims(self.0.iter().map(|(writer, fields)| (*writer, fields)).collect())
+    }
+}
+
+/// The claims on one value and on what it holds.
+#[derive(Clone, Default)]
+pub(super) struct Claims<'a>(Vec<(Writer, &'a Value)>);
+
+impl<'a> Claims<'a> {
+    fn descend(&self, find: impl Fn(&'a Value) -> Option<&'a Value>) -> Self {
+        Self(self.0.iter().filter_map(|(writer, set)| Some((*writer, find(set)?))).collect())
+    }
+
+    fn sets(&self) -> impl Iterator<Item = &'a Map<String, Value>> {
+        self.0.iter().filter_map(|(_, set)| set.as_object())
+    }
+
+    pub(super) fn member(&self, name: &str) -> Self {
+        let name = format!("f:{name}");
+        self.descend(|set| set.get(&name))
+    }
+
+    pub(super) fn item(&self, item: &Value) -> Self {
+        let names_it =
+            |name: &str| match name.split_once(':').map(|(tag, rest)| (tag, serde_json::from_str(rest))) {
+                Some(("k", Ok(Value::Object(key)))) => {
+                    key.iter().all(|(name, value)| json::same(&item[name], value))
+                }
+                Some(("v", Ok(value))) => json::same(item, &value),
+                _ => false,
+            };
+        self.descend(|set| set.as_object()?.iter().find(|(name, _)| names_it(name)).map(|(_, set)| set))
+    }
+
+    /// How the server tells this list's items apart. If nobody claims the list, that is guessed from two
+    /// versions of it.
+    pub(super) fn identity(&self, a: &[Value], b: &[Value]) -> Identity {
+        let key = self.sets().flat_map(Map::keys).find_map(|name| name.strip_prefix("k:"));
+        match key.and_then(|key| serde_json::from_str::<Map<String, Value>>(key).ok()) {
+            Some(key) => Identity::Keys(key.into_iter().map(|(name, _)| name).collect()),
+            None if self.is_granular() => Identity::Value,
+            None if self.is_atomic() => Identity::None,
+            None => json::identifier(a, b).map_or(Identity::None, |name| Identity::Keys(vec![name.into()])),
+        }
+    }
+
+    /// Whether the claims name parts of the value, which is therefore not replaced as a whole.
+    pub(super) fn is_granular(&self) -> bool {
+        self.sets().any(|set| !set.is_empty())
+    }
+
+    /// Whether the value is claimed, and only as a whole.
+    pub(super) fn is_atomic(&self) -> bool {
+        !self.is_empty() && !self.is_granular()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn has(&self, writer: Writer) -> bool {
+        self.0.iter().any(|(claimant, _)| *claimant == writer)
+    }
+
+    pub(super) fn is_ours(&self) -> bool {
+        self.has(Writer::Ours)
+    }
+
+    pub(super) fn is_theirs(&self) -> bool {
+        self.0.iter().any(|(writer, _)| *writer != Writer::Ours)
+    }
+
+    /// The part of `value` that one of these writers claims.
+    pub(super) fn part(&self, value: &Value, writers: &[Writer]) -> Option<Value> {
+        writers.iter().any(|writer| self.has(*writer)).then(|| match value {
+            Value::Object(members) if self.is_granular() => {
+                let part = |(name, value): (&String, _)| {
+                    Some((name.clone(), self.member(name).part(value, writers)?))
+                };
+                members.iter().filter_map(part).collect::<Map<_, _>>().into()
+            }
+            Value::Array(items) if self.is_granular() => {
+                items.iter().filter_map(|item| self.item(item).part(item, writers)).collect()
+            }
+            whole => whole.clone(),
+        })
+    }
+}
+
+/// What makes two items of a list the same one.
+pub(super) enum Identity {
+    /// These members.
+    Keys(Vec<String>),
+    /// Their whole value.
+    Value,
+    /// Nothing: the list is replaced whole.
+    None,
+}
+
+impl Identity {
+    /// Whether `written`, as a policy gave it, is the item `stored`. `same` compares a written value with a
+    /// stored one.
+    pub(super) fn pairs(&self, written: &Value, stored: &Value, same: fn(&Value, &Value) -> bool) -> bool {
+        match self {
+            Self::Keys(keys) => keys.iter().all(|key| match written.get(key) {
+                Some(id) => same(id, &stored[key]),
+                // A key that is left out has a default. That of a port's protocol is TCP.
+                None => keys.len() > 1 && stored[key] != "UDP" && stored[key] != "SCTP",
+            }),
+            Self::Value => same(written, stored),
+            Self::None => false,
+        }
+    }
+}
