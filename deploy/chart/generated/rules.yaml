@@ -1,7 +1,7 @@
 # Written by `cargo xtask generate`.
 bitflow:
   everywhere:
-    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["configmaps","nodes"],"verbs":["get","list","watch"]}
     - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
@@ -12,7 +12,7 @@ bitflow:
   clusterScoped:
     - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
   namespaced:
-    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch"]}
     - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
@@ -30,13 +30,15 @@ caddy-lb:
 nifi:
   everywhere:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
-    - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
+    - {"apiGroups":[""],"resources":["secrets"],"verbs":["delete"]}
+    - {"apiGroups":[""],"resources":["services"],"verbs":["delete","get"]}
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
   namespaced:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
-    - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
+    - {"apiGroups":[""],"resources":["secrets"],"verbs":["delete"]}
+    - {"apiGroups":[""],"resources":["services"],"verbs":["delete","get"]}
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
@@ -57,18 +59,18 @@ webapp:
     - {"apiGroups":["demo.example.com"],"resources":["webapps/finalizers"],"verbs":["update"]}
 workflow:
   everywhere:
-    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
-    - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflows"],"verbs":["get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/status","workflows/status"],"verbs":["patch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/finalizers","workflows/finalizers"],"verbs":["update"]}
   namespaced:
-    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
-    - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","watch"]}
+    - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflows"],"verbs":["get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/status","workflows/status"],"verbs":["patch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/finalizers","workflows/finalizers"],"verbs":["update"]}

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tenon_cluster::Connection;
-use tenon_engine::{Decision, Revision};
+use tenon_engine::{Cluster, Decision, Revision};
 use tenon_model::{
     Key, ReadError, Source,
     pass::Pass,
