@@ -2,6 +2,7 @@
 
 import * as context from "tenon:policy/context@0.1.0";
 import { type Handler, Incoming, Reply } from "./http.ts";
+import { parse } from "./json.ts";
 import type { Key } from "./kind.ts";
 import { Pass } from "./pass.ts";
 import { describe, type Policy } from "./policy.ts";
@@ -27,7 +28,7 @@ export function reconcilerOf(policy: Policy) {
         const [pass, object] = [new Pass(key), context.object()];
         await (object === undefined
           ? controller.onDeleted?.(pass)
-          : controller.reconcile(pass, JSON.parse(object)));
+          : controller.reconcile(pass, parse(object)));
         flush();
       } catch (error) {
         report(error);

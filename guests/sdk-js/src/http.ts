@@ -1,6 +1,7 @@
 /** Calls to systems outside the cluster, and requests that the policy answers. */
 
 import * as http from "tenon:policy/http@0.1.0";
+import { parse, stringify } from "./json.ts";
 import type { Pass } from "./pass.ts";
 import { attempt, only, own, release, text, unsigned } from "./values.ts";
 
@@ -52,7 +53,7 @@ class Message {
 
   /** The body, parsed. */
   json<T = unknown>(): T {
-    return JSON.parse(this.text());
+    return parse(this.text());
   }
 }
 
@@ -67,7 +68,7 @@ export class Reply extends Message {
 
   /** A JSON reply. */
   static json(value: unknown, status = 200): Reply {
-    return new Reply(status, JSON.stringify(value), [["content-type", "application/json"]]);
+    return new Reply(status, stringify(value), [["content-type", "application/json"]]);
   }
 
   /** A plain text reply. */
@@ -112,7 +113,7 @@ export function send(method: string, url: string, options: RequestOptions): Repl
       if (body !== undefined) throw new TypeError("give a request `body` or `json`, not both");
       const isTyped = Object.keys(headers).some((name) => name.toLowerCase() === "content-type");
       if (!isTyped) request.header("content-type", "application/json");
-      request.body(bytes(JSON.stringify(json)));
+      request.body(bytes(stringify(json)));
     }
     if (body !== undefined) request.body(bytes(body));
     if (timeoutMilliseconds !== undefined) request.timeout(unsigned(timeoutMilliseconds));

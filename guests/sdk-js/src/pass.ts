@@ -2,6 +2,7 @@
 
 import * as context from "tenon:policy/context@0.1.0";
 import { type Reply, type RequestOptions, send } from "./http.ts";
+import { parse } from "./json.ts";
 import type { Key } from "./kind.ts";
 import { Plan } from "./plan.ts";
 import { own, unsigned } from "./values.ts";
@@ -43,7 +44,7 @@ export class Pass extends Plan implements Key {
 
   /** The writes that failed in this object's previous pass. A hint: a restart forgets them. */
   get lastFailures(): Failure[] {
-    return JSON.parse(context.lastFailures());
+    return parse(context.lastFailures());
   }
 
   /** The names of the policy's member clusters. */
@@ -53,7 +54,7 @@ export class Pass extends Plan implements Key {
 
   /** The policy's settings, already checked against their schema. */
   settings<T = Record<string, unknown>>(): T {
-    return JSON.parse(context.settings());
+    return parse(context.settings());
   }
 
   /** Secure random bytes, at most 64 KiB. */

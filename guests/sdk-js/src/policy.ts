@@ -1,5 +1,6 @@
 /** Declaring a policy: its controllers, the kinds that it uses, its settings and its CRDs. */
 
+import { stringify } from "./json.ts";
 import { describeKind, type Kind } from "./kind.ts";
 import type { Pass } from "./pass.ts";
 
@@ -54,7 +55,7 @@ export function controller<T>(
 /** The manifest. Unknown keys stay in it, for the host to refuse. */
 export function describe({ controllers, kinds = [], ...rest }: Policy): string {
   const primary = new Set(controllers.map(({ kind }) => kind));
-  return JSON.stringify({
+  return stringify({
     manifestVersion: 1,
     ...rest,
     controllers: controllers.map(({ reconcile, onDeleted, ...entry }) => ({

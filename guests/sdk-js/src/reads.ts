@@ -2,6 +2,7 @@
 
 import * as cache from "tenon:policy/cache@0.1.0";
 import * as logs from "tenon:policy/logs@0.1.0";
+import { parse } from "./json.ts";
 import type { Kind } from "./kind.ts";
 import { attempt, encode, only, own, release, text, unsigned } from "./values.ts";
 
@@ -38,13 +39,13 @@ export class Reads {
   /** One object, unless it is absent. */
   get<T>(kind: Kind<T>, name: string, query: Query = {}): T | undefined {
     const found = read(kind, query, (handle) => handle.get(text(name)));
-    return found === undefined ? undefined : JSON.parse(found);
+    return found === undefined ? undefined : parse(found);
   }
 
   /** Matching objects, sorted by namespace and then name. */
   list<T>(kind: Kind<T>, query: Query = {}): T[] {
     const found = read(kind, query, (handle) => handle.list());
-    return Array.from(found, (object) => JSON.parse(object));
+    return Array.from(found, (object) => parse<T>(object));
   }
 
   /** Whether applying `desired` would change nothing. */

@@ -1,8 +1,11 @@
 /** Values on their way to and from the host. */
 
+import { hasLoneSurrogate, stringify } from "./json.ts";
+
 /** Checks a string here, where the stack still shows who passed it. */
 export function text(value: unknown): string {
   if (typeof value !== "string") throw new TypeError(`expected a string, not ${typeof value}`);
+  if (hasLoneSurrogate(value)) throw new TypeError("a string has a lone surrogate, which UTF-8 cannot hold");
   return value;
 }
 
@@ -15,7 +18,7 @@ export function unsigned(value: number): number {
 /** An object as JSON. */
 export function encode(value: object): string {
   if (typeof value !== "object") throw new TypeError(`expected an object, not ${typeof value}`);
-  return JSON.stringify(value);
+  return stringify(value);
 }
 
 /** The bindings run in a realm of their own, so what they make fails `instanceof` until it is copied. */

@@ -86,8 +86,10 @@ def unsigned(value: float, bits: int = 32) -> int:
 
 
 def encode(value: object) -> str:
-    """Compact JSON."""
-    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=_as_dict)
+    """Compact JSON. NaN, an infinity or a lone surrogate raises a `ValueError`."""
+    # Unescaped, so that `text` sees every surrogate.
+    written = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_as_dict)
+    return text(written)
 
 
 def _as_dict(value: object) -> Object:

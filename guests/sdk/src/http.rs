@@ -64,7 +64,7 @@ impl Request {
 
     /// Sets a JSON body and its content type.
     pub fn json(self, body: &impl Serialize) -> Result<Self> {
-        Ok(self.header("content-type", "application/json").body(&serde_json::to_vec(body)?))
+        Ok(self.header("content-type", "application/json").body(crate::json::to_string(body)?.as_bytes()))
     }
 
     /// Gives up after this long.
@@ -130,7 +130,7 @@ impl Response {
     /// A JSON reply.
     pub fn json(status: u16, body: &impl Serialize) -> Result<Self> {
         let headers = vec![("content-type".into(), "application/json".into())];
-        Ok(Self { status, headers, body: serde_json::to_vec(body)? })
+        Ok(Self { status, headers, body: crate::json::to_string(body)?.into_bytes() })
     }
 
     /// Whether the status is 2xx.

@@ -37,6 +37,8 @@ pub mod conditions;
 pub mod consist;
 pub mod duration;
 pub mod http;
+#[doc(hidden)]
+pub mod json;
 mod kind;
 mod pass;
 mod path;
@@ -66,7 +68,7 @@ pub mod prelude {
     pub use anyhow::{Context as _, bail, ensure};
     pub use jiff::Timestamp;
     pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-    pub use serde_json::{Value, json};
+    pub use serde_json::Value;
 
-    pub use crate::{Can, Controller, Key, Kind, Object, Pass, Policy, Result};
+    pub use crate::{Can, Controller, Key, Kind, Object, Pass, Policy, Result, json};
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    Key, Kind, Pass, ReadError,
+    Key, Kind, Pass, ReadError, json,
     query::Named,
     sys::{self, plan},
 };
@@ -40,12 +40,12 @@ impl Pass {
     /// Its type and namespace are filled in. Nothing is sent if it matches already, and an object that is
     /// someone else's is left alone, which fails the step.
     pub fn apply<T>(&self, kind: Kind<T>, object: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::apply(kind.alias, &self.child(kind.cast(), serde_json::to_string(object)?)?)))
+        Ok(Step(plan::apply(kind.alias, &self.child(kind.cast(), json::to_string(object)?)?)))
     }
 
     /// Creates an object if it is absent, owned by the reconciled object. Never updates it.
     pub fn create<T>(&self, kind: Kind<T>, object: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::create(kind.alias, &self.child(kind.cast(), serde_json::to_string(object)?)?)))
+        Ok(Step(plan::create(kind.alias, &self.child(kind.cast(), json::to_string(object)?)?)))
     }
 
     fn child(&self, kind: Kind, text: String) -> Result<String> {
@@ -59,7 +59,7 @@ impl Pass {
 
     /// Merges a JSON patch into an object that this pass read, unless it has changed since.
     pub fn patch<T>(&self, kind: Kind<T>, key: impl Into<Key>, patch: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::patch(kind.alias, &target(key), &serde_json::to_string(patch)?)))
+        Ok(Step(plan::patch(kind.alias, &target(key), &json::to_string(patch)?)))
     }
 
     /// Deletes an object that this pass read, but not a later one of the same name.
@@ -84,7 +84,7 @@ impl Pass {
 
     /// Sets the reconciled object's whole status. Only the difference is written.
     pub fn set_status(&self, status: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::set_status(&serde_json::to_string(status)?)))
+        Ok(Step(plan::set_status(&json::to_string(status)?)))
     }
 
     /// Spares a child from [`Self::prune`] without writing it.

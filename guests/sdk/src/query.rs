@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Key, Kind, Pass,
+    Key, Kind, Pass, json,
     sys::{cache, logs},
 };
 
@@ -84,7 +84,7 @@ impl Pass {
 
     /// Whether [`Self::apply`] of `desired` would change nothing.
     pub fn is_applied<T>(&self, kind: Kind<T>, desired: &impl Serialize) -> Result<bool> {
-        Ok(cache::is_applied(kind.alias, &serde_json::to_string(desired)?).map_err(ReadError::from)?)
+        Ok(cache::is_applied(kind.alias, &json::to_string(desired)?).map_err(ReadError::from)?)
     }
 
     /// The first `limit` bytes (at most 1 MiB) logged in a Pod that the reconciled object controls.

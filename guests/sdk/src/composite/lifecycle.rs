@@ -111,7 +111,7 @@ where
         let mut conditions = Vec::new();
         conditions::set(&mut conditions, state, head.metadata.generation, pass.now());
         let status = match self.initialize {
-            Some(initialize) => serde_json::to_value(initialize(parent, conditions.remove(0))?)?,
+            Some(initialize) => crate::json::to_value(&initialize(parent, conditions.remove(0))?)?,
             None => {
                 let mut status = head.status.as_object().cloned().unwrap_or_default();
                 status.insert("conditions".into(), json!(conditions));
@@ -173,7 +173,7 @@ where
         debug("computing status");
         let mut status = parent.status.clone().unwrap_or_default();
         update(pass, parent, phase, &mut status)?;
-        let status = serde_json::to_value(status)?;
+        let status = crate::json::to_value(&status)?;
         ensure!(
             is_initialized(&status) || self.initial_condition.is_none() || head.is_deleting(),
             "it has no condition, so the parent would be initialized again"

@@ -29,7 +29,7 @@ impl<P: 'static> Operand<P> {
     pub fn child<T, D: Serialize + 'static>(name: &'static str, kind: Kind<T>, desired: fn(&P) -> D) -> Self {
         let kind: Kind = kind.cast();
         let render = move |parent: &P| -> Result<_> {
-            let object = serde_json::to_value(desired(parent))?;
+            let object = crate::json::to_value(&desired(parent))?;
             let named = <Named as serde::Deserialize>::deserialize(&object).ok();
             Ok((named.with_context(|| format!("a {} needs metadata.name", kind.name()))?.metadata, object))
         };
