@@ -28,6 +28,10 @@ export interface StepOptions {
   subresource?: string;
   gracePeriodSeconds?: number;
   propagation?: "background" | "foreground" | "orphan";
+  /** The status to write instead if a step before this one is refused. Default: the current one. */
+  otherwise?: object;
+  /** Where in `otherwise` the cause of that refusal goes, as JSON pointers such as `/error`. */
+  errorAt?: string | readonly string[];
 }
 
 /** An Event is sent if all its conditions hold. */
@@ -91,9 +95,14 @@ export class Plan extends Reads {
     return step(plan.removeFinalizer, [text(kind.alias), key(target), text(name)], options);
   }
 
-  /** The reconciled object's whole new status. Only the difference is written. */
-  setStatus(status: object, options: Pick<StepOptions, "after"> = {}): Step {
-    return step(plan.setStatus, [encode(status)], options);
+  /**
+   * The reconciled object's whole new status. Only the difference is written.
+   *
+   * If a step before it is refused, and it has neither `otherwise` nor `errorAt`, a `Ready` condition in
+   * `status` is set to `False`.
+   */
+  setStatus(status: object, options: Pick<StepOptions, "after" | "otherwise" | "errorAt"> = {}): Step {
+    return step(plan.setStatus, [encode(status)], options, "otherwise", "errorAt");
   }
 
   /** An Event on the reconciled object. The reason is one word in upper camel case. */
@@ -153,6 +162,8 @@ function step<Arguments extends unknown[]>(
 ): Step {
   only(options, "after", "cluster", ...known);
   const { cluster, owned, adopt, guarded, subresource, gracePeriodSeconds, propagation } = options;
+  const otherwise = options.otherwise === undefined ? undefined : encode(options.otherwise);
+  const pointers = [options.errorAt ?? []].flat().map(text);
   const earlier = borrow(options.after);
   return deferStep(() => {
     const handle = make(...values);
@@ -164,6 +175,8 @@ function step<Arguments extends unknown[]>(
     if (subresource !== undefined) handle.subresource(text(subresource));
     if (gracePeriodSeconds !== undefined) handle.gracePeriod(unsigned(gracePeriodSeconds));
     if (propagation !== undefined) handle.propagation(propagation);
+    if (otherwise !== undefined) handle.otherwise(otherwise);
+    for (const pointer of pointers) handle.errorAt(pointer);
     return handle;
   });
 }

@@ -69,7 +69,7 @@ def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
 
 def strings(values: Sequence[str]) -> list[str]:
     """Checks values on their way to the host, as the bindings abort on a wrong type with no traceback."""
-    return [values] if isinstance(values, str) else [text(value) for value in values]
+    return [text(values)] if isinstance(values, str) else [text(value) for value in values]
 
 
 def text(value: object) -> str:

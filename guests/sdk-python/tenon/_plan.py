@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from wit_world.imports import context, plan, types
 
-from ._kind import Key, Kind, alias, encode, text, unsigned
+from ._kind import Key, Kind, alias, encode, strings, text, unsigned
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -118,9 +118,28 @@ class Plan:
         """Removes a finalizer that the controller or the kind declares."""
         return _finish(plan.remove_finalizer(alias(kind), _key(target), text(name)), after, cluster)
 
-    def set_status(self, status: Mapping[str, object], *, after: Steps = ()) -> Step:
-        """The reconciled object's whole new status. Only the difference is written."""
-        return _finish(plan.set_status(encode(status)), after, None)
+    def set_status(
+        self,
+        status: Mapping[str, object],
+        *,
+        after: Steps = (),
+        otherwise: Mapping[str, object] | None = None,
+        error_at: str | Sequence[str] = (),
+    ) -> Step:
+        """The reconciled object's whole new status. Only the difference is written.
+
+        If a step before it is refused, `otherwise` (by default the current status) is written instead, with
+        the cause at each JSON pointer in `error_at`, such as `/error`. With neither, a `Ready` condition in
+        `status` is set to `False`.
+        """
+        planned, pointers = encode(status), strings(error_at)
+        instead = None if otherwise is None else encode(otherwise)
+        step = plan.set_status(planned)
+        if instead is not None:
+            step.otherwise(instead)
+        for pointer in pointers:
+            step.error_at(pointer)
+        return _finish(step, after, None)
 
     def emit(
         self,

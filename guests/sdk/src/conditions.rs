@@ -4,6 +4,9 @@ use jiff::Timestamp;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
+/// The reason of a condition that is `False` because a write was refused.
+pub const WRITE_FAILED: &str = "WriteFailed";
+
 /// What a condition should say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,6 +52,22 @@ pub fn set(conditions: &mut Vec<Condition>, state: State<'_>, generation: Option
         Some(old) => *old = condition,
         None => conditions.push(condition),
     }
+}
+
+/// Sets a condition to `False` with the reason [`WRITE_FAILED`], for a status to pass to
+/// [`Step::otherwise`](crate::Step::otherwise). Returns the pointer to its message in `status.conditions`, for
+/// [`Step::error_at`](crate::Step::error_at).
+///
+/// Start from the stored conditions. Planned ones may have a new transition time, which each retry would write.
+pub fn set_write_failed(
+    conditions: &mut Vec<Condition>,
+    type_: &str,
+    generation: Option<i64>,
+    now: Timestamp,
+) -> String {
+    set(conditions, State::new(type_, false, WRITE_FAILED, ""), generation, now);
+    let index = conditions.iter().take_while(|condition| condition.type_ != type_).count();
+    format!("/conditions/{index}/message")
 }
 
 /// The condition of this type.

@@ -83,6 +83,8 @@ impl Pass {
     }
 
     /// Sets the reconciled object's whole status. Only the difference is written.
+    ///
+    /// Put it [`Step::after`] the writes that it reports on, and give it [`Step::error_at`] or a `Ready` condition.
     pub fn set_status(&self, status: &impl Serialize) -> Result<Step> {
         Ok(Step(plan::set_status(&json::to_string(status)?)))
     }
@@ -149,6 +151,21 @@ impl Step {
     /// [`Self::after`] for each of several steps.
     pub fn after_all<'a>(self, earlier: impl IntoIterator<Item = &'a Step>) -> Self {
         earlier.into_iter().fold(self, Self::after)
+    }
+
+    /// For a status: the one to write instead if a step before it is refused. The default is the current one.
+    ///
+    /// With neither this nor [`Self::error_at`], a `Ready` condition in the planned status is set to `False`.
+    /// A conflict, a timeout or a 429 is no refusal, and leaves the status as it is.
+    pub fn otherwise(self, status: &impl Serialize) -> Result<Self> {
+        let status = json::to_string(status)?;
+        Ok(self.with(|step| step.otherwise(&status)))
+    }
+
+    /// For a status: if a step before it is refused, puts the cause at this JSON pointer, such as `/error`, in
+    /// [`Self::otherwise`]. Calls add up. Leave that field out of the planned status, so that success clears it.
+    pub fn error_at(self, pointer: &str) -> Self {
+        self.with(|step| step.error_at(pointer))
     }
 
     /// For apply and create: adds no owner reference.

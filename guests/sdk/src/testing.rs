@@ -34,6 +34,41 @@ pub fn parse_yaml(text: &str) -> Vec<Value> {
     tenon_model::documents::parse(text.as_bytes()).expect("the text should be YAML or JSON")
 }
 
+/// Deletes an object as `kubectl delete --cascade=orphan` does, and settles after each of the garbage collector's
+/// steps: the object gets the finalizer `orphan`, its dependents lose their references to it, and the finalizer goes.
+#[track_caller]
+pub fn delete_orphaning(test: &mut Harness, kind: &str, key: &str) {
+    let metadata = |test: &Harness| test.get(kind, key).expect("the object should exist")["metadata"].take();
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let owner = metadata(test);
+    let finalizers = [list(&owner["finalizers"]), vec!["orphan".into()]].concat();
+    test.patch(kind, key, json!({"metadata": {"finalizers": finalizers}}));
+    test.delete(kind, key);
+    test.settle();
+
+    for object in test.objects() {
+        let (ours, rest): (Vec<_>, Vec<_>) = list(&object["metadata"]["ownerReferences"])
+            .into_iter()
+            .partition(|it| it["uid"] == owner["uid"]);
+        if !ours.is_empty() {
+            let names = ["namespace", "name"].map(|field| object["metadata"][field].as_str());
+            let key = names.into_iter().flatten().collect::<Vec<_>>().join("/");
+            let patch = json!({"metadata": {"ownerReferences": (!rest.is_empty()).then_some(rest)}});
+            test.patch(object["kind"].as_str().unwrap_or_default(), &key, patch);
+        }
+    }
+    test.settle();
+
+    let mut finalizers = list(&metadata(test)["finalizers"]);
+    finalizers.retain(|name| name != "orphan");
+    test.patch(
+        kind,
+        key,
+        json!({"metadata": {"finalizers": (!finalizers.is_empty()).then_some(finalizers)}}),
+    );
+    test.settle();
+}
+
 struct Native(fn() -> Policy);
 
 impl tenon_sim::Guest for Native {

@@ -5,7 +5,7 @@ use std::{panic::catch_unwind, time::Duration};
 
 use tenon_sdk::{
     composite::{Composite, Operand, Phase},
-    conditions::State,
+    conditions::{self, State},
     prelude::*,
     testing::{Fault, Harness, Report, harness},
 };
@@ -105,6 +105,7 @@ fn a_mistaken_declaration_is_refused_at_load() {
     refused(|| policy(bare().operand(part("A", &[])).operand(part("A", &[]))), "two operands are called A");
     refused(|| policy(bare().finalizer("bare")), "domain/name");
     refused(|| policy(bare().cleanup(|_| Ok(Default::default()))), "needs a finalizer");
+    refused(|| policy(bare().error_at("/error")), "needs a status hook");
 }
 
 #[test]
@@ -229,4 +230,91 @@ fn a_status_without_conditions_is_an_error_rather_than_a_loop() {
     test.settle();
     assert!(pass(&mut test).error.unwrap().contains("no condition"));
     assert_eq!(test.writes().len(), 1);
+}
+
+fn status(test: &Harness) -> Value {
+    test.get("Parent", KEY).unwrap()["status"].take()
+}
+
+/// Each condition as `type=status/reason`.
+fn states(test: &Harness) -> Vec<String> {
+    let state = |it: &Value| format!("{}={}/{}", it["type"], it["status"], it["reason"]).replace('"', "");
+    status(test)["conditions"].as_array().unwrap().iter().map(state).collect()
+}
+
+/// Sets `Ready` when it holds, and leaves every other condition as it finds it.
+fn only_success(pass: &Pass, _: &Parent, phase: Phase, status: &mut Value) -> Result<()> {
+    if phase == Phase::Ready {
+        let mut all = serde_json::from_value(status["conditions"].take())?;
+        conditions::set(&mut all, State::new("Ready", true, "Fine", ""), None, pass.now());
+        status["conditions"] = json!(all);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_refusal_is_written_once_and_taken_back_even_if_the_hook_ignores_it() {
+    let mut test = start(|| {
+        policy(
+            Composite::new("parent", PARENT).operand(part("A", &[])).status(only_success).error_at("/error"),
+        )
+    });
+    test.settle();
+    let healthy = ["Progressing=True/Initializing", "Ready=True/Fine"];
+    assert_eq!(states(&test), healthy);
+
+    test.clear_history();
+    test.fail(Fault::on("apply", "ConfigMap").code(403).times(15));
+    test.delete("ConfigMap", "default/A");
+    test.advance(Duration::from_secs(10));
+    assert_eq!(states(&test), ["Progressing=False/WriteFailed", "Ready=False/WriteFailed"]);
+    let refused = status(&test);
+    assert!(refused["error"].as_str().unwrap().starts_with("apply ConfigMap default/A: "), "{refused}");
+    assert_eq!(refused["conditions"][1]["message"], refused["error"]);
+    assert_eq!(test.writes().iter().filter(|write| write.verb == "status").count(), 1);
+
+    test.advance(Duration::from_secs(600));
+    assert_eq!((states(&test), status(&test).get("error")), (healthy.map(Into::into).into(), None));
+}
+
+#[test]
+fn a_refused_last_step_of_cleanup_shows_in_the_status() {
+    let mut test = start(|| {
+        let unlock = |work: &mut tenon_sdk::composite::Work<'_>, _: &Parent| {
+            work.add(work.pass().delete(CONFIG_MAP, "lock").unguarded());
+            Ok(())
+        };
+        let composite = Composite::new("parent", PARENT).finalizer("example.com/f").status(only_success);
+        policy(composite.operand(Operand::new("A", |_, _| Ok(()), unlock)))
+    });
+    test.settle();
+    test.fail(Fault::on("delete", "ConfigMap").code(403).times(5));
+    test.delete("Parent", KEY);
+    test.settle();
+    assert_eq!(states(&test)[1], "Ready=False/WriteFailed");
+    test.advance(Duration::from_secs(1));
+    assert_eq!(test.get("Parent", KEY), None);
+}
+
+#[test]
+fn a_kept_child_that_an_operand_no_longer_wants_holds_back_no_level() {
+    for mark in [json!({"tenon.dev/keep": "true"}), json!({"helm.sh/resource-policy": "keep"})] {
+        let mut test = start(|| {
+            let optional = Operand::new(
+                "A",
+                |work, parent: &Parent| match parent.spec["off"].as_bool() {
+                    Some(true) => work.delete(CONFIG_MAP, "A").map(drop),
+                    _ => work.apply(CONFIG_MAP, &json!({"metadata": {"name": "A"}})).map(drop),
+                },
+                |_, _| Ok(()),
+            );
+            policy(bare().operand(optional).operand(part("B", &["A"])))
+        });
+        test.settle();
+        test.patch("ConfigMap", "default/A", json!({"metadata": {"annotations": mark}}));
+        test.patch("Parent", KEY, json!({"spec": {"off": true}}));
+        test.delete("ConfigMap", "default/B");
+        test.settle();
+        assert_eq!((pass(&mut test).wake_at, &*children(&test)), (None, "AB"));
+    }
 }

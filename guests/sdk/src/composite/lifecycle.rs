@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{
     Cleanup, Composite, Phase,
     levels::Level,
+    refusal::Reporter,
     walk::{Direction, Walk},
 };
 use crate::{
-    Object, Pass,
+    Object, Pass, Step,
     conditions::{self, State},
     telemetry::{debug, span},
 };
@@ -27,6 +28,10 @@ pub(super) struct Head {
 impl Head {
     fn is_deleting(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    fn stored_status(&self) -> Value {
+        self.status.as_object().cloned().unwrap_or_default().into()
     }
 
     fn has_finalizer(&self, name: &str) -> bool {
@@ -70,7 +75,8 @@ where
             return self.write_first_status(pass, head, &parent, state).context("initializing");
         }
 
-        let walk = match finalizer.map(|name| self.handle_finalizer(pass, levels, head, &parent, name)) {
+        let handled = finalizer.map(|name| self.handle_finalizer(pass, levels, head, &parent, name));
+        let walk = match handled.transpose()? {
             Some(Finalizer::Edited) => {
                 debug("status skipped");
                 return Ok(());
@@ -83,7 +89,7 @@ where
             }
         };
         walk.errors.iter().for_each(|error| pass.retry(error));
-        if let Err(error) = self.update_status(pass, head, &parent, phase(head, &walk)) {
+        if let Err(error) = self.update_status(pass, head, &parent, &walk) {
             pass.retry(&format!("updating the status: {error:#}"));
         }
         Ok(())
@@ -132,12 +138,12 @@ where
         head: &Head,
         parent: &Object<Spec, Status>,
         name: &str,
-    ) -> Finalizer {
+    ) -> Result<Finalizer> {
         debug("handling finalizers");
         let _handler = span("cleanupHandler", &[]);
-        match (head.is_deleting(), head.has_finalizer(name)) {
+        Ok(match (head.is_deleting(), head.has_finalizer(name)) {
             (false, false) => {
-                pass.add_finalizer(self.kind, pass.key(), name);
+                self.report_refusal(pass, head, &[pass.add_finalizer(self.kind, pass.key(), name)])?;
                 Finalizer::Edited
             }
             // The children are meant to stay. Once the collector has disowned them, cleanup passes them by.
@@ -145,13 +151,33 @@ where
             (true, true) => {
                 let walk = self.operands.walk(pass, parent, levels, Direction::Cleanup);
                 if !walk.done {
-                    return Finalizer::Holding(walk);
+                    return Ok(Finalizer::Holding(walk));
                 }
+                self.report_refusal(pass, head, &walk.steps)?;
                 pass.remove_finalizer(self.kind, pass.key(), name).after_all(&walk.steps);
                 Finalizer::Edited
             }
             _ => Finalizer::InOrder,
+        })
+    }
+
+    fn reporter<'a>(&self, pass: &'a Pass, head: &'a Head) -> Reporter<'a> {
+        let Self { initial_condition, error_at, .. } = *self;
+        Reporter {
+            pass,
+            stored: &head.status,
+            generation: head.metadata.generation,
+            initial_condition,
+            error_at,
         }
+    }
+
+    /// Leaves the status as it is, unless one of `steps` is refused.
+    fn report_refusal(&self, pass: &Pass, head: &Head, steps: &[Step]) -> Result<()> {
+        if self.status.is_none() || steps.is_empty() {
+            return Ok(());
+        }
+        self.reporter(pass, head).plan(&head.stored_status(), head.stored_status(), steps)
     }
 
     /// Runs no operand.
@@ -164,27 +190,31 @@ where
         pass: &Pass,
         head: &Head,
         parent: &Object<Spec, Status>,
-        phase: Phase,
+        walk: &Walk,
     ) -> Result<()> {
         let Some(update) = self.status else {
             debug("status skipped");
             return Ok(());
         };
         debug("computing status");
-        let mut status = parent.status.clone().unwrap_or_default();
+        let (mut status, phase) = (parent.status.clone().unwrap_or_default(), phase(head, walk));
         update(pass, parent, phase, &mut status)?;
-        let status = crate::json::to_value(&status)?;
+        let mut status = crate::json::to_value(&status)?;
         ensure!(
             is_initialized(&status) || self.initial_condition.is_none() || head.is_deleting(),
             "it has no condition, so the parent would be initialized again"
         );
         if status == json!(Status::deserialize(&head.status).ok()) {
             debug("status unchanged");
+            // The stored one may have fields that `Status` lacks.
+            status = head.stored_status();
         } else {
             debug("status changed");
-            pass.set_status(&status)?;
         }
-        Ok(())
+        // A hook that was told of success may have claimed it in any field.
+        let otherwise = if phase == Phase::Ready { head.stored_status() } else { status.clone() };
+        let reporter = self.reporter(pass, head);
+        reporter.plan(&reporter.cleared(status), otherwise, &walk.steps)
     }
 }
 

@@ -27,6 +27,7 @@
 mod levels;
 mod lifecycle;
 mod operand;
+mod refusal;
 mod walk;
 mod work;
 
@@ -89,6 +90,7 @@ pub struct Composite<Spec, Status> {
     cleanup: Option<fn(&Pass) -> Result<Cleanup>>,
     operands: walk::Operands<Object<Spec, Status>>,
     status: Option<UpdateStatus<Object<Spec, Status>, Status>>,
+    error_at: Option<&'static str>,
 }
 
 impl<Spec, Status> Composite<Spec, Status> {
@@ -106,6 +108,7 @@ impl<Spec, Status> Composite<Spec, Status> {
             cleanup: None,
             operands: walk::Operands::new(),
             status: None,
+            error_at: None,
         }
     }
 
@@ -168,8 +171,17 @@ impl<Spec, Status> Composite<Spec, Status> {
 
     /// Edits the status after the operands have run, even if they failed. It is written only if it differs,
     /// and not at all after an error here.
+    ///
+    /// While a write is refused, its conditions `Ready` and `Progressing` are `False` whatever this says, with
+    /// the reason `WriteFailed` and the cause as their message.
     pub fn status(self, update: fn(&Pass, &Object<Spec, Status>, Phase, &mut Status) -> Result<()>) -> Self {
         Self { status: Some(update), ..self }
+    }
+
+    /// Also puts the cause of a refused write at this JSON pointer in the status, such as `/error`, and removes
+    /// it afterwards. Needs [`Self::status`].
+    pub fn error_at(self, pointer: &'static str) -> Self {
+        Self { error_at: Some(pointer), ..self }
     }
 }
 
@@ -184,6 +196,9 @@ impl Policy {
         let Composite { name, kind, finalizer, .. } = composite;
         if composite.cleanup.is_some() && finalizer.is_none() {
             return self.refuse(format!("composite {name}: a choice of cleanup needs a finalizer"));
+        }
+        if composite.error_at.is_some() && composite.status.is_none() {
+            return self.refuse(format!("composite {name}: error_at needs a status hook"));
         }
         let levels = match levels::sort(&composite.operands.all) {
             Ok(levels) => levels,

@@ -4,8 +4,15 @@ use std::{ops::Range, time::Duration};
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::{Key, Kind, Pass, Step, query::Named};
+use crate::{Key, Kind, Pass, Step};
+
+/// The annotations under which the host deletes nothing.
+const KEEP_MARKS: [(&str, &str); 2] = [
+    ("/metadata/annotations/tenon.dev~1keep", "true"),
+    ("/metadata/annotations/helm.sh~1resource-policy", "keep"),
+];
 
 /// An operand's share of the plan. Its writes are skipped unless those of earlier levels succeed, and later
 /// levels and the finalizer's removal depend on them in turn.
@@ -48,16 +55,20 @@ impl<'a> Work<'a> {
     }
 
     /// Deletes a child, and holds back later levels until it has gone. There is no step if it is absent, or if
-    /// the object of that name is not the parent's.
+    /// the object of that name is not the parent's. One that someone has marked to be kept stays, and holds back
+    /// nothing.
     pub fn delete<T>(&mut self, kind: Kind<T>, key: impl Into<Key>) -> Result<Option<&Step>> {
         let key = key.into();
-        let mut query = self.pass.children(kind.cast::<Named>()).fields(&[]);
+        let mut query =
+            self.pass.children(kind.cast::<Value>()).fields(&KEEP_MARKS.map(|(pointer, _)| pointer));
         if let Some(namespace) = &key.namespace {
             query = query.in_namespace(namespace);
         }
         let Some(child) = query.get(&key.name)? else { return Ok(None) };
-        self.requeue_after(self.retry_interval);
-        Ok(Some(self.add(self.pass.delete(kind, child.metadata))))
+        if !KEEP_MARKS.iter().any(|(pointer, mark)| child.pointer(pointer).is_some_and(|it| it == mark)) {
+            self.requeue_after(self.retry_interval);
+        }
+        Ok(Some(self.add(self.pass.delete(kind, key))))
     }
 
     /// Gives any other step its place in the order. Add it before planning the next.

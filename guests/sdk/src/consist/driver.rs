@@ -89,17 +89,25 @@ impl<'a, A: Adapter> Driver<'a, A> {
 
         let failed: Vec<_> =
             employer.failed().map(|item| &item.id).chain(employees.failed().map(|item| &item.id)).collect();
+        let mut record = || {
+            let reason = "RecordStatusesFailed";
+            if let Some(step) = adapter.record_statuses(scope, &employer, &employees).or_stop(reason)? {
+                self.watch(&step, reason, "could not record the statuses");
+            }
+            Ok(())
+        };
         if self.leaving && failed.is_empty() && !handshake.as_ref().is_some_and(|it| it.incomplete) {
+            // The employer may stay for long, and its status still lists what the backend has let go.
+            if scope.refusal().is_some() {
+                record()?;
+            }
             let steps = handshake.map(|it| it.steps).unwrap_or_default();
             return self.release(&steps).or_stop("CleanEmployerCleanFinalizerFailed");
         }
         if let Some(handshake) = &handshake {
             self.write_records(handshake).or_stop(SYNC_EMPLOYEES_FAILED)?;
         }
-        let reason = "RecordStatusesFailed";
-        if let Some(step) = adapter.record_statuses(scope, &employer, &employees).or_stop(reason)? {
-            self.watch(&step, reason, "could not record the statuses");
-        }
+        record()?;
         match (failed.first(), adapter.retry_interval()) {
             (None, _) => {}
             (Some(_), Some(interval)) => scope.pass.wake_after(interval),
@@ -152,8 +160,9 @@ impl<'a, A: Adapter> Driver<'a, A> {
     fn release(&self, pod_writes: &[Step]) -> Result<()> {
         let (scope, pass, failed) = (self.scope, self.scope.pass, "CleanEmployerCleanFinalizerFailed");
         let ours = A::ANNOTATIONS.iter().chain(&[names::EXPECTED_RECORD, names::LIFECYCLE_RECORD]);
-        let ours: BTreeMap<_, _> =
-            ours.filter(|key| scope.annotation(key).is_some()).map(|key| (key, ())).collect();
+        // After a refusal, this very plan has recorded a status.
+        let ours = ours.filter(|key| scope.annotation(key).is_some() || scope.refusal().is_some());
+        let ours: BTreeMap<_, _> = ours.map(|key| (key, ())).collect();
         if !ours.is_empty() && scope.head.metadata.deletion_timestamp.is_none() {
             let step = pass.patch(A::EMPLOYER, pass.key(), &json!({"metadata": {"annotations": ours}}))?;
             self.watch(&step.after_all(pod_writes), failed, "could not remove the annotations");

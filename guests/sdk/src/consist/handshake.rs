@@ -12,7 +12,7 @@ use super::{
     scope::employee_name,
     sync::SYNC_EMPLOYEES_FAILED,
 };
-use crate::Step;
+use crate::{Failure, Step};
 
 pub(super) const KEY_FAILED: &str = "EnsureExpectedFinalizerFailed";
 /// Pods that one pass can name in Warnings, well below the host's limit on Events. It reports the others.
@@ -23,7 +23,7 @@ pub(super) struct Handshake<'a, A: Adapter> {
     key: String,
     selected: BTreeSet<String>,
     /// Why each Pod's write failed in the previous pass.
-    causes: BTreeMap<String, String>,
+    causes: BTreeMap<String, Failure>,
     /// Every write to a Pod.
     pub(super) steps: Vec<Step>,
     /// Whether some Pod could not be given its due.
@@ -43,7 +43,7 @@ impl<'a, A: Adapter> Handshake<'a, A> {
                 pass.name(),
             ),
             selected: selected.into_iter().collect(),
-            causes: failures.map(|it| (employee_name(&it.name, it.cluster.as_deref()), it.message)).collect(),
+            causes: failures.map(|it| (employee_name(&it.name, it.cluster.as_deref()), it)).collect(),
             steps: Vec::new(),
             incomplete: false,
         })
@@ -133,9 +133,13 @@ impl<'a, A: Adapter> Handshake<'a, A> {
     ) -> Result<()> {
         let (pod, cluster) = self.scope.locate(name)?;
         let step = cluster.into_iter().fold(plan(pod)?, Step::cluster);
+        let (problem, cause) = (format!("Pod {name}: could not {what}"), self.causes.get(name));
+        // No reply, or a busy server, says nothing of the write itself.
+        if let Some(Failure { message, .. }) = cause.filter(|it| !matches!(it.code, 0 | 429 | 504)) {
+            self.scope.refusal.get_or_init(|| format!("{problem}: {message}"));
+        }
         if self.steps.len() < MOST_NAMED {
-            let cause = self.causes.get(name).map(String::as_str);
-            self.scope.warn_if_failed(&step, reason, &format!("Pod {name}: could not {what}"), cause);
+            self.scope.warn_if_failed(&step, reason, &problem, cause.map(|it| &*it.message));
         }
         self.steps.push(step);
         Ok(())

@@ -45,6 +45,7 @@ pub struct Scope<'a, A: Adapter> {
     pub(super) head: Head,
     pub(super) options: Options,
     pub(super) finalizer: String,
+    pub(super) refusal: OnceCell<String>,
     members: Vec<String>,
     pods: OnceCell<Vec<Pod>>,
     marks: OnceCell<BTreeMap<String, Marks>>,
@@ -61,6 +62,7 @@ impl<'a, A: Adapter> Scope<'a, A> {
             head,
             options,
             finalizer,
+            refusal: OnceCell::new(),
             members,
             pods: OnceCell::new(),
             marks: OnceCell::new(),
@@ -111,6 +113,12 @@ impl<'a, A: Adapter> Scope<'a, A> {
     /// Plans to set one of the employer's annotations. Nothing is written if it has this value already.
     pub fn annotate(&self, key: &str, value: &str) -> Result<Step> {
         self.pass.patch(A::EMPLOYER, self.pass.key(), &json!({"metadata": {"annotations": {key: value}}}))
+    }
+
+    /// Why a write to a Pod was refused in the previous pass, if this one has to send it again. It is known by
+    /// the time of [`Adapter::record_statuses`], which should show it.
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.get().map(String::as_str)
     }
 
     /// Plans a Warning on the employer, with the adapter as its source.

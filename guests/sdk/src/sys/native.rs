@@ -152,6 +152,12 @@ pub(crate) mod plan {
         pub(crate) fn cluster(&self, name: &str) {
             self.refine(StepOption::Cluster(name.into()));
         }
+        pub(crate) fn otherwise(&self, status: &str) {
+            self.refine(StepOption::Otherwise(status.into()));
+        }
+        pub(crate) fn error_at(&self, pointer: &str) {
+            self.refine(StepOption::ErrorAt(pointer.into()));
+        }
     }
 
     fn step(intent: Intent) -> Step {

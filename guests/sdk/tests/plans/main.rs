@@ -3,6 +3,7 @@
 
 mod reads;
 mod refusals;
+mod values;
 mod writes;
 
 use std::cell::Cell;

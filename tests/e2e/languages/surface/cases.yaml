@@ -109,3 +109,47 @@ objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: mist
 expect:
   failure: "TypeError: expected a string"
   plan: []
+---
+caseVersion: 1
+name: a refused write gives the other status, with the cause at each pointer
+files: [objects.yaml]
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: refused}}]
+expect:
+  failure: this policy did not write it
+  settled:
+    Widget default/refused:
+      status:
+        done: false
+        error: &cause "apply ConfigMap default/a: it exists and this policy did not write it"
+        last: {why: *cause}
+---
+caseVersion: 1
+name: every number and string is copied as it was read
+objects:
+  - apiVersion: bench.example.com/v1
+    kind: Widget
+    metadata: {name: copies}
+    spec:
+      floats: &floats [9.204938554384977, 0.30000000000000004, 5.0e-324, 1.7976931348623157e+308]
+      integers: &integers [9007199254740991, 9007199254740993, -9007199254740993, 9223372036854775807]
+      least: -9223372036854775808
+      text: &text "\u0085\u007f\u2028\ufeff\0🦀 9007199254740993"
+http:
+  - {url: "https://api.example.com/id", body: {id: 9007199254740995}}
+expect:
+  settled:
+    Widget default/copies:
+      status:
+        floats: *floats
+        integers: *integers
+        least: -9223372036854775808
+        text: *text
+        reply: {id: 9007199254740995}
+        own: "-9223372036854775808"
+---
+caseVersion: 1
+name: NaN, the infinities and lone surrogates are exceptions
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: unwritable}}]
+expect:
+  settled:
+    Widget default/unwritable: {status: {outcomes: [raised, raised, raised, raised, raised]}}

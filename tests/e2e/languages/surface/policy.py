@@ -1,5 +1,6 @@
 """Uses every part of the Python SDK. A Widget's name chooses the act, and policy.ts does the same."""
 
+import json
 import logging
 import random
 from collections.abc import Callable
@@ -101,6 +102,28 @@ def retries(run: Pass, widget: Object) -> None:
     run.retry("not ready yet")
 
 
+def refused(run: Pass, widget: Object) -> None:
+    applied = run.apply(CONFIG_MAP, {"metadata": {"name": "a"}})
+    run.set_status({"done": True}, after=applied, otherwise={"done": False}, error_at=["/error", "/last/why"])
+
+
+def copies(run: Pass, widget: Object) -> None:
+    reply = run.http("GET", "https://api.example.com/id").json()
+    run.set_status({**widget["spec"], "reply": reply, "own": json.dumps(widget["spec"]["least"])})
+
+
+def unwritable(run: Pass, widget: Object) -> None:
+    def attempt(value: object) -> str:
+        try:
+            run.is_applied(CONFIG_MAP, {"metadata": {"name": "a"}, "data": value})
+        except ValueError:
+            return "raised"
+        return "written"
+
+    values = [[float("nan")], {"x": float("inf")}, -float("inf"), "\ud83e", {"\udd80": ""}]
+    run.set_status({"outcomes": [attempt(value) for value in values]})
+
+
 def mistyped(run: Pass, widget: Object) -> None:
     run.set_status({"written": True})
     run.get(CONFIG_MAP, widget["metadata"])
@@ -120,7 +143,9 @@ def live(run: Pass, widget: Object) -> None:
         run.set_status({"observed": f"{' '.join(seen)}: {random.random()}"})
 
 
-ACTS = {act.__name__: act for act in (reads, writes, calls, many, retries, mistyped)}
+ACTS = {
+    act.__name__: act for act in (reads, writes, calls, many, retries, refused, copies, unwritable, mistyped)
+}
 
 
 def farewell(run: Pass) -> None:

@@ -101,6 +101,29 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
     pass.retry("not ready yet");
   },
 
+  refused(pass) {
+    const after = pass.apply(ConfigMap, { metadata: { name: "a" } });
+    pass.setStatus({ done: true }, { after, otherwise: { done: false }, errorAt: ["/error", "/last/why"] });
+  },
+
+  copies(pass, { spec }) {
+    const reply = pass.http("GET", "https://api.example.com/id").json();
+    pass.setStatus({ ...spec, reply, own: JSON.stringify(spec.least) });
+  },
+
+  unwritable(pass) {
+    const attempt = (data: unknown) => {
+      try {
+        pass.isApplied(ConfigMap, { metadata: { name: "a" }, data });
+        return "written";
+      } catch (error) {
+        return String(error).endsWith("cannot be written as JSON") ? "raised" : String(error);
+      }
+    };
+    const values = [[Number.NaN], { x: 1 / 0 }, -1 / 0, "🦀".slice(0, 1), { ["🦀".slice(1)]: "" }];
+    pass.setStatus({ outcomes: values.map(attempt) });
+  },
+
   mistyped(pass, widget) {
     pass.setStatus({ written: true });
     pass.get(ConfigMap, widget.absent);
