@@ -10,7 +10,7 @@ const ConfigMap = kind("v1", "ConfigMap", { can: ["apply"] });
 const widgets = controller("widget", Widget, (pass, { spec }) => {
   if (typeof spec.value !== "string") throw new Error("spec.value must be a string");
   const applied = pass.apply(ConfigMap, { metadata: { name: pass.name }, data: { value: spec.value } });
-  pass.setStatus({ observed: spec.value }, { after: applied });
+  pass.setStatus({ observed: spec.value }, { after: applied, errorAt: "/error" });
 });
 
 /** @type {import("tenon").Policy} */

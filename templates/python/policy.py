@@ -17,4 +17,4 @@ policy = Policy("my-policy", "0.1.0", kinds=[CONFIG_MAP], crds=[CRDS])
 def reconcile(run: Pass, widget: Object) -> None:
     value = widget["spec"]["value"]
     applied = run.apply(CONFIG_MAP, {"metadata": {"name": run.name}, "data": {"value": value}})
-    run.set_status({"observed": value}, after=applied)
+    run.set_status({"observed": value}, after=applied, error_at="/error")

@@ -14,6 +14,7 @@ spec:
       additionalPrinterColumns:
         - {name: Value, type: string, jsonPath: .spec.value}
         - {name: Observed, type: string, jsonPath: .status.observed}
+        - {name: Error, type: string, jsonPath: .status.error}
       schema:
         openAPIV3Schema:
           type: object
@@ -28,3 +29,4 @@ spec:
               type: object
               properties:
                 observed: {type: string, description: What the ConfigMap holds.}
+                error: {type: string, description: Why the ConfigMap cannot be written. Absent if all is well.}

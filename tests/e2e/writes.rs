@@ -62,8 +62,9 @@ fn an_object_of_the_same_name_is_left_alone_until_its_author_removes_it() -> Res
         let event = ns.until_event("ReconcileFailed", "w").await?;
         assert!(text(&event["message"]).contains("ConfigMap not-ours/w"), "{event}");
         assert_eq!(ns.get(CONFIG_MAP, "w").await?, theirs);
-        assert_eq!(ns.get(WIDGET, "w").await?.get("status"), None);
-        assert_eq!(written(&ns, "w")?, [""; 0]);
+        let error = "apply ConfigMap not-ours/w: it exists and this policy did not write it";
+        assert_eq!(ns.get(WIDGET, "w").await?["status"], json!({"error": error}));
+        assert_eq!(written(&ns, "w")?.len(), 1);
 
         ns.delete(CONFIG_MAP, "w").await?;
         until_widget(&ns, "w", "ours").await.map(drop)

@@ -26,7 +26,7 @@ fn policy() -> Policy {
 fn reconcile(pass: &Pass, Widget { spec }: Widget) -> Result<()> {
     let config_map = json!({"metadata": {"name": pass.name()}, "data": {"value": spec.value}});
     let applied = pass.apply(CONFIG_MAP, &config_map)?;
-    pass.set_status(&json!({"observed": spec.value}))?.after(&applied);
+    pass.set_status(&json!({"observed": spec.value}))?.after(&applied).error_at("/error");
     Ok(())
 }
 

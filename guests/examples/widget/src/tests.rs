@@ -1,4 +1,9 @@
-use tenon_sdk::{prelude::*, testing::harness};
+use std::time::Duration;
+
+use tenon_sdk::{
+    prelude::*,
+    testing::{Fault, delete_orphaning, harness},
+};
 
 #[test]
 fn a_widget_gets_its_config_map_back_after_someone_edits_it() {
@@ -11,4 +16,49 @@ fn a_widget_gets_its_config_map_back_after_someone_edits_it() {
     test.patch("ConfigMap", "default/greeting", json!({"data": {"value": "edited"}}));
     test.settle();
     assert_eq!(test.get("ConfigMap", "default/greeting").unwrap()["data"], json!({"value": "hello"}));
+}
+
+#[test]
+fn the_status_has_an_error_for_as_long_as_the_config_map_is_refused() {
+    let mut test = harness(super::policy);
+    test.put_yaml(include_str!("../example.yaml"));
+    test.settle();
+
+    test.fail(Fault::on("apply", "ConfigMap").code(403).times(5));
+    test.patch("Widget", "default/greeting", json!({"spec": {"value": "bye"}}));
+    test.settle();
+    let status = test.get("Widget", "default/greeting").unwrap()["status"].take();
+    assert_eq!(status["observed"], "hello");
+    assert!(status["error"].as_str().unwrap().starts_with("apply ConfigMap default/greeting: "), "{status}");
+
+    test.advance(Duration::from_secs(1));
+    assert_eq!(test.get("Widget", "default/greeting").unwrap()["status"], json!({"observed": "bye"}));
+    assert_eq!(test.writes().iter().filter(|write| write.verb == "status").count(), 3);
+}
+
+#[test]
+fn two_hundred_widgets_converge_in_four_hundred_writes() {
+    let mut test = harness(super::policy);
+    for number in 0..200 {
+        let (metadata, spec) = (json!({"name": format!("w{number}")}), json!({"value": "v"}));
+        test.put(json!({"apiVersion": "bench.example.com/v1", "kind": "Widget", "metadata": metadata, "spec": spec}));
+    }
+    test.advance(Duration::from_secs(3600));
+    assert_eq!((test.list("ConfigMap").len(), test.writes().len()), (200, 400));
+}
+
+#[test]
+fn an_orphaned_config_map_stays_and_a_collected_one_is_not_made_again() {
+    let (mut test, key) = (harness(super::policy), "default/greeting");
+    test.put_yaml(include_str!("../example.yaml"));
+    test.settle();
+    test.delete_in_foreground("Widget", key);
+    test.settle();
+    assert_eq!((test.objects(), test.writes().len()), (vec![], 2));
+
+    test.put_yaml(include_str!("../example.yaml"));
+    test.settle();
+    delete_orphaning(&mut test, "Widget", key);
+    let orphan = test.get("ConfigMap", key).unwrap();
+    assert_eq!((orphan["metadata"].get("ownerReferences"), test.writes().len()), (None, 4));
 }

@@ -5,7 +5,7 @@ objects:
     kind: Widget
     metadata: {name: greeting, namespace: shop}
     spec:
-      value: &text "héllo 世界 🦀 \"quoted\" \\ \t\n\u2028"
+      value: &text "héllo 世界 🦀 \"quoted\" \\ \t\n\u2028\u0085\u007f\ufeff\0"
 expect:
   settled:
     ConfigMap shop/greeting: {data: {value: *text}}
