@@ -14,9 +14,9 @@ objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: w}, 
 async fn the_examples_pass_their_cases() -> Result<()> {
     let desk = Desk::new()?;
     fs::copy(files::policy("mirror")?, desk.path("mirror.wasm"))?;
-    for name in ["widget", "mirror"] {
+    for (name, summary) in [("widget", "6 passed, 0 failed"), ("mirror", "7 passed, 0 failed")] {
         symlink(files::repository(&format!("guests/examples/{name}")), desk.path(name))?;
-        desk.run(&format!("test {name}.wasm {name}/tests")).await?.has(0, &["6 passed, 0 failed"])?;
+        desk.run(&format!("test {name}.wasm {name}/tests")).await?.has(0, &[summary])?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenon_sdk::{
-    Step,
+    Query, Step,
     conditions::{self, State},
     k8s::apimachinery::pkg::apis::meta::v1::Condition,
     prelude::*,
@@ -38,7 +38,7 @@ struct Source {
     name: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Status {
     copies: usize,
@@ -53,6 +53,33 @@ struct Item {
     r#type: Option<String>,
     data: Option<Value>,
     binary_data: Option<Value>,
+}
+
+/// What the matching namespaces have, and the steps that give the others a copy.
+#[derive(Default)]
+struct Copies {
+    steps: Vec<Step>,
+    /// How many copies match the source before those steps.
+    current: usize,
+    /// Namespaces in which the name is someone else's.
+    taken: Vec<String>,
+    /// Namespaces whose copy has to go first.
+    replacing: Vec<String>,
+}
+
+impl Copies {
+    /// The reason and message of `Ready`, once the steps have succeeded.
+    fn summary(&self) -> (&'static str, String) {
+        let (reason, problem, namespaces) = match self {
+            Self { taken, .. } if !taken.is_empty() => ("NameTaken", "the name is someone else's", taken),
+            Self { replacing, .. } if !replacing.is_empty() => {
+                ("Replacing", "a copy of another type has yet to go", replacing)
+            }
+            _ => return ("Copied", "every matching namespace has a copy".into()),
+        };
+        let first = namespaces[..namespaces.len().min(10)].join(", ");
+        (reason, format!("{problem} in {} of the namespaces: {first}", namespaces.len()))
+    }
 }
 
 fn policy() -> Policy {
@@ -74,7 +101,7 @@ fn reconcile(pass: &Pass, Mirror { metadata, spec, mut status }: Mirror) -> Resu
     let kind = kind.context("spec.source.kind must be Secret or ConfigMap")?;
     ensure!(!spec.namespace_selector.trim().is_empty(), "spec.namespaceSelector is empty");
 
-    let mut copies = Vec::new();
+    let mut copies = Copies::default();
     let (reason, message) =
         match pass.query(kind).in_namespace(&spec.source.namespace).get(&spec.source.name)? {
             // One answer for both, so that a Mirror cannot be used to learn which Secrets exist.
@@ -83,24 +110,22 @@ fn reconcile(pass: &Pass, Mirror { metadata, spec, mut status }: Mirror) -> Resu
             Some(source) if source.r#type.as_deref() == Some("kubernetes.io/service-account-token") => {
                 ("Refused", "a ServiceAccount's token is never copied".into())
             }
-            Some(source) => match &copy(pass, kind, &spec, &source, &mut copies)?[..] {
-                [] => ("Copied", "every matching namespace has a copy".into()),
-                taken => {
-                    let first = taken[..taken.len().min(10)].join(", ");
-                    (
-                        "NameTaken",
-                        format!("the name is someone else's in {} of the namespaces: {first}", taken.len()),
-                    )
-                }
-            },
+            Some(source) => {
+                copies = copy(pass, kind, &spec, &source)?;
+                copies.summary()
+            }
         };
     // Of both kinds, since the source's may have changed. Only what this Mirror controls is pruned.
     let removals = [pass.prune(SECRET)?, pass.prune(CONFIG_MAP)?];
 
-    status.copies = copies.len();
+    let mut refused = Status { copies: copies.current, ..status.clone() };
+    let cause =
+        conditions::set_write_failed(&mut refused.conditions, "Ready", metadata.generation, pass.now());
+    status.copies = copies.steps.len();
     let ready = State::new("Ready", reason == "Copied", reason, &message);
     conditions::set(&mut status.conditions, ready, metadata.generation, pass.now());
-    pass.set_status(&status)?.after_all(copies.iter().chain(removals.iter().flatten()));
+    let writes = copies.steps.iter().chain(removals.iter().flatten());
+    pass.set_status(&status)?.after_all(writes).otherwise(&refused)?.error_at(&cause);
     Ok(())
 }
 
@@ -113,29 +138,26 @@ fn allows(source: &Item, mirror: &str) -> bool {
     allowed.is_some_and(|names| names.split(',').any(|name| name.trim() == mirror))
 }
 
-/// Plans a copy for each matching namespace, and returns those in which the name is someone else's.
-fn copy(
-    pass: &Pass,
-    kind: Kind<Item>,
-    spec: &Spec,
-    source: &Item,
-    copies: &mut Vec<Step>,
-) -> Result<Vec<String>> {
-    let (name, uid) = (&spec.source.name, pass.uid());
+/// Plans a copy for each matching namespace.
+fn copy(pass: &Pass, kind: Kind<Item>, spec: &Spec, source: &Item) -> Result<Copies> {
+    let name = &spec.source.name;
     let namespaces = pass.query(NAMESPACE).selector(&spec.namespace_selector);
-    let namesakes = pass.query(kind).all_namespaces().where_equals("/metadata/name", name);
-    let namesakes = namesakes.fields(&["/metadata/ownerReferences", "/type"]).list()?;
-    let mut taken = Vec::new();
+    let named = |query: Query<Item>| {
+        query.all_namespaces().where_equals("/metadata/name", name).fields(&["/type"]).list()
+    };
+    let (namesakes, own) = (named(pass.query(kind))?, named(pass.children(kind))?);
+    let mut copies = Copies::default();
     for Item { metadata, .. } in namespaces.fields(&["/metadata/deletionTimestamp"]).list()? {
         let namespace = metadata.name.unwrap_or_default();
         if namespace == spec.source.namespace || metadata.deletion_timestamp.is_some() {
             continue;
         }
-        match namesakes.iter().find(|item| item.metadata.namespace.as_ref() == Some(&namespace)) {
-            Some(item) if controller(item) != uid.as_deref() => taken.push(namespace),
+        let is_here = |item: &&Item| item.metadata.namespace.as_ref() == Some(&namespace);
+        match own.iter().find(is_here) {
+            None if namesakes.iter().any(|item| is_here(&item)) => copies.taken.push(namespace),
             // A Secret's type cannot change. The old copy is pruned, and its deletion brings another pass.
-            Some(item) if item.r#type != source.r#type => {}
-            _ => {
+            Some(item) if item.r#type != source.r#type => copies.replacing.push(namespace),
+            existing => {
                 // Labels and annotations stay behind: they speak to other controllers, and one is the consent.
                 let copy = json!({
                     "metadata": {"namespace": namespace, "name": name},
@@ -143,16 +165,15 @@ fn copy(
                     "data": source.data,
                     "binaryData": source.binary_data,
                 });
-                copies.push(pass.apply(kind, &copy)?);
+                copies.current += usize::from(existing.is_some() && pass.is_applied(kind, &copy)?);
+                copies.steps.push(pass.apply(kind, &copy)?);
             }
         }
     }
-    Ok(taken)
-}
-
-fn controller(item: &Item) -> Option<&str> {
-    let mut owners = item.metadata.owner_references.iter().flatten();
-    owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid.as_str())
+    Ok(copies)
 }
 
 tenon_sdk::export!(policy);
+
+#[cfg(test)]
+mod tests;

@@ -39,7 +39,16 @@ steps:
       plan:
         - delete: Secret shop/registry
         - status: Mirror registry
-          body: {status: {copies: 0}}
+          body:
+            status:
+              copies: 0
+              conditions:
+                - type: Ready
+                  status: "False"
+                  reason: Replacing
+                  message: "a copy of another type has yet to go in 1 of the namespaces: shop"
+                  observedGeneration: 1
+                  lastTransitionTime: 2025-01-01T00:00:00Z
       settled:
         Secret shop/registry: {type: example.com/token}
   - put:

@@ -47,3 +47,19 @@ steps:
     expect:
       failure: selector
       plan: []
+---
+caseVersion: 1
+name: a kept copy still follows its source, and outlives the Mirror
+files: [../example.yaml]
+steps:
+  - patch:
+      Secret shop/registry: {metadata: {annotations: {tenon.dev/keep: "true"}}}
+  - patch:
+      Secret platform/registry: {data: {token: bmV3}}
+    expect:
+      settled:
+        Mirror registry: {status: {copies: 1, conditions: [{reason: Copied}]}}
+  - delete: [Mirror registry]
+    expect:
+      settled:
+        Secret shop/registry: {data: {token: bmV3}}
