@@ -159,7 +159,7 @@ impl Adapter for Caddy {
         _: &Outcome<Value>,
         _: &Outcome<Upstream>,
     ) -> Result<Option<Step>> {
-        self.record(scope, None)
+        self.record(scope, scope.refusal().map(Into::into))
     }
 
     fn record_error(&mut self, scope: &Scope<Self>, error: &Error) -> Result<Option<Step>> {

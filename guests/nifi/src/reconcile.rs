@@ -43,19 +43,30 @@ pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
         pass.warn("NifiRefused", &format!("node {id}: {refusal}"));
     }
 
-    let (mut status, mut deletes) = (before.clone(), Vec::new());
-    for (&id, decision) in &round.decisions {
-        status.update(id, &decision.next, now);
-        deletes.extend(decision.cleanup.into_iter().flat_map(|cleanup| workload.clean(pass, id, cleanup)));
-    }
-    if mode == Mode::Standalone {
-        status.summarize(&nodes);
-    }
-    if status != before {
-        let write = pass.set_status(&status.0)?.after_all(&deletes);
-        for (id, decision) in &round.decisions {
-            for event in announce(pass, *id, nodes.get(id).and_then(|node| node.task.as_ref()), decision) {
-                event.if_changed(&write);
+    // A node whose objects are deleted moves on only once they are. A refusal there holds up no other node.
+    let (cleaning, others): (Vec<_>, Vec<_>) =
+        round.decisions.iter().partition(|(_, decision)| decision.cleanup.is_some());
+    let mut status = before;
+    for decisions in [others, cleaning] {
+        let (earlier, mut deletes, mut error_at) = (status.clone(), Vec::new(), Vec::new());
+        for &(&id, decision) in &decisions {
+            if let Some(cleanup) = decision.cleanup {
+                deletes.extend(workload.clean(pass, id, cleanup));
+                error_at.push(status.clear_error(id));
+            }
+            status.update(id, &decision.next, now);
+        }
+        if mode == Mode::Standalone {
+            status.summarize(&nodes);
+        }
+        if status != earlier || !deletes.is_empty() {
+            let write = pass.set_status(&status.0)?.after_all(&deletes);
+            let write = error_at.iter().fold(write, |write, pointer| write.error_at(pointer));
+            for (id, decision) in decisions {
+                for event in announce(pass, *id, nodes.get(id).and_then(|node| node.task.as_ref()), decision)
+                {
+                    event.if_changed(&write);
+                }
             }
         }
     }

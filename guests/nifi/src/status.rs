@@ -59,6 +59,15 @@ impl Status {
         }
     }
 
+    /// Empties a node's `errorMessage`, and returns the pointer to it.
+    pub(crate) fn clear_error(&mut self, id: i32) -> String {
+        let pointer = format!("/{ENTRIES}/{id}/{ACTION}/errorMessage");
+        if let Some(message) = self.0.pointer_mut(&pointer) {
+            *message = "".into();
+        }
+        pointer
+    }
+
     /// Keeps the fields that are NiFiKop's to keep when it runs.
     pub(crate) fn summarize(&mut self, nodes: &Nodes) {
         for (id, node) in nodes.iter().filter(|(_, node)| !node.is_invalid) {

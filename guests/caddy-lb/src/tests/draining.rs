@@ -1,4 +1,4 @@
-use tenon_sdk::testing::Fault;
+use tenon_sdk::testing::{Fault, delete_orphaning};
 
 use super::*;
 
@@ -82,4 +82,45 @@ fn a_deleted_service_keeps_its_listener_until_its_pods_have_drained() {
     assert_eq!((caddy.dials().len(), held(&test)), (0, vec!["web-0".into()]));
     test.advance(SECOND);
     assert!(caddy.get().servers.is_empty() && test.list("Service").is_empty());
+}
+
+#[test]
+fn a_refused_write_to_a_pod_is_an_error_until_it_succeeds() {
+    let (mut test, _caddy) = settled();
+    test.fail(Fault::on("patch", "Pod").code(403).times(15));
+    set_service_ready(&test, "web-0", "False");
+    test.advance(10 * SECOND);
+    let error = status(&test)["error"].take();
+    assert!(error.as_str().unwrap().starts_with("Pod web-0: could not remove the finalizer: "), "{error}");
+    assert_eq!(test.writes().iter().filter(|write| write.kind == "Service").count(), 2);
+
+    test.advance(600 * SECOND);
+    assert_eq!((held(&test), status(&test).get("error")), (vec!["web-1".into()], None));
+}
+
+#[test]
+fn a_deleted_service_that_cannot_release_its_pods_no_longer_lists_them() {
+    let (mut test, _caddy) = settled();
+    test.fail(Fault::on("patch", "Pod").code(403).times(30));
+    test.delete("Service", "shop/web");
+    test.advance(10 * SECOND);
+    let status = status(&test);
+    assert_eq!(
+        (&status["active"], status.get("listen"), status["error"].is_string()),
+        (&json!([]), None, true)
+    );
+    test.advance(600 * SECOND);
+    assert!(held(&test).is_empty() && test.list("Service").is_empty());
+}
+
+#[test]
+fn every_kind_of_deletion_releases_the_pods_and_deletes_none() {
+    let foreground = |test: &mut Harness, kind: &str, key: &str| test.delete_in_foreground(kind, key);
+    for delete in [foreground, delete_orphaning] {
+        let (mut test, caddy) = settled();
+        delete(&mut test, "Service", "shop/web");
+        test.settle();
+        assert!(caddy.get().servers.is_empty() && test.list("Service").is_empty());
+        assert_eq!((test.list("Pod").len(), held(&test), keyed(&test)), (2, vec![], vec![]));
+    }
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use nifi_double::Status::*;
-use tenon_sdk::testing::Fault;
+use tenon_sdk::testing::{Fault, delete_orphaning};
 
 use super::*;
 
@@ -96,13 +96,30 @@ fn cleanup_deletes_the_nodes_own_objects_and_spares_retained_disks() {
 }
 
 #[test]
-fn a_failed_delete_holds_back_the_pod_and_the_status() {
+fn a_refused_delete_holds_back_its_own_node_alone_and_shows_in_its_entry() {
     let mut scene = with_disk("DownscaleRunning/POD_REMOVING", Some(Offloaded));
-    let before = scene.status();
-    scene.test.fail(Fault::on("delete", CLAIM));
-    assert!(scene.test.reconcile("tasks", KEY).error.is_some());
-    assert!(scene.test.get("Pod", "data/pod-3").is_some());
-    assert_eq!(scene.status(), before);
+    scene.test.patch("Pod", "data/pod-3", json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    scene.pod(1, false);
+    scene.test.fail(Fault::on("delete", CLAIM).code(403).times(15));
+    scene.test.settle();
+    assert!(scene.test.get("Pod", "data/pod-3").unwrap()["metadata"]["deletionTimestamp"].is_null());
+    let message = scene.action(3)["errorMessage"].take();
+    assert!(message.as_str().unwrap().starts_with("delete PersistentVolumeClaim data/a: "), "{message}");
+    let status = scene.status();
+    assert_eq!(
+        (&status["state"], &status["nodesState"]["1"]["podIsReady"]),
+        (&json!("ClusterReconciling"), &json!(false))
+    );
+
+    scene.test.clear_history();
+    scene.test.advance(Duration::from_secs(10));
+    assert!(scene.test.writes().iter().all(|write| write.verb == "delete"));
+    scene.test.advance(Duration::from_secs(600));
+    assert_eq!(
+        (&*scene.position(3), &scene.action(3)["errorMessage"]),
+        ("DownscaleRunning/POD_REMOVING", &json!(""))
+    );
+    assert!(scene.test.list(CLAIM).is_empty());
 }
 
 #[test]
@@ -173,4 +190,21 @@ fn only_standalone_mode_sweeps_nodes_of_which_nothing_else_is_left() {
         scene.pass();
         assert_eq!(scene.changes(), swept);
     }
+}
+
+#[test]
+fn orphaning_a_cluster_in_mid_removal_deletes_nothing() {
+    let mut scene = with_disk("DownscaleRunning/POD_REMOVING", Some(Offloaded));
+    delete_orphaning(&mut scene.test, "NifiCluster", KEY);
+    assert_eq!((scene.test.writes(), scene.calls().len()), (vec![], 0));
+    assert_eq!(["NifiCluster", "Pod", CLAIM].map(|kind| scene.test.list(kind).len()), [0, 3, 1]);
+}
+
+#[test]
+fn a_kept_disk_stays_and_the_node_still_leaves() {
+    let mut scene = with_disk("DownscaleRunning/POD_REMOVING", Some(Offloaded));
+    scene.test.patch(CLAIM, "data/a", json!({"metadata": {"annotations": {"tenon.dev/keep": "true"}}}));
+    scene.nifi().node(3).running = false;
+    scene.test.advance(Duration::from_secs(60));
+    assert_eq!((scene.position(3), scene.test.list(CLAIM).len()), ("none".into(), 1));
 }
