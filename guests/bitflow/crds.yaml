@@ -115,4 +115,4 @@ spec:
               type: object
               required: [validationError]
               properties:
-                validationError: {type: string, description: Why it has no pods. Empty if all is well.}
+                validationError: {type: string, description: Why it is invalid or why a pod was refused. Empty if all is well.}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use tenon_sdk::prelude::*;
 
 use crate::{config::ConfigMap, nodes::Node, pods::Pod};
@@ -50,6 +50,7 @@ pub(crate) struct Meta {
     pub(crate) labels: Labels,
     annotations: Labels,
     deletion_timestamp: Option<String>,
+    owner_references: Vec<IgnoredAny>,
 }
 
 impl Meta {
@@ -59,6 +60,10 @@ impl Meta {
 
     pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn has_owner(&self) -> bool {
+        !self.owner_references.is_empty()
     }
 
     pub(crate) fn is_terminating(&self) -> bool {
@@ -72,10 +77,10 @@ pub(crate) struct Head {
     pub(crate) metadata: Meta,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Status {
-    pub(crate) validation_error: String,
+    pub(crate) validation_error: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

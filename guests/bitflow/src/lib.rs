@@ -12,6 +12,7 @@ mod config;
 mod controllers;
 mod ingest;
 mod layout;
+mod leftovers;
 mod names;
 mod nodes;
 mod outputs;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tenon_sdk::{Query, prelude::*};
 
 use crate::{
-    api::{Meta, SOURCE, STEP, Source, StepObject, StepSpec, label},
+    api::{Head, Meta, SOURCE, STEP, Source, StepObject, StepSpec, label},
     ingest::{self, Rule},
     names::{digest, is_label_value},
     scope::Scope,
@@ -63,6 +63,13 @@ impl Step {
         let Some(name) = child.label(label::STEP).filter(|name| !name.is_empty()) else { return Ok(None) };
         let step = scope.query(STEP).fields(&["/metadata/deletionTimestamp", "/spec"]).get(name)?;
         Ok(step.and_then(Self::active))
+    }
+
+    /// Whether the step that a pod or an output is labelled for is being deleted, or has been.
+    pub(crate) fn has_left(scope: &Scope, child: &Meta) -> Result<bool> {
+        let Some(name) = child.label(label::STEP).filter(|name| !name.is_empty()) else { return Ok(false) };
+        let step = scope.query(STEP.cast::<Head>()).fields(&["/metadata/deletionTimestamp"]).get(name)?;
+        Ok(step.is_none_or(|step| step.metadata.is_terminating()))
     }
 
     pub(crate) fn name(&self) -> &str {

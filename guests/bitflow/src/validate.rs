@@ -1,6 +1,6 @@
 //! What is wrong with a step or a source.
 
-use tenon_sdk::prelude::*;
+use tenon_sdk::{Step, prelude::*};
 
 use crate::{
     api::{Output, Source, Status},
@@ -20,10 +20,13 @@ impl Problems {
         self.0.is_empty()
     }
 
-    /// Puts them in the reconciled object's status. A valid object with no status is left without one.
-    pub(crate) fn report(&self, pass: &Pass, stored: &Status) -> Result<()> {
-        if self.0 != stored.validation_error {
-            pass.set_status(&json!({"validationError": self.0}))?;
+    /// Puts them in the reconciled object's status, or the cause if one of `writes` is refused. A valid object with
+    /// no status is left without one.
+    pub(crate) fn report(&self, pass: &Pass, stored: &Status, writes: &[Step]) -> Result<()> {
+        let is_needed = !self.is_empty() || stored.validation_error.is_some();
+        let validation_error = is_needed.then(|| self.0.clone());
+        if validation_error != stored.validation_error || !writes.is_empty() {
+            pass.set_status(&Status { validation_error })?.after_all(writes).error_at("/validationError");
         }
         Ok(())
     }

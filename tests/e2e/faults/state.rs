@@ -124,6 +124,10 @@ fn essence(key: &str, mut object: Value) -> Value {
             *digest = "<digest>".into();
         }
     }
+    // A step that has recovered from a refusal has an empty error where others have no status.
+    if key.starts_with("bitflow-steps/") && object["status"].is_null() {
+        object["status"] = json!({"validationError": ""});
+    }
     let Some(status) = object.get_mut("status") else { return object };
     match key.split('/').next() {
         // The rest of these is Kubernetes' own work.

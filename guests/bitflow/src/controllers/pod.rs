@@ -4,7 +4,7 @@ use tenon_sdk::prelude::*;
 
 use crate::{
     api::{POD, SOURCE, label},
-    outputs,
+    leftovers, outputs,
     pods::Pod,
     scope::Scope,
     step::Step,
@@ -16,7 +16,9 @@ pub(crate) fn reconcile(pass: &Pass, pod: Pod) -> Result<()> {
         return Ok(());
     }
     let Some(step) = Step::of(scope, &pod)? else {
-        pass.delete(POD, &pod.name);
+        if !(leftovers::spares_pod(&pod) && Step::has_left(scope, &pod)?) {
+            pass.delete(POD, &pod.name);
+        }
         return Ok(());
     };
     if status.ip.is_empty() || step.spec.outputs.is_empty() {

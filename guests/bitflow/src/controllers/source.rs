@@ -4,7 +4,7 @@ use tenon_sdk::prelude::*;
 
 use crate::{
     api::{Meta, POD, SOURCE, Source, annotation, label},
-    outputs,
+    leftovers, outputs,
     pods::Pod,
     restarts,
     scope::Scope,
@@ -18,12 +18,14 @@ pub(crate) fn reconcile(pass: &Pass, source: Source) -> Result<()> {
         pass.delete(SOURCE, pass.name());
         return Ok(());
     }
-    validate::source(&source).report(pass, &source.status)
+    validate::source(&source).report(pass, &source.status, &[])
 }
 
 /// An output outlasts its pod's absence and restarts, so that the pipeline below it stays up.
 fn stays(scope: &Scope, output: &Meta) -> Result<bool> {
-    let Some(step) = Step::of(scope, output)? else { return Ok(false) };
+    let Some(step) = Step::of(scope, output)? else {
+        return Ok(Step::has_left(scope, output)? && leftovers::spares_output(scope, output)?);
+    };
     let Some(name) = output.label(label::POD).filter(|name| !name.is_empty()) else { return Ok(true) };
     if !outputs::offers(&step, name).sources.contains_key(&output.name) {
         return Ok(false);

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenon_sdk::prelude::*;
+use tenon_sdk::{Step as Write, prelude::*};
 
 use crate::{
     api::{POD, SOURCE, StepObject, label},
     config::Config,
     layout::{Layout, Placement},
+    leftovers,
     names::is_label_value,
     nodes::Nodes,
     outputs,
@@ -32,22 +33,23 @@ pub(crate) fn reconcile(pass: &Pass, object: StepObject) -> Result<()> {
     let (mut restarts, is_terminating) = (restarts::of(&object.metadata), object.metadata.is_terminating());
     let recorded = restarts.len();
     let step = Step::new(object.metadata, object.spec);
-    step.as_ref().err().unwrap_or(&Problems::default()).report(pass, &object.status)?;
-    match step {
-        Ok(step) if !is_terminating => converge(scope, &step, &mut restarts)?,
+    let mut creates = Vec::new();
+    match &step {
+        Ok(step) if !is_terminating => creates = converge(scope, step, &mut restarts)?,
         _ => {
             restarts.clear();
-            delete_everything(scope)?;
+            if is_terminating { leftovers::delete(scope) } else { delete_everything(scope) }?;
         }
     }
+    // Before the status, as it would otherwise wait for the same pods.
     if restarts.len() != recorded {
         restarts::store(pass, pass.name(), &restarts, None)?;
     }
-    Ok(())
+    step.as_ref().err().unwrap_or(&Problems::default()).report(pass, &object.status, &creates)
 }
 
 pub(crate) fn deleted(pass: &Pass) -> Result<()> {
-    delete_everything(&Scope::of(pass)?)
+    leftovers::delete(&Scope::of(pass)?)
 }
 
 fn delete_everything(scope: &Scope) -> Result<()> {
@@ -59,14 +61,14 @@ fn delete_everything(scope: &Scope) -> Result<()> {
     Ok(())
 }
 
-/// Plans the step's pods, and drops the restarts that are over.
-fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<()> {
+/// Plans the step's pods, and drops the restarts that are over. Returns the creates.
+fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<Vec<Write>> {
     let Wishes { pods: wanted, skipped } = step.wishes(scope)?;
     warn(scope.pass, "PodSkipped", skipped);
     warn(scope.pass, "OutputSkipped", wanted.iter().flat_map(|pod| outputs::offers(step, &pod.name).skipped));
     if !is_label_value(step.name()) || (wanted.is_empty() && step.kind.ends_without_inputs()) {
         restarts.clear();
-        return delete_everything(scope);
+        return delete_everything(scope).map(|()| Vec::new());
     }
 
     let own = scope.managed(POD).label(label::STEP, step.name()).fields(Pod::IDENTITY).list()?;
@@ -109,7 +111,7 @@ fn stop_for_restart(scope: &Scope, pods: &[&String]) -> Result<()> {
     Ok(())
 }
 
-fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
+fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<Vec<Write>> {
     let (pass, mut free, mut taken) = (scope.pass, Vec::new(), Vec::new());
     for pod in missing {
         match scope.query(POD).fields(Pod::IDENTITY).get(&pod.name)? {
@@ -123,14 +125,14 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
     }
     warn(pass, "NameTaken", taken);
     if free.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
 
     let config = Config::read(scope)?;
     let nodes = Nodes::read(pass, &config)?;
     let layout = Layout::survey(scope, &config, &nodes)?;
     let (builder, mut waiting) = (Builder::new(step, &scope.settings, &layout.occupancy), Vec::new());
-    let mut bytes = 0;
+    let (mut creates, mut bytes) = (Vec::new(), 0);
     for pod in free {
         let node = match layout.placements.get(&pod.name) {
             Some(Placement::On(node)) => nodes.get(node),
@@ -143,14 +145,14 @@ fn create(scope: &Scope, step: &Step, missing: &[&Wanted]) -> Result<()> {
             None => continue,
         };
         let built = serde_json::value::to_raw_value(&builder.build(pod, node))?;
-        pass.create(POD, &built)?;
+        creates.push(pass.create(POD, &built)?);
         bytes += built.get().len();
         if bytes > BATCH_BYTES {
             break;
         }
     }
     warn(pass, "NoNode", waiting);
-    Ok(())
+    Ok(creates)
 }
 
 /// One Event for any number of causes.

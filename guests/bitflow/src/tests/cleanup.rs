@@ -3,12 +3,13 @@ use super::*;
 #[test]
 fn one_plan_deletes_all_that_a_deleted_step_had() {
     let mut test = Test::running(5);
-    // Without owners, as upstream leaves pods, the garbage collector does none of it.
+    // Without owners or annotations, as upstream leaves them, the garbage collector does none of it.
     for kind in ["Pod", SOURCE] {
         for name in test.names(kind) {
-            test.edit(kind, &name, json!({"metadata": {"ownerReferences": null}}));
+            test.edit(kind, &name, json!({"metadata": {"annotations": null, "ownerReferences": null}}));
         }
     }
+    test.clear_history();
     test.remove(STEP, "clean");
     let plans: Vec<_> =
         test.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect();
@@ -23,6 +24,44 @@ fn a_step_deleted_in_the_foreground_creates_nothing_more() {
     test.settle();
     assert!(test.writes().iter().all(|write| write.verb == "delete"));
     assert_eq!((test.list(STEP).len(), test.list("Pod").len()), (0, 0));
+}
+
+#[test]
+fn orphaned_pods_and_outputs_stay_whichever_watch_lags() {
+    for lagging in ["nothing", "Pod", SOURCE, STEP] {
+        let mut test = Test::running(2);
+        test.set_lagging(lagging, true);
+        delete_orphaning(&mut test, STEP, "default/clean");
+        test.set_lagging(lagging, false);
+        test.settle();
+        test.restart();
+        test.advance(Duration::from_secs(600));
+        assert_eq!(test.written(), [""; 0], "{lagging}");
+        assert_eq!([STEP, "Pod", SOURCE].map(|kind| test.list(kind).len()), [0, 2, 4]);
+    }
+}
+
+#[test]
+fn an_orphaned_output_goes_with_its_pod_and_a_new_step_takes_up_the_rest() {
+    let mut test = Test::running(2);
+    let uid = test.uid("Pod", PODS[1]);
+    delete_orphaning(&mut test, STEP, "default/clean");
+    test.remove("Pod", PODS[0]);
+    assert_eq!(test.written(), [format!("delete BitflowSource default/{OUTPUT}")]);
+    test.clean(json!({}));
+    test.settle();
+    assert_eq!((test.list("Pod").len(), test.uid("Pod", PODS[1])), (2, uid));
+}
+
+#[test]
+fn a_kept_pod_outlives_its_step() {
+    let mut test = Test::running(2);
+    test.edit("Pod", PODS[0], json!({"metadata": {"annotations": {"tenon.dev/keep": "true"}}}));
+    test.remove(STEP, "clean");
+    assert_eq!(
+        (test.names("Pod"), test.names(SOURCE)),
+        (vec![PODS[0].into()], vec!["s1".into(), "s2".into()])
+    );
 }
 
 #[test]

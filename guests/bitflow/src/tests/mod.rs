@@ -17,7 +17,7 @@ use std::{
 
 use tenon_sdk::{
     prelude::*,
-    testing::{Fault, Harness, harness_with, http},
+    testing::{Fault, Harness, delete_orphaning, harness_with, http},
 };
 
 /// The pods of the step `clean` for the sources `s1` to `s5`.

@@ -158,7 +158,8 @@ fn a_failed_create_is_retried_and_holds_up_no_other() {
     test.sources(1..=3);
     test.advance(Duration::from_secs(5));
     assert_eq!(test.cpus(), ["50m"; 3]);
-    assert!(test.writes().iter().all(|write| write.verb == "create"));
+    assert!(test.writes().iter().all(|write| write.verb == "create" || write.verb == "status"));
+    assert_eq!(test.error(STEP, "clean"), "");
 }
 
 #[test]

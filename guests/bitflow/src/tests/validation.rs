@@ -106,3 +106,18 @@ fn urls_are_read_leniently() {
         assert!(Url::parse(url).is_err(), "{url}");
     }
 }
+
+#[test]
+fn a_refused_pod_is_in_the_steps_status_until_it_is_made() {
+    let mut test = Test::running(1);
+    test.fail(Fault::on("create", "Pod").code(403).times(15));
+    test.sources([2]);
+    test.advance(Duration::from_secs(10));
+    let error = test.error(STEP, "clean");
+    assert!(error.starts_with(&format!("create Pod default/{}: ", PODS[1])), "{error}");
+    assert_eq!(test.writes().iter().filter(|write| write.verb == "status").count(), 1);
+    assert_eq!(test.names("Pod"), [PODS[0]]);
+
+    test.advance(Duration::from_secs(600));
+    assert_eq!((&*test.error(STEP, "clean"), test.list("Pod").len()), ("", 2));
+}

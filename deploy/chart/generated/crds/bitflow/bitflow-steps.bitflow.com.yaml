@@ -90,7 +90,7 @@ spec:
           status:
             properties:
               validationError:
-                description: Why it has no pods. Empty if all is well.
+                description: Why it is invalid or why a pod was refused. Empty if all is well.
                 type: string
             required:
             - validationError

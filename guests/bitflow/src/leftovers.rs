@@ -1,0 +1,52 @@
+//! What a deleted step leaves. The policy's own pods and outputs are the garbage collector's to remove or to
+//! orphan, so only those of Bitflow's controller are deleted here.
+//!
+//! A missing owner reference does not tell the two apart, since orphaning removes it.
+
+use tenon_sdk::prelude::*;
+
+use crate::{
+    api::{Head, Meta, POD, SOURCE, annotation, label},
+    names::is_label_value,
+    scope::Scope,
+};
+
+const POD_FIELDS: &[&str] = &["/metadata/annotations/bitflow.com~1template-hash"];
+const OUTPUT_FIELDS: &[&str] = &["/metadata/labels", "/metadata/ownerReferences"];
+
+/// Whether the policy made this pod, and so gave it an owner.
+pub(crate) fn spares_pod(pod: &Meta) -> bool {
+    pod.annotation(annotation::TEMPLATE_HASH).is_some()
+}
+
+/// An output without an owner lasts as long as its pod.
+pub(crate) fn spares_output(scope: &Scope, output: &Meta) -> Result<bool> {
+    let Some(name) = output.label(label::POD).filter(|name| !name.is_empty() && !output.has_owner()) else {
+        return Ok(output.has_owner());
+    };
+    let pod = scope.managed(POD.cast::<Head>()).fields(POD_FIELDS).get(name)?;
+    Ok(pod.is_some_and(|pod| spares_pod(&pod.metadata)))
+}
+
+/// Deletes what is labelled for the reconciled step, and not spared.
+pub(crate) fn delete(scope: &Scope) -> Result<()> {
+    let (pass, step) = (scope.pass, scope.pass.name());
+    if !is_label_value(step) {
+        return Ok(());
+    }
+    let list = |kind: Kind<Head>, fields| scope.managed(kind).label(label::STEP, step).fields(fields).list();
+    let mut spared = std::collections::BTreeSet::new();
+    for Head { metadata: pod } in list(POD.cast(), POD_FIELDS)? {
+        if spares_pod(&pod) {
+            spared.insert(pod.name);
+        } else {
+            pass.delete(POD, &pod.name);
+        }
+    }
+    for Head { metadata: output } in list(SOURCE.cast(), OUTPUT_FIELDS)? {
+        if !output.has_owner() && !output.label(label::POD).is_some_and(|pod| spared.contains(pod)) {
+            pass.delete(SOURCE, &output.name);
+        }
+    }
+    Ok(())
+}
