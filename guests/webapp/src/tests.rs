@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tenon_sdk::{
     prelude::*,
-    testing::{Fault, Harness, Report, harness, harness_with},
+    testing::{Fault, Harness, Report, delete_orphaning, harness, harness_with},
 };
 
 use super::policy;
@@ -234,6 +234,50 @@ fn a_failed_config_write_holds_back_the_deployment_and_sends_no_event() {
 }
 
 #[test]
+fn an_app_whose_name_is_taken_says_so_once_and_recovers() {
+    let mut test = start("owner-reference");
+    test.put_yaml("{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: blog}}");
+    test.settle();
+    assert_eq!(state(&test), "False/False WriteFailed");
+    let message = blog(&test)["status"]["conditions"][1]["message"].take();
+    assert!(message.as_str().unwrap().starts_with("apply Deployment shop/blog: "), "{message}");
+
+    test.clear_history();
+    test.advance(Duration::from_secs(600));
+    assert_eq!(test.writes(), []);
+    test.delete("Deployment", BLOG);
+    test.settle();
+    assert_eq!(state(&test), "False/True RollingOut");
+    roll_out(&mut test);
+    assert_eq!(state(&test), "True/False Available");
+}
+
+#[test]
+fn a_refused_change_ends_readiness_for_the_new_generation() {
+    let mut test = settled("finalizer");
+    test.fail(Fault::on("apply", "Deployment").code(422).times(usize::MAX));
+    edit(&mut test, json!({"image": "blog:2"}));
+    test.advance(Duration::from_secs(60));
+    let status = blog(&test)["status"].take();
+    assert_eq!(state(&test), "False/False WriteFailed");
+    assert_eq!([&status["observedGeneration"], &status["conditions"][1]["observedGeneration"]], [2, 2]);
+    assert_eq!(test.writes().iter().filter(|write| write.verb == "status").count(), 1);
+}
+
+#[test]
+fn a_refused_finalizer_or_delete_shows_in_the_status() {
+    let mut test = start("finalizer");
+    test.fail(Fault::on("patch", "WebApp").code(403).times(usize::MAX));
+    test.settle();
+    assert_eq!(blog(&test)["status"]["conditions"][0]["reason"], "WriteFailed");
+
+    let mut test = settled("finalizer");
+    test.fail(Fault::on("delete", "Service").code(403).times(usize::MAX));
+    delete(&mut test);
+    assert_eq!((&*state(&test), remaining(&test).len()), ("False/False WriteFailed", 4));
+}
+
+#[test]
 fn suspension_stops_repair_and_cleanup_until_it_is_lifted() {
     let mut test = settled("finalizer");
     edit(&mut test, json!({"suspend": true}));
@@ -258,18 +302,47 @@ fn someone_elses_service_is_neither_taken_nor_deleted() {
     let theirs = test.get("Service", BLOG);
     test.settle();
     roll_out(&mut test);
-    assert_eq!((&*state(&test), blog(&test)["status"].get("endpoint")), ("False/True RollingOut", None));
+    assert_eq!((&*state(&test), blog(&test)["status"].get("endpoint")), ("False/False WriteFailed", None));
+    assert_eq!(blog(&test)["status"]["readyReplicas"], 1);
     delete(&mut test);
     assert_eq!((remaining(&test), test.get("Service", BLOG)), (vec!["Service"], theirs));
 }
 
 #[test]
-fn cleanup_waits_while_the_collector_orphans_the_children() {
+fn orphaned_children_stay_even_if_their_watches_lag() {
+    const CHILDREN: [&str; 3] = ["ConfigMap", "Deployment", "Service"];
+    for (strategy, lags) in
+        [("finalizer", false), ("finalizer", true), ("owner-reference", false), ("owner-reference", true)]
+    {
+        let mut test = settled(strategy);
+        CHILDREN.iter().for_each(|kind| test.set_lagging(kind, lags));
+        delete_orphaning(&mut test, "WebApp", BLOG);
+        CHILDREN.iter().for_each(|kind| test.set_lagging(kind, false));
+        test.advance(Duration::from_secs(60));
+        assert_eq!(remaining(&test), CHILDREN, "{strategy} {lags}");
+        assert!(test.objects().iter().all(|child| child["metadata"]["ownerReferences"].is_null()));
+    }
+}
+
+#[test]
+fn cleanup_in_the_foreground_ends_and_makes_nothing_again() {
     let mut test = settled("finalizer");
-    test.patch("WebApp", BLOG, json!({"metadata": {"finalizers": [OURS, "orphan"]}}));
-    delete(&mut test);
-    assert!(test.writes().iter().all(|write| write.verb != "delete"));
-    assert!(remaining(&test).ends_with(&["ConfigMap", "Deployment", "Service"]));
+    test.delete_in_foreground("WebApp", BLOG);
+    test.settle();
+    assert!(remaining(&test).is_empty());
+    assert!(test.writes().iter().all(|write| write.verb != "apply"), "{:?}", test.writes());
+}
+
+#[test]
+fn a_kept_child_outlives_the_app_and_holds_up_nothing() {
+    for strategy in ["finalizer", "owner-reference"] {
+        let mut test = settled(strategy);
+        test.patch("Deployment", BLOG, json!({"metadata": {"annotations": {"tenon.dev/keep": "true"}}}));
+        test.settle();
+        assert_eq!(state(&test), "True/False Available");
+        delete(&mut test);
+        assert_eq!(remaining(&test), ["Deployment"], "{strategy}");
+    }
 }
 
 #[test]

@@ -163,3 +163,23 @@ fn a_node_ends_while_its_kind_is_unavailable_and_cleans_up_afterwards() {
         assert_eq!([test.times("create", POD_CHAOS), test.times("delete", POD_CHAOS)], [[0], [90]]);
     }
 }
+
+#[test]
+fn the_status_claims_no_fault_while_its_create_is_refused_and_no_recovery_while_its_delete_is() {
+    let mut test = both();
+    test.fail(Fault::on("create", POD_CHAOS).code(403).times(usize::MAX));
+    let mut test = start(test, workflow(&minute()));
+    test.clear_history();
+    test.until(30);
+    let node = test.only(NODE);
+    assert_eq!(
+        (&*condition(&node, "ChaosInjected"), node["status"].get("chaosResource")),
+        ("False/ChaosCRNotExists", None)
+    );
+    assert!(test.writes().iter().all(|write| write.verb == "create"));
+
+    let mut test = run(&minute());
+    test.fail(Fault::on("delete", POD_CHAOS).code(403).times(usize::MAX));
+    test.until(90);
+    assert_eq!(condition(&test.only(NODE), "ChaosInjected"), "True/ChaosCRCreated");
+}

@@ -140,3 +140,13 @@ fn conditions_of_other_types_are_kept() {
     assert_eq!(conditions(&test), ["True", "False"]);
     assert_eq!(test.status()["conditions"][0], foreign);
 }
+
+#[test]
+fn a_workflow_whose_entry_is_refused_is_not_scheduled() {
+    let mut test = entry_only();
+    test.fail(Fault::on("create", NODE).code(403).times(usize::MAX));
+    let mut test = start(test, simple());
+    test.until(60);
+    assert_eq!(conditions(&test), ["False", "False"]);
+    assert_eq!((test.status().get("entryNode"), test.times("status", "Workflow")), (None, vec![0]));
+}

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use tenon_sdk::{
     prelude::*,
-    testing::{Fault, Harness, harness, harness_with, parse_yaml},
+    testing::{Fault, Harness, delete_orphaning, harness, harness_with, parse_yaml},
 };
 
 const API: &str = "chaos-mesh.org/v1alpha1";

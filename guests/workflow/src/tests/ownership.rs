@@ -85,3 +85,26 @@ fn deleting_a_workflow_in_the_foreground_creates_nothing_and_leaves_nothing() {
     assert!(test.writes().iter().all(|write| write.verb != "create"));
     assert_eq!(["Workflow", NODE, "StressChaos"].map(|kind| test.list(kind).len()), [0; 3]);
 }
+
+#[test]
+fn an_orphaned_tree_stays_starts_no_more_steps_and_still_ends_its_fault() {
+    let first = within("60s", pod_chaos("p", "pod-failure"));
+    let mut test = run(&[group("main", "Serial", &["p", "s"]), first, suspend("s", "10s")]);
+    test.clear_history();
+    delete_orphaning(&mut test, "Workflow", WF);
+    test.until(59);
+    assert_eq!(["Workflow", NODE, "PodChaos"].map(|kind| test.list(kind).len()), [0, 2, 1]);
+    test.until(300);
+    assert_eq!((test.list(NODE).len(), test.times("delete", "PodChaos")), (2, vec![60]));
+    assert!(test.writes().iter().all(|write| write.verb != "create"));
+}
+
+#[test]
+fn a_kept_fault_outlasts_its_deadline_and_holds_nothing_up() {
+    let mut test = run(&[within("60s", pod_chaos("p", "pod-failure"))]);
+    let mark = json!({"metadata": {"annotations": {"tenon.dev/keep": "true"}}});
+    test.patch("PodChaos", &key(&test.only("PodChaos")), mark);
+    test.until(90);
+    assert_eq!((&test.status()["endTime"], test.events("ChaosCRDeleted").len()), (&json!(at(60)), 0));
+    assert_eq!(condition(&test.only(NODE), "ChaosInjected"), "True/ChaosCRCreated");
+}
