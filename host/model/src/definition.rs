@@ -30,6 +30,9 @@ pub struct Schema {
     is_open: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     default: Option<Value>,
+    /// Whether it is one of the members that tell a list's items apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_key: bool,
 }
 
 const TYPE_AND_METADATA: [&str; 3] = ["apiVersion", "kind", "metadata"];
@@ -57,7 +60,12 @@ impl Schema {
                 .get("default")
                 .filter(|_| !openapi["type"].is_null() || openapi["allOf"].is_null())
                 .cloned(),
+            is_key: false,
         };
+        for name in openapi["x-kubernetes-list-map-keys"].as_array().into_iter().flatten() {
+            let key = schema.each.as_mut().and_then(|item| item.members.get_mut(name.as_str()?));
+            key.into_iter().for_each(|key| key.is_key = true);
+        }
         if let (true, Some(items)) = (schema.is_open && openapi["type"] == "array", &mut schema.each) {
             items.is_open = true;
         }
@@ -104,16 +112,30 @@ impl Schema {
 
     /// Adds the defaults of the fields that are missing.
     pub(crate) fn fill(&self, value: &mut Value) {
+        self.fill_where(value, |_| true);
+    }
+
+    /// Adds only those of the keys of list items.
+    pub(crate) fn fill_keys(&self, value: &mut Value) {
+        self.fill_where(value, |member| member.is_key);
+    }
+
+    fn fill_where(&self, value: &mut Value, is_wanted: fn(&Self) -> bool) {
         match (value, &self.each) {
-            (Value::Array(items), Some(each)) => items.iter_mut().for_each(|item| each.fill(item)),
+            (Value::Array(items), Some(each)) => {
+                items.iter_mut().for_each(|item| each.fill_where(item, is_wanted))
+            }
             (Value::Object(members), each) => {
-                for (name, schema) in &self.members {
+                for (name, schema) in self.members.iter().filter(|(_, member)| is_wanted(member)) {
                     if let Some(default) = &schema.default {
                         members.entry(name).or_insert_with(|| default.clone());
                     }
                 }
                 for (name, member) in members {
-                    self.members.get(name).or(each.as_deref()).inspect(|schema| schema.fill(member));
+                    self.members
+                        .get(name)
+                        .or(each.as_deref())
+                        .inspect(|schema| schema.fill_where(member, is_wanted));
                 }
             }
             _ => {}

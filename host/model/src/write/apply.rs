@@ -32,10 +32,13 @@ pub(super) struct Applier<'a, A> {
 
 impl<A: Api> Applier<'_, A> {
     pub(super) async fn send(mut self) -> Result<Reply, ApiError> {
-        let live = self.live.as_ref().filter(|_| !A::IS_REHEARSAL).map(|live| live.value());
-        if let Some(live) = live.filter(|live| footprint::may_remove(live, &self.body))
-            && let Some(ownership) = self.api.ownership(self.target).await?
+        if self
+            .live
+            .as_ref()
+            .is_some_and(|it| !A::IS_REHEARSAL && footprint::may_remove(&it.value(), &self.body))
+            && let Some((current, ownership)) = self.inspect().await?
         {
+            let live = current.value();
             let wanted = merged(&live, &self.body, Some(&ownership));
             if wanted != overlay(&live, &self.body, Some(&ownership)) {
                 self.reshape(&live, &ownership, vec![wanted]).await?;
@@ -45,8 +48,7 @@ impl<A: Api> Applier<'_, A> {
             Err(error) if error.code == 422 && !error.causes.is_empty() => error,
             other => return other,
         };
-        let Some(current) = self.live.clone() else { return Err(error) };
-        let Ok(Some(ownership)) = self.api.ownership(self.target).await else { return Err(error) };
+        let Ok(Some((current, ownership))) = self.inspect().await else { return Err(error) };
         let live = current.value();
         let wanted = merged(&live, &self.body, Some(&ownership));
         let remedies = self.parts(&wanted, &live, &ownership).remedies(&error.causes);
@@ -65,6 +67,34 @@ impl<A: Api> Applier<'_, A> {
                 .await;
         }
         Err(error)
+    }
+
+    /// The existing object, and who claims its fields.
+    async fn inspect(&mut self) -> Result<Option<(Arc<Object>, Ownership)>, ApiError> {
+        let Some(live) = self.live.clone() else { return Ok(None) };
+        let mut ownership = self.api.ownership(self.target).await?;
+        // Only claims say how lists are keyed. The server keeps none for an object that has lost them, until an
+        // apply. One that names no field has it give them all to a manager of its own.
+        if ownership.as_ref().is_some_and(|it| it.root().is_empty()) {
+            let metadata =
+                ["name", "namespace", "uid", "resourceVersion"].map(|it| (it, &self.body["metadata"][it]));
+            let mut nothing = json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"]});
+            metadata
+                .into_iter()
+                .for_each(|(name, value)| json::merge(&mut nothing, &json!({"metadata": {name: value}})));
+            let reply = self.api.write(self.target, Some(&live), &Request::Apply(nothing)).await?;
+            self.go_on_from(reply);
+            ownership = self.api.ownership(self.target).await?;
+        }
+        Ok(self.live.clone().zip(ownership))
+    }
+
+    /// If the object went with its last finalizer instead, the apply's guard will say so.
+    fn go_on_from(&mut self, reply: Reply) {
+        if let Reply::Object { object, .. } = reply {
+            self.body["metadata"]["resourceVersion"] = object.version().to_string().into();
+            self.live = Some(object);
+        }
     }
 
     /// Sends the apply itself, without the fields that the API server turns out not to know.
@@ -109,13 +139,10 @@ impl<A: Api> Applier<'_, A> {
             );
             let patch = json::difference(live, &form).unwrap_or_else(|| json!({}));
             match self.api.write(self.target, Some(&current), &guarded(patch, None, &current)).await {
-                Ok(Reply::Object { object, .. }) => {
-                    self.body["metadata"]["resourceVersion"] = object.version().to_string().into();
-                    self.live = Some(object);
+                Ok(reply) => {
+                    self.go_on_from(reply);
                     return Ok(());
                 }
-                // It went with its last finalizer, and the apply's guard will say so.
-                Ok(Reply::Gone | Reply::Accepted) => return Ok(()),
                 Err(error) if error.code == 422 => {
                     if error.causes != earlier_causes {
                         let remedies = self.parts(&form, live, ownership).remedies(&error.causes);

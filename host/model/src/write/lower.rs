@@ -31,7 +31,7 @@ pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowe
             return reapply(step, object, (*adopt, *owned), live, parent);
         }
         (Change::Apply { object, .. }, None) => {
-            let mut body = apply_body(object.clone(), false);
+            let mut body = apply_body(step, object.clone(), false);
             body["metadata"]["resourceVersion"] = Request::CREATE_ONLY.into();
             Some(Request::Apply(body))
         }
@@ -39,7 +39,7 @@ pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowe
             let mut body = object.clone();
             marks::remove(&mut body, &marks::BOOKKEEPING);
             if *may_be_applied {
-                footprint::record(&mut body, marks::CREATED);
+                record_footprint(step, &mut body, marks::CREATED);
             }
             if keep::is_asked_by(&body) {
                 keep::detach(&mut body);
@@ -126,15 +126,21 @@ fn reapply(
     if keeps_controller && applied::is_applied(desired, live, definition) {
         return Lowered::Nothing(BTreeSet::new());
     }
-    let mut body = apply_body(applied::writable(desired, definition), live.is_kept());
+    let mut body = apply_body(step, applied::writable(desired, definition), live.is_kept());
     // The version alone would not do: applied to a deleted object, it brings the object back.
     body["metadata"]["uid"] = live.uid().into();
     body["metadata"]["resourceVersion"] = live.version().to_string().into();
     Lowered::Send(Request::Apply(body))
 }
 
-fn apply_body(mut body: Value, is_kept: bool) -> Value {
-    footprint::record(&mut body, marks::FIELDS);
+/// A key that is left to its default would not tell its item from others that share the remaining keys.
+fn record_footprint(step: &Step, body: &mut Value, mark: &str) {
+    step.schema().inspect(|schema| schema.fill_keys(body));
+    footprint::record(body, mark);
+}
+
+fn apply_body(step: &Step, mut body: Value, is_kept: bool) -> Value {
+    record_footprint(step, &mut body, marks::FIELDS);
     if is_kept || keep::is_asked_by(&body) {
         keep::detach(&mut body);
     }
