@@ -17,11 +17,13 @@ pub(crate) const NORMALIZED: &str = "tenon.dev/normalized";
 pub(crate) const FIELDS: &str = "tenon.dev/fields";
 /// The paths that the object was created with.
 pub(crate) const CREATED: &str = "tenon.dev/created";
+/// The field managers that had applied the object before a policy took it over, separated by commas.
+pub(crate) const PREDECESSORS: &str = "tenon.dev/predecessors";
 /// The controller reference that the object would have if it were not kept.
 pub(crate) const OWNER: &str = "tenon.dev/owner";
 
 /// The annotations that the host writes.
-pub const BOOKKEEPING: [&str; 5] = [APPLIED, NORMALIZED, FIELDS, CREATED, OWNER];
+pub const BOOKKEEPING: [&str; 6] = [APPLIED, NORMALIZED, FIELDS, CREATED, PREDECESSORS, OWNER];
 
 pub(crate) fn get<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][name].as_str()

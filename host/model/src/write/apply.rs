@@ -39,6 +39,9 @@ impl<A: Api> Applier<'_, A> {
             && let Some((current, ownership)) = self.inspect().await?
         {
             let live = current.value();
+            if let (None, Some(appliers)) = (applied::policy(&live), ownership.appliers()) {
+                marks::set(&mut self.body, marks::PREDECESSORS, appliers);
+            }
             let wanted = merged(&live, &self.body, Some(&ownership));
             if wanted != overlay(&live, &self.body, Some(&ownership)) {
                 self.reshape(&live, &ownership, vec![wanted]).await?;
@@ -75,7 +78,7 @@ impl<A: Api> Applier<'_, A> {
         let mut ownership = self.api.ownership(self.target).await?;
         // Only claims say how lists are keyed. The server keeps none for an object that has lost them, until an
         // apply. One that names no field has it give them all to a manager of its own.
-        if ownership.as_ref().is_some_and(|it| it.root().is_empty()) {
+        if ownership.as_ref().is_some_and(|it| it.is_empty()) {
             let metadata =
                 ["name", "namespace", "uid", "resourceVersion"].map(|it| (it, &self.body["metadata"][it]));
             let mut nothing = json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"]});
@@ -116,7 +119,7 @@ impl<A: Api> Applier<'_, A> {
     }
 
     fn parts<'a>(&'a self, merged: &'a Value, live: &'a Value, ownership: &'a Ownership) -> Parts<'a> {
-        Parts { merged, live, applied: &self.body, claims: ownership.root() }
+        Parts { merged, live, applied: &self.body, claims: ownership.on(live) }
     }
 
     /// Patches the object to the first of `forms` that is valid once its collisions are removed.

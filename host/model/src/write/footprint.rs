@@ -114,6 +114,9 @@ pub(super) fn sweep(merged: &mut Value, live: &Value, body: &Value, claims: &Cla
 
 /// `wanted` is null where the whole value is no longer applied. Returns whether nothing of it should stay.
 fn remove_applied(value: &mut Value, earlier: &Value, wanted: &Value, claims: &Claims<'_>) -> bool {
+    if claims.is_atomic() && claims.is_shared() {
+        return false;
+    }
     let is_left_empty = match (value, earlier) {
         (Value::Object(members), Value::Object(earlier)) => {
             members.retain(|name, member| {
@@ -125,13 +128,14 @@ fn remove_applied(value: &mut Value, earlier: &Value, wanted: &Value, claims: &C
         }
         (Value::Array(items), Value::Array(earlier)) => {
             let visit = |item: &mut Value, earlier: &Value, wanted: Option<&Value>, claims: &Claims<'_>| {
-                wanted.is_none_or(|wanted| remove_applied(item, earlier, wanted, claims))
+                remove_applied(item, earlier, wanted.unwrap_or(&Value::Null), claims);
+                wanted.is_none() && !claims.is_shared()
             };
             remove_items(items, earlier, wanted, claims, visit) || items.is_empty()
         }
-        _ => !claims.has(Writer::Subresource),
+        _ => true,
     };
-    is_left_empty && wanted.is_null()
+    is_left_empty && wanted.is_null() && !claims.is_shared()
 }
 
 /// Removes the created keys of each plain map, and the created items of each list, that the apply names.

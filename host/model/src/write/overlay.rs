@@ -38,13 +38,13 @@ enum Origin<'a> {
 /// `live` as the host leaves it after an apply of `body`: without what the policy has dropped, too.
 pub(crate) fn merged(live: &Value, body: &Value, ownership: Option<&Ownership>) -> Value {
     let mut merged = overlay(live, body, ownership);
-    footprint::sweep(&mut merged, live, body, &ownership.map(Ownership::root).unwrap_or_default());
+    footprint::sweep(&mut merged, live, body, &ownership.map(|it| it.on(live)).unwrap_or_default());
     merged
 }
 
 /// `live` as the API server leaves it after an apply of `desired`. Without `ownership`, only list items are taken to be dropped.
 pub(super) fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
-    let origin = ownership.map_or(Origin::Unknown, |ownership| Origin::Claimed(ownership.root()));
+    let origin = ownership.map_or(Origin::Unknown, |ownership| Origin::Claimed(ownership.on(live)));
     merge(live, desired, &origin, ["", ""])
 }
 

@@ -6,7 +6,14 @@ use crate::{json, marks};
 
 /// An object's fields, by who wrote them.
 #[derive(Clone, Debug, Default)]
-pub struct Ownership(Vec<(Writer, Value)>);
+pub struct Ownership(Vec<Entry>);
+
+#[derive(Clone, Debug)]
+struct Entry {
+    writer: Writer,
+    manager: String,
+    fields: Value,
+}
 
 /// What one entry of `managedFields` stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +24,8 @@ pub(super) enum Writer {
     FormerSelf,
     /// The request with which a policy created the object, or with which that object was restored.
     Creator,
+    /// An apply by someone else, who thereby asks for those fields to stay.
+    Sharer,
     /// A write to a subresource, such as an autoscaler's.
     Subresource,
     /// Anyone else. The manager's own patches count here, as they do on the server.
@@ -31,21 +40,44 @@ impl Ownership {
         let writer = |entry: &Value| {
             let is_hosts = entry["manager"].as_str().is_some_and(|name| name.starts_with("tenon/"));
             let metadata = &entry["fieldsV1"]["f:metadata"];
-            let has_mark = metadata["f:annotations"].get(format!("f:{}", marks::CREATED)).is_some();
+            let has = |mark: &str| metadata["f:annotations"].get(format!("f:{mark}")).is_some();
             match entry["operation"].as_str() {
                 _ if !entry["subresource"].is_null() => Writer::Subresource,
                 Some("Apply") if entry["manager"] == manager => Writer::Ours,
                 Some("Apply") if is_hosts => Writer::FormerSelf,
-                _ if has_mark => Writer::Creator,
+                _ if has(marks::CREATED) => Writer::Creator,
+                // Whoever applies the host's mark is restoring the object.
+                Some("Apply") if !has(marks::APPLIED) => Writer::Sharer,
                 _ if is_hosts && (is_alone || metadata.get("f:ownerReferences").is_some()) => Writer::Creator,
                 _ => Writer::Other,
             }
         };
-        Self(entries.iter().map(|entry| (writer(entry), entry["fieldsV1"].clone())).collect())
+        let entry = |entry: &Value| Entry {
+            writer: writer(entry),
+            manager: entry["manager"].as_str().unwrap_or_default().into(),
+            fields: entry["fieldsV1"].clone(),
+        };
+        Self(entries.iter().map(entry).collect())
     }
 
-    pub(super) fn root(&self) -> Claims<'_> {
-        Claims(self.0.iter().map(|(writer, fields)| (*writer, fields)).collect())
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The other managers that apply the object, in the form of [`marks::PREDECESSORS`].
+    pub(super) fn appliers(&self) -> Option<String> {
+        let sharers = self.0.iter().filter(|entry| entry.writer == Writer::Sharer);
+        sharers.map(|entry| entry.manager.clone()).reduce(|all, name| format!("{all},{name}"))
+    }
+
+    /// The claims on `live`. Those that a policy took it over from have no more say.
+    pub(super) fn on(&self, live: &Value) -> Claims<'_> {
+        let predecessors = marks::get(live, marks::PREDECESSORS).unwrap_or_default();
+        let writer = |entry: &Entry| match entry.writer {
+            Writer::Sharer if predecessors.split(',').any(|name| name == entry.manager) => Writer::Other,
+            writer => writer,
+        };
+        Claims(self.0.iter().map(|entry| (writer(entry), &entry.fields)).collect())
     }
 }
 
@@ -107,6 +139,11 @@ impl<'a> Claims<'a> {
 
     pub(super) fn has(&self, writer: Writer) -> bool {
         self.0.iter().any(|(claimant, _)| *claimant == writer)
+    }
+
+    /// Whether someone else still wants it, whatever the policy does.
+    pub(super) fn is_shared(&self) -> bool {
+        self.has(Writer::Sharer) || self.has(Writer::Subresource)
     }
 
     pub(super) fn is_ours(&self) -> bool {

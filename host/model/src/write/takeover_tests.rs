@@ -48,6 +48,17 @@ fn without_a_footprint_the_policys_earlier_managers_say_what_it_applied() {
 }
 
 #[test]
+fn a_key_that_someone_else_applies_stays_unless_the_object_was_taken_over_from_them() {
+    let mut live = marked(json!({"data": {"a": "1", "b": "2"}}), marks::FIELDS);
+    let ownership = managed(&[("helm", "Apply", json!({"f:data": keys(&["a", "b"])}))]);
+    let data =
+        |live: &Value| merged(live, &object(json!({"data": {"a": "1"}})), Some(&ownership))["data"].clone();
+    assert_eq!(data(&live), json!({"a": "1", "b": "2"}));
+    marks::set(&mut live, marks::PREDECESSORS, ownership.appliers().unwrap());
+    assert_eq!(data(&live), json!({"a": "1"}));
+}
+
+#[test]
 fn replicas_that_another_manager_claims_stay() {
     let live = marked(json!({"spec": {"replicas": 5, "paused": true}}), marks::FIELDS);
     let ownership = managed(&[("scaler", "Update", json!({"f:spec": keys(&["replicas", "paused"])}))]);
@@ -98,7 +109,7 @@ fn only_what_others_wrote_is_removed_for_a_collision() {
         let merged = merged(&live, &applied, Some(&ownership));
         let cause =
             Cause { reason: format!("FieldValue{reason}"), field: field.into(), message: message.into() };
-        let parts = Parts { merged: &merged, live: &live, applied: &applied, claims: ownership.root() };
+        let parts = Parts { merged: &merged, live: &live, applied: &applied, claims: ownership.on(&live) };
         parts.remedies(&[cause]).iter().map(|object| object["spec"].clone()).collect()
     };
 
