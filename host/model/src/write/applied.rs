@@ -126,6 +126,8 @@ pub(crate) fn is_in_effect(
             is_same_digest || footprint::drops(&live, &desired) == Some(false)
         }
         (_, Some(_)) => is_same_digest,
+        // Nothing ties it to the policy but its content, so there must be some.
+        (None, None) if comparison::is_zero(&content(&desired)) => false,
         (_, None) => footprint::drops(&live, &desired) != Some(true),
     };
     if !is_comparable || comparison::resembles(&content(&desired), &live) {
