@@ -228,6 +228,23 @@ impl Cluster for Connection {
         })
     }
 
+    fn try_deletion<'a>(
+        &'a self,
+        of: &'a Type,
+        key: &'a Key,
+    ) -> BoxFuture<'a, Result<Option<Arc<Object>>, ApiError>> {
+        Box::pin(async move {
+            // Orphaning takes a finalizer, and an object that lingers is in the reply.
+            let options = serde_json::json!({"dryRun": ["All"], "propagationPolicy": "Orphan"});
+            let path = format!("{}?dryRun=All", self.resource(of).await?.object(key));
+            match self.call(Method::DELETE, &path, Some(("application/json", &options))).await {
+                Ok(text) => Ok(crate::transport::object(&text, of).ok().map(Arc::new)),
+                Err(error) if error.code == 404 => Ok(None),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
     fn managed_fields<'a>(&'a self, of: &'a Type, key: &'a Key) -> BoxFuture<'a, Result<Value, ApiError>> {
         Box::pin(async move {
             let Some(text) = self.fetch(of, key).await? else { return Ok(Value::Null) };

@@ -195,6 +195,11 @@ impl Api for Writer<'_> {
         object
     }
 
+    async fn try_deletion(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
+        let it = self.doubt(target);
+        it.cluster.try_deletion(&it.of, &it.key).await
+    }
+
     async fn ownership(&self, target: &Target) -> Result<Option<Ownership>, ApiError> {
         let it = self.doubt(target);
         Ok(Some(Ownership::new(&it.cluster.managed_fields(&it.of, &it.key).await?, &self.manager)))

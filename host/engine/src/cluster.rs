@@ -38,6 +38,9 @@ pub trait Cluster: Send + Sync + 'static {
     /// Gets one object as it is now.
     fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>>;
 
+    /// The object as a dry run of its deletion leaves it. That needs only the right to delete it.
+    fn try_deletion<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>>;
+
     /// Gets an object's `metadata.managedFields`, which the cache drops. Null if there is no such object.
     fn managed_fields<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, serde_json::Value>;
 

@@ -82,10 +82,8 @@ impl Kind {
     /// What the host needs beyond [`Manifest::rights`] to honour keep marks on this kind. A policy runs without.
     pub fn rights_to_keep(&self, served: &Served, namespaces: &[String]) -> BTreeSet<Right> {
         let can = |verb| self.verbs.contains(&verb);
-        // It reads the mark before a deletion, and takes the owner reference from a child that it watches.
-        // To read the mark of a Secret, an account would have to be able to read them all.
-        let reads_marks = (can(Verb::Delete) || can(Verb::Evict)) && !self.of().is_core("Secret");
-        let needs = [("get", reads_marks), ("patch", can(Verb::Create) && self.is_readable())];
+        // It reads the mark before an eviction, and takes the owner reference from a child that it watches.
+        let needs = [("get", can(Verb::Evict)), ("patch", can(Verb::Create) && self.is_readable())];
         let verbs = needs.into_iter().filter_map(|(verb, is_needed)| is_needed.then_some(verb));
         let right = |verb| {
             served

@@ -115,6 +115,10 @@ impl<T: Cluster> Cluster for Fenced<T> {
         self.1.get(of, key)
     }
 
+    fn try_deletion<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>> {
+        self.1.try_deletion(of, key)
+    }
+
     fn managed_fields<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, serde_json::Value> {
         self.1.managed_fields(of, key)
     }

@@ -139,6 +139,10 @@ impl Cluster for Fed {
         Box::pin(pending())
     }
 
+    fn try_deletion<'a>(&'a self, _: &'a Type, _: &'a Key) -> Call<'a, Option<Arc<Object>>> {
+        Box::pin(pending())
+    }
+
     fn managed_fields<'a>(&'a self, _: &'a Type, _: &'a Key) -> Call<'a, serde_json::Value> {
         Box::pin(pending())
     }

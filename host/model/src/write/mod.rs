@@ -203,6 +203,14 @@ pub trait Api: Sync {
     /// Gets an object, bypassing the cache.
     fn refresh(&self, target: &Target) -> impl Future<Output = Result<Option<Arc<Object>>, ApiError>> + Send;
 
+    /// Shows the object that a deletion would remove, to a caller who may delete it but not get it.
+    fn try_deletion(
+        &self,
+        target: &Target,
+    ) -> impl Future<Output = Result<Option<Arc<Object>>, ApiError>> + Send {
+        self.refresh(target)
+    }
+
     /// Gets who wrote which of an object's fields. `None` if nobody keeps track.
     fn ownership(&self, _: &Target) -> impl Future<Output = Result<Option<Ownership>, ApiError>> + Send {
         async { Ok(None) }

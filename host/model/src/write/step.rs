@@ -44,12 +44,17 @@ impl<A: Api> Writer<'_, A> {
             return self.attempt(known).await;
         }
         // Only the object can say whether it is kept.
-        if matches!(self.step.change, Change::Delete(_) | Change::Evict) && !A::IS_REHEARSAL {
-            match self.api.refresh(&self.step.target).await {
-                Ok(live) => known = live.map_or(Known::Unread, Known::Present),
-                // Deleting needs no right to read.
-                Err(error) if error.code == 403 => {}
-                Err(error) => return ending(Outcome::Failed(error), known),
+        let (target, is_delete) = (&self.step.target, matches!(self.step.change, Change::Delete(_)));
+        if (is_delete || matches!(self.step.change, Change::Evict)) && !A::IS_REHEARSAL {
+            let must_try = is_delete && !self.grant.kind(&target.source).is_readable();
+            let found =
+                if must_try { self.api.try_deletion(target).await } else { self.api.refresh(target).await };
+            match found {
+                Ok(Some(live)) if live.is_kept() => return ending(Outcome::Kept(live.uid().into()), known),
+                Ok(Some(live)) if !must_try => known = Known::Present(live),
+                // Evicting needs no right to read.
+                Err(error) if error.code != 403 => return ending(Outcome::Failed(error), known),
+                _ => {}
             }
         }
         Ending { left_as: Known::Unread, ..self.attempt(known).await }
