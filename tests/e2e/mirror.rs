@@ -6,8 +6,8 @@ use tenon_tests::{Kind, SECRET, condition, files};
 
 use crate::support::CLUSTER;
 
-const MIRROR: Kind = Kind::new("mirror.example.com/v1", "Mirror", "mirrors").cluster_scoped();
-const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces").cluster_scoped();
+pub(crate) const MIRROR: Kind = Kind::new("mirror.example.com/v1", "Mirror", "mirrors").cluster_scoped();
+pub(crate) const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces").cluster_scoped();
 
 #[test]
 fn a_secret_is_copied_kept_current_and_removed_and_a_namesake_is_left_alone() -> Result<()> {

@@ -7,9 +7,12 @@ use tenon_tests::{
 };
 
 pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
+pub(crate) const STUNT_CRD: &str = "tests/guests/unruly/crds.yaml";
+pub(crate) const GIZMO_CRD: &str = "tests/guests/player/crds.yaml";
 
-pub(crate) static CLUSTER: SharedCluster =
-    SharedCluster::new(|| Ok([policy_crds()?, Installation::crds()?].concat()));
+pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
+    Ok([policy_crds()?, files::repository_documents(&[GIZMO_CRD])?, Installation::crds()?].concat())
+});
 
 pub(crate) fn policy_crds() -> Result<Vec<Value>> {
     files::repository_documents(&[
@@ -20,7 +23,7 @@ pub(crate) fn policy_crds() -> Result<Vec<Value>> {
         "guests/webapp/crds.yaml",
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",
-        "tests/guests/unruly/crds.yaml",
+        STUNT_CRD,
     ])
 }
 

@@ -30,12 +30,16 @@ impl Kind {
 pub const BITFLOW_SOURCE: Kind = Kind::new("bitflow.com/v1", "BitflowSource", "bitflow-sources");
 /// Bitflow's step.
 pub const BITFLOW_STEP: Kind = Kind::new("bitflow.com/v1", "BitflowStep", "bitflow-steps");
+/// `PersistentVolumeClaim`.
+pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 /// `ConfigMap`.
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 /// `Deployment`.
 pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
 /// The core `Event`.
 pub const EVENT: Kind = Kind::new("v1", "Event", "events");
+/// `Job`.
+pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs");
 /// `Lease`.
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
 /// `Pod`.
@@ -70,6 +74,17 @@ pub fn text(value: &Value) -> &str {
 /// An object's name.
 pub fn name(object: &Value) -> &str {
     text(&object["metadata"]["name"])
+}
+
+/// An object's UID.
+pub fn uid(object: &Value) -> &str {
+    text(&object["metadata"]["uid"])
+}
+
+/// The UIDs in an object's owner references.
+pub fn owners(object: &Value) -> Vec<&str> {
+    let references = object["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+    references.map(|reference| text(&reference["uid"])).collect()
 }
 
 /// A condition as `Status/Reason`: just `Status` if it has no reason, and empty if it is absent.

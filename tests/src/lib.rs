@@ -14,6 +14,7 @@ mod kind;
 mod log;
 mod namespace;
 pub mod nifi;
+mod others;
 mod reader;
 pub mod registry;
 mod terminal;
@@ -26,12 +27,13 @@ pub use host::{Host, Launch, Refusal};
 pub use http::{http_client, http_client_trusting};
 pub use installation::Installation;
 pub use kind::{
-    BITFLOW_SOURCE, BITFLOW_STEP, CONFIG_MAP, DEPLOYMENT, EVENT, Kind, LEASE, POD, POLICY, ROLE,
+    BITFLOW_SOURCE, BITFLOW_STEP, CLAIM, CONFIG_MAP, DEPLOYMENT, EVENT, JOB, Kind, LEASE, POD, POLICY, ROLE,
     ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, WEB_APP, WIDGET, WORKFLOW, WORKFLOW_NODE, condition,
-    name, text,
+    name, owners, text, uid,
 };
 pub use log::Log;
 pub use namespace::Namespace;
+pub use others::Backup;
 pub use reader::{Diff, Reader};
 pub use registry::Registry;
 pub use terminal::in_terminal;

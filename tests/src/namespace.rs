@@ -57,7 +57,7 @@ impl Namespace {
         Ok(fs::write(kubeconfig, config.to_string())?)
     }
 
-    fn api(&self, kind: Kind) -> Api<DynamicObject> {
+    pub(crate) fn api(&self, kind: Kind) -> Api<DynamicObject> {
         let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
         let gvk = kube::api::GroupVersionKind::gvk(group, version, kind.name);
         let resource = ApiResource::from_gvk_with_plural(&gvk, kind.plural);
@@ -69,12 +69,17 @@ impl Namespace {
     }
 
     /// Creates or updates an object by server-side apply. Its type and name are filled in.
-    pub async fn put(&self, kind: Kind, name: &str, mut object: Value) -> Result<Value> {
+    pub async fn put(&self, kind: Kind, name: &str, object: Value) -> Result<Value> {
+        self.put_as("tenon-tests", kind, name, object).await
+    }
+
+    /// [`Self::put`] as a certain field manager.
+    pub async fn put_as(&self, manager: &str, kind: Kind, name: &str, mut object: Value) -> Result<Value> {
         object["apiVersion"] = kind.api_version.into();
         object["kind"] = kind.name.into();
         object["metadata"]["name"] = name.into();
         object["metadata"]["namespace"] = kind.namespaced.then_some(self.name.as_str()).into();
-        let params = PatchParams::apply("tenon-tests").force();
+        let params = PatchParams::apply(manager).force();
         let reply = self.api(kind).patch(name, &params, &Patch::Apply(object)).await;
         Ok(json!(reply.with_context(|| format!("cannot apply {} {name}", kind.name))?))
     }

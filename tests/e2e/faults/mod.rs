@@ -1,6 +1,7 @@
 //! Each bundled policy's main scenario with one fault injected, held to a run without. See docs/reliability.md.
 
 mod fault;
+mod lag;
 mod matrix;
 mod outage;
 mod proxy;
@@ -16,6 +17,7 @@ use std::{env, time::Instant};
 use anyhow::{Result, ensure};
 use tenon_tests::block_on;
 
+pub(crate) use self::lag::Lag;
 use self::{
     fault::{Class, Place},
     matrix::Case,

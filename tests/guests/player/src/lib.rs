@@ -1,0 +1,111 @@
+//! A policy that takes the steps that each Stunt's spec lists, with no care of its own for what they do.
+//!
+//! | In the spec | Means |
+//! |---|---|
+//! | `steps` | the steps of each pass, even while the Stunt is being deleted, unless it has `cleanup` |
+//! | `cleanup` | the steps under a finalizer, which goes once they make nothing and no child is left |
+//! | `round` | goes to `status.round` once every step has succeeded |
+//! | `status` | more fields for that status |
+//!
+//! A step is `{do, object}`, with the options `unowned`, `adopt` and `orphan`. See [`take`] for the verbs.
+
+use tenon_sdk::{Propagation, Step, prelude::*};
+
+const FINALIZER: &str = "test.example.com/cleanup";
+const STUNT: Kind = Kind::new("test.example.com/v1", "Stunt");
+const POD: Kind = Kind::new("v1", "Pod");
+const KINDS: [Kind; 8] = [
+    POD,
+    Kind::new("v1", "ConfigMap"),
+    Kind::new("v1", "PersistentVolumeClaim"),
+    Kind::new("v1", "Secret"),
+    Kind::new("v1", "Service"),
+    Kind::new("apps/v1", "Deployment"),
+    Kind::new("batch/v1", "Job"),
+    Kind::new("test.example.com/v1", "Gizmo"),
+];
+
+fn policy() -> Policy {
+    let policy = Policy::new("player", env!("CARGO_PKG_VERSION"))
+        .controller(Controller::new("stunt", STUNT, reconcile).finalizer(FINALIZER))
+        .uses(STUNT.can([Can::Status]))
+        .uses(POD.can([Can::Evict]));
+    let rights = [Can::Apply, Can::Create, Can::Patch, Can::Delete];
+    KINDS.into_iter().fold(policy, |policy, kind| policy.uses(kind.can(rights)))
+}
+
+fn reconcile(pass: &Pass, stunt: Value) -> Result<()> {
+    let spec = &stunt["spec"];
+    let has_cleanup = spec["cleanup"].is_array();
+    let is_cleaning = has_cleanup && stunt["metadata"]["deletionTimestamp"].is_string();
+    let listed = spec[if is_cleaning { "cleanup" } else { "steps" }].as_array().cloned().unwrap_or_default();
+
+    let (mut steps, mut status) = (Vec::new(), spec["status"].clone());
+    if has_cleanup && !is_cleaning {
+        steps.push(pass.add_finalizer(STUNT, pass.name(), FINALIZER));
+    }
+    for step in &listed {
+        steps.extend(take(pass, step, &mut status)?);
+    }
+    let makes = listed.iter().any(|step| step["do"] == "apply" || step["do"] == "create");
+    if is_cleaning && !makes && children(pass)?.is_empty() {
+        pass.remove_finalizer(STUNT, pass.name(), FINALIZER).after_all(&steps);
+    } else {
+        status["round"] = spec["round"].clone();
+        pass.set_status(&status)?.after_all(&steps);
+    }
+    Ok(())
+}
+
+fn take(pass: &Pass, step: &Value, status: &mut Value) -> Result<Vec<Step>> {
+    let (verb, object) = (step["do"].as_str().unwrap_or_default(), &step["object"]);
+    let name = object["metadata"]["name"].as_str().unwrap_or_default();
+    let kind = || KINDS.into_iter().find(|kind| object["kind"] == kind.name()).context("no such kind");
+    let exists = || -> Result<bool> { Ok(pass.get(kind()?, name)?.is_some()) };
+    let mut planned = match verb {
+        "replace" if exists()? && !pass.is_applied(kind()?, object)? => {
+            return Ok(vec![pass.delete(kind()?, name)]);
+        }
+        "apply" | "replace" => pass.apply(kind()?, object)?,
+        "create" => pass.create(kind()?, object)?,
+        "patch" | "delete" | "evict" if !exists()? => return Ok(Vec::new()),
+        "patch" => pass.patch(kind()?, name, &json!({"spec": object["spec"]}))?,
+        "delete" => pass.delete(kind()?, name),
+        "evict" => pass.evict(kind()?, name),
+        "prune" => {
+            let each = KINDS.into_iter().map(|kind| pass.prune(kind));
+            return Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect());
+        }
+        "compare" => {
+            status["isApplied"] = pass.is_applied(kind()?, object)?.into();
+            return Ok(Vec::new());
+        }
+        "list" => {
+            status["children"] = children(pass)?.into();
+            return Ok(Vec::new());
+        }
+        other => bail!("{other} is not a step"),
+    };
+    if step["unowned"] == true {
+        planned = planned.unowned();
+    }
+    if step["adopt"] == true {
+        planned = planned.adopt();
+    }
+    if step["orphan"] == true {
+        planned = planned.propagation(Propagation::Orphan);
+    }
+    Ok(vec![planned])
+}
+
+/// The names of the Stunt's children, of all kinds.
+fn children(pass: &Pass) -> Result<Vec<Value>> {
+    let mut names = Vec::new();
+    for kind in KINDS {
+        let found = pass.children(kind).fields(&[]).list()?;
+        names.extend(found.iter().map(|child| child["metadata"]["name"].clone()));
+    }
+    Ok(names)
+}
+
+tenon_sdk::export!(policy);
