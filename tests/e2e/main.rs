@@ -11,6 +11,7 @@ mod egress;
 mod explain;
 mod faults;
 mod finalizers;
+mod histories;
 mod install;
 mod isolation;
 mod languages;

@@ -8,6 +8,7 @@ mod faults;
 mod fuzz;
 mod generate;
 mod guests;
+mod histories;
 mod lint;
 mod package;
 mod peers;
@@ -38,6 +39,8 @@ usage: cargo xtask TASK
   fuzz [TARGET...] [--seconds N]
                      fuzz the parsers with libFuzzer; `-- --help` lists the targets
   faults [CASE...]   build, and run the fault matrix: all of it, or cases such as webapp/kill or '*/stall'
+  histories [--seeds A..B]
+                     build, and hold random histories of children to a model: seeds 0..300, a range, or one
   generate           build, and rewrite the generated files under deploy and docs/reference
   package [--debug]  build, and pack the release archive and the image into dist/package
   lint               check formatting, and lint Rust, Python, JavaScript and Go";
@@ -72,6 +75,8 @@ fn run() -> Result<()> {
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["fuzz", "--", args @ ..] | ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["faults", cases @ ..] => faults::run(&Workspace::load()?, cases),
+        ["histories"] => histories::run(&Workspace::load()?, None),
+        ["histories", "--seeds", seeds] => histories::run(&Workspace::load()?, Some(seeds)),
         ["generate"] => generate::run(&Workspace::load()?),
         ["package"] => package::run(&Workspace::load()?, build::Profile::Release),
         ["package", "--debug"] => package::run(&Workspace::load()?, build::Profile::Dev),
