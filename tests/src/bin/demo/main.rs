@@ -3,6 +3,7 @@
 //! Ctrl-C needs no handler: the hosts and the servers end with this process, however it ends.
 
 mod bitflow;
+mod children;
 mod narrator;
 mod nifi;
 mod swap;
@@ -40,6 +41,7 @@ async fn tour() -> Result<()> {
     workflow::show(&cluster).await?;
     bitflow::show(&cluster).await?;
     nifi::show(&cluster).await?;
+    children::show(&cluster).await?;
     upgrade::show(&cluster).await?;
 
     drop(cluster);
