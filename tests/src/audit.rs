@@ -39,7 +39,10 @@ pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
         if target["namespace"] != namespace || !text(&event["userAgent"]).starts_with("tenon/") {
             continue;
         }
-        if ["get", "list", "watch"].contains(&text(&event["verb"])) {
+        // A dry run of a deletion is how the host reads an object that it may not get.
+        let dry_run = text(&event["requestURI"]).contains("dryRun=All");
+        if ["get", "list", "watch"].contains(&text(&event["verb"])) || (dry_run && event["verb"] == "delete")
+        {
             continue;
         }
         let resource = [&target["resource"], &target["subresource"]].into_iter().filter_map(Value::as_str);
@@ -48,7 +51,7 @@ pub(crate) fn writes(log: &Path, namespace: &str) -> Result<Vec<Write>> {
             resource: resource.collect::<Vec<_>>().join("/"),
             name: text(&target["name"]).into(),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
-            dry_run: text(&event["requestURI"]).contains("dryRun=All"),
+            dry_run,
             acting_as: text(&event["impersonatedUser"]["username"]).into(),
             credential: text(&event["user"]["extra"]["authentication.kubernetes.io/credential-id"][0]).into(),
             received: text(&event["requestReceivedTimestamp"]).into(),

@@ -46,6 +46,30 @@ fn outline(value: &Value, is_item: bool) -> Value {
     }
 }
 
+/// Gives `body` the footprint of what `live` was created with, without the maps and lists that it applies. Once an
+/// apply has dealt with those, a key that comes back is someone else's.
+pub(super) fn carry_created(body: &mut Value, live: &Value) {
+    fn forget(created: &mut Value, wanted: &Value) {
+        for (name, part) in created.as_object_mut().into_iter().flatten() {
+            if (is_plain_map(part) && wanted[name].is_object())
+                || (part.is_array() && wanted[name].is_array())
+            {
+                *part = Map::new().into();
+            }
+            forget(part, &wanted[name]);
+        }
+    }
+    if let Some(mut created) = recorded(live, marks::CREATED) {
+        forget(&mut created, &applied::content(body));
+        marks::set(body, marks::CREATED, created.to_string());
+    }
+}
+
+/// Whether a footprint is that of a map of plain values.
+fn is_plain_map(footprint: &Value) -> bool {
+    footprint.as_object().is_some_and(|members| members.values().all(|member| *member == 0))
+}
+
 /// Whether the footprint `new` has all that `old` has.
 fn covers(new: &Value, old: &Value) -> bool {
     new == old
@@ -148,9 +172,9 @@ fn remove_created(
     is_unclaimed: bool,
 ) {
     let is_as_created = |claims: &Claims<'_>| is_unclaimed || claims.has(Writer::Creator);
+    let is_plain_map = is_plain_map(earlier);
     match (value, earlier, wanted) {
         (Value::Object(members), Value::Object(earlier), Value::Object(_)) => {
-            let is_plain_map = earlier.values().all(|member| *member == 0);
             members.retain(|name, member| {
                 let (Some(earlier), claims) = (earlier.get(name), claims.member(name)) else { return true };
                 remove_created(member, earlier, &wanted[name], &claims, is_unclaimed);

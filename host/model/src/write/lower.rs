@@ -127,7 +127,9 @@ fn reapply(
         return Lowered::Nothing(BTreeSet::new());
     }
     let mut body = apply_body(step, applied::writable(desired, definition), live.is_kept());
-    if let Some(predecessors) = marks::get(&live.value(), marks::PREDECESSORS) {
+    let stored = live.value();
+    footprint::carry_created(&mut body, &stored);
+    if let Some(predecessors) = marks::get(&stored, marks::PREDECESSORS) {
         marks::set(&mut body, marks::PREDECESSORS, predecessors);
     }
     // The version alone would not do: applied to a deleted object, it brings the object back.

@@ -37,18 +37,21 @@ impl Ownership {
     pub fn new(managed_fields: &Value, manager: &str) -> Self {
         let entries = managed_fields.as_array().map_or(&[][..], Vec::as_slice);
         let is_alone = entries.iter().filter(|entry| entry["subresource"].is_null()).count() == 1;
+        let claims_mark = |entry: &Value, mark: &str| {
+            entry["fieldsV1"]["f:metadata"]["f:annotations"].get(format!("f:{mark}")).is_some()
+        };
+        let was_created = entries.iter().any(|entry| claims_mark(entry, marks::CREATED));
         let writer = |entry: &Value| {
             let is_hosts = entry["manager"].as_str().is_some_and(|name| name.starts_with("tenon/"));
-            let metadata = &entry["fieldsV1"]["f:metadata"];
-            let has = |mark: &str| metadata["f:annotations"].get(format!("f:{mark}")).is_some();
+            let gave_owner = entry["fieldsV1"]["f:metadata"].get("f:ownerReferences").is_some();
             match entry["operation"].as_str() {
                 _ if !entry["subresource"].is_null() => Writer::Subresource,
                 Some("Apply") if entry["manager"] == manager => Writer::Ours,
                 Some("Apply") if is_hosts => Writer::FormerSelf,
-                _ if has(marks::CREATED) => Writer::Creator,
+                _ if claims_mark(entry, marks::CREATED) => Writer::Creator,
                 // Whoever applies the host's mark is restoring the object.
-                Some("Apply") if !has(marks::APPLIED) => Writer::Sharer,
-                _ if is_hosts && (is_alone || metadata.get("f:ownerReferences").is_some()) => Writer::Creator,
+                Some("Apply") if !claims_mark(entry, marks::APPLIED) => Writer::Sharer,
+                _ if is_hosts && (was_created || is_alone || gave_owner) => Writer::Creator,
                 _ => Writer::Other,
             }
         };
