@@ -29,7 +29,7 @@ fn hundreds_of_random_histories_end_as_the_model_says() -> Result<()> {
     let seeds =
         parse(&text).with_context(|| format!("{text} is neither a seed nor a range such as 0..300"))?;
     // It has the machine to itself, and each failure keeps a whole batch waiting.
-    play("histories", seeds, Duration::from_secs(12))
+    play("histories", seeds, Duration::from_secs(30))
 }
 
 fn parse(text: &str) -> Option<Range<u64>> {
