@@ -16,6 +16,7 @@ use crate::{
     Cache, Cluster, Revision,
     allowance::Allowance,
     cache::{Holders, Subscription, Wake},
+    damper::fingerprint,
 };
 
 /// Answers reads from the cache, and subscribes to them.
@@ -126,6 +127,10 @@ pub(crate) struct Writer<'a> {
     allowance: &'a Allowance,
     manager: String,
     pub(crate) doubts: Mutex<Vec<Doubt>>,
+    /// Fingerprints of patches that named unknown fields, each with the version that it led to. Sent to that
+    /// version again it would do nothing, which for a built-in kind nothing else tells. Those of the last pass,
+    /// and those of this one.
+    pub(crate) spent_patches: (Vec<(u64, u64)>, Mutex<Vec<(u64, u64)>>),
 }
 
 /// A deletion that names no propagation takes that of the object's finalizer, which would otherwise be removed.
@@ -147,7 +152,14 @@ impl<'a> Writer<'a> {
         allowance: &'a Allowance,
         manager: String,
     ) -> Self {
-        Self { revision, cache, allowance, manager, doubts: Mutex::default() }
+        Self {
+            revision,
+            cache,
+            allowance,
+            manager,
+            doubts: Mutex::default(),
+            spent_patches: Default::default(),
+        }
     }
 
     fn doubt(&self, Target { source, key }: &Target) -> Doubt {
@@ -169,12 +181,26 @@ impl Api for Writer<'_> {
         let it = self.doubt(target);
         let before = self.cache.holders(&*it.cluster, &it.of, &it.key);
         let request = &*with_propagation(request, known);
+        let is_patch = matches!(request, Request::Patch { .. }) && it.of.is_built_in();
+        let (spent_before, spent) = &self.spent_patches;
+        if let Some(known) = known.filter(|_| is_patch && !spent_before.is_empty())
+            && let Some(entry) =
+                Some((fingerprint(target, request), known.version())).filter(|it| spent_before.contains(it))
+        {
+            spent.lock().push(entry);
+            return Ok(known.clone().into());
+        }
         let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
         if request.is_deletion() && reply.as_ref().is_err_and(|error| error.code == 409) {
             self.allowance.refund();
         }
         match &reply {
-            Ok(Reply::Object { object, .. }) => it.renew(self.cache, before).put(object),
+            Ok(Reply::Object { object, unknown_fields }) => {
+                if is_patch && !unknown_fields.is_empty() {
+                    spent.lock().push((fingerprint(target, request), object.version()));
+                }
+                it.renew(self.cache, before).put(object);
+            }
             Ok(Reply::Gone) => it.renew(self.cache, before).remove(known),
             Err(error)
                 if error.is_uncertain() && self.revision.spec.grant.kind(&target.source).is_readable() =>

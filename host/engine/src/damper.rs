@@ -9,7 +9,7 @@ use std::{
 use tenon_model::{
     Grant, Object,
     pass::Pass,
-    plan::{Plan, Step},
+    plan::{Plan, Step, Target},
     write::{Outcomes, Request, Written},
 };
 use tokio::time::Instant;
@@ -62,7 +62,7 @@ impl Damper {
         self.passes = if self.inputs == inputs { self.passes + 1 } else { 1 };
         self.inputs = inputs;
         let counted = changes.iter().take(SAMPLE).map(|(step, written)| {
-            let request = hash((&step.target, written.request.verb(), content(&written.request)));
+            let request = fingerprint(&step.target, &written.request);
             (
                 request,
                 self.requests
@@ -87,6 +87,11 @@ impl Damper {
         let (kind, key) = (&grant.kind(&step.target.source).kind, &step.target.key);
         Some((hold, format!("{what} {kind} {key}{}", fields(written))))
     }
+}
+
+/// The same for two requests that differ only in their guards.
+pub(crate) fn fingerprint(target: &Target, request: &Request) -> u64 {
+    hash((target, request.verb(), content(request)))
 }
 
 /// A hash of a request's body without its guards.

@@ -40,6 +40,7 @@ pub(crate) struct Memory {
     failures: Vec<Failure>,
     spared: BTreeSet<String>,
     doubts: Vec<Doubt>,
+    spent_patches: Vec<(u64, u64)>,
     damper: Damper,
     events: EventLog,
     /// The kind and text of the failure of the pass that just ended.
@@ -238,9 +239,11 @@ impl Run<'_> {
         } else {
             let manager = spec.grant.field_manager(controller);
             let Self { revision, cache, allowance, .. } = *self;
-            let writer = Writer::new(revision, cache, allowance, manager);
+            let mut writer = Writer::new(revision, cache, allowance, manager);
+            writer.spent_patches.0 = std::mem::take(&mut memory.spent_patches);
             let outcomes = execute(&spec.grant, plan, &writer).await;
             memory.doubts = writer.doubts.into_inner();
+            memory.spent_patches = writer.spent_patches.1.into_inner();
             outcomes
         };
         for (step, written) in outcomes.changes(plan) {

@@ -155,14 +155,18 @@ fn replicas_that_a_policy_hands_to_an_autoscaler_keep_the_autoscalers_value() ->
 }
 
 #[test]
-fn a_dropped_key_goes_even_if_someone_else_has_applied_it_too() -> Result<()> {
+fn a_dropped_key_goes_even_if_it_was_edited_but_stays_if_someone_else_applies_it_too() -> Result<()> {
     CLUSTER.test("drift-shared", async |ns| {
-        let player = Player::start(&ns).await?;
+        let mut player = Player::start(&ns).await?;
         let data = |data| [step("apply", &object(CONFIG_MAP, "c", json!({"data": data})))];
-        player.play("s", &data(json!({"stays": "1", "goes": "2"}))).await?;
-        ns.put_as("kubectl", CONFIG_MAP, "c", json!({"data": {"goes": "2", "theirs": "3"}})).await?;
-        player.play("s", &data(json!({"stays": "1"}))).await?;
-        assert_eq!(ns.get(CONFIG_MAP, "c").await?["data"], json!({"stays": "1", "theirs": "3"}));
+        player.play("s", &data(json!({"stays": "1", "goes": "2", "theirs": "3"}))).await?;
+        ns.put_as("flux", CONFIG_MAP, "c", json!({"data": {"theirs": "3"}})).await?;
+        player.host.stop().await?;
+        ns.patch(CONFIG_MAP, "c", json!({"data": {"goes": "edited"}})).await?;
+        player.ask("s", json!({"steps": data(json!({"stays": "1"}))})).await?;
+        player.resume().await?;
+        let expected = json!({"stays": "1", "theirs": "3"});
+        ns.until(CONFIG_MAP, "c", |it| it["data"] == expected).await?;
 
         // From then on the key is anyone's.
         ns.patch(CONFIG_MAP, "c", json!({"data": {"goes": "back"}})).await?;

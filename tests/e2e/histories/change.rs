@@ -171,6 +171,7 @@ impl Change {
                 path::set(&mut body, &slots[slot].path, Some(&value));
                 ns.put_as(&format!("applier-{slot}"), kind, name, body).await?;
                 stored.set(slot, Some(value));
+                stored.shared.insert(slot);
             }
             Self::Mark(mark) => {
                 annotate(json!({MARKS[mark].0: MARKS[mark].1})).await?;

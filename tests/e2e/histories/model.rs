@@ -44,6 +44,8 @@ pub(super) struct Stored {
     fields: Fields,
     /// The slots about which nothing is promised.
     open: BTreeSet<usize>,
+    /// Those whose value someone else has applied.
+    pub(super) shared: BTreeSet<usize>,
     applied: Fields,
     created: Fields,
 }
@@ -55,6 +57,9 @@ impl Stored {
 
     pub(super) fn set(&mut self, slot: usize, value: Option<Value>) {
         self.open.remove(&slot);
+        if self.fields.get(&slot).is_some_and(|old| !old.is_array() && Some(old) != value.as_ref()) {
+            self.shared.remove(&slot);
+        }
         match value {
             Some(value) => self.fields.insert(slot, value),
             None => self.fields.remove(&slot),
@@ -64,7 +69,8 @@ impl Stored {
     fn apply(&mut self, shape: &Shape, wanted: &Fields, body: &Value) {
         for (slot, last) in std::mem::replace(&mut self.applied, wanted.clone()) {
             // What someone has put in place of an item or a struct may have no path in common with it.
-            if last.is_object() && self.fields.get(&slot).is_some_and(|now| *now != last) {
+            let is_replaced = last.is_object() && self.fields.get(&slot).is_some_and(|now| *now != last);
+            if is_replaced || self.shared.contains(&slot) {
                 self.open.insert(slot);
             } else {
                 self.set(slot, None);

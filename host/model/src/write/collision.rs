@@ -133,7 +133,7 @@ impl Parts<'_> {
 
         // What is left of something that the policy has dropped, such as a probe's defaults.
         if let Some(rest) = way.iter().skip(2).find(|place| place.is_foreign())
-            && (!rest.is_item || rest.claims.is_ours())
+            && !rest.is_item
             && rest.merged.is_object()
             && rest.live.is_some_and(|live| live != rest.merged)
         {

@@ -152,8 +152,10 @@ fn remove_applied(value: &mut Value, earlier: &Value, wanted: &Value, claims: &C
         }
         (Value::Array(items), Value::Array(earlier)) => {
             let visit = |item: &mut Value, earlier: &Value, wanted: Option<&Value>, claims: &Claims<'_>| {
-                remove_applied(item, earlier, wanted.unwrap_or(&Value::Null), claims);
-                wanted.is_none() && !claims.is_shared()
+                // An item goes whole, unless someone else applies all that the policy did.
+                let mut names = earlier.as_object().into_iter().flat_map(Map::keys);
+                let is_shared = claims.is_shared() && names.all(|name| claims.member(name).is_shared());
+                wanted.map_or(!is_shared, |wanted| remove_applied(item, earlier, wanted, claims))
             };
             remove_items(items, earlier, wanted, claims, visit) || items.is_empty()
         }
