@@ -30,15 +30,13 @@ caddy-lb:
 nifi:
   everywhere:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
-    - {"apiGroups":[""],"resources":["secrets"],"verbs":["delete"]}
-    - {"apiGroups":[""],"resources":["services"],"verbs":["delete","get"]}
+    - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
   namespaced:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
-    - {"apiGroups":[""],"resources":["secrets"],"verbs":["delete"]}
-    - {"apiGroups":[""],"resources":["services"],"verbs":["delete","get"]}
+    - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
