@@ -31,13 +31,13 @@ nifi:
   everywhere:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
-    - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","patch","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
   namespaced:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
-    - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","watch"]}
+    - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","patch","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
 webapp:

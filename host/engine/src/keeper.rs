@@ -10,7 +10,6 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use tenon_model::{
     Object, Source,
-    manifest::Verb,
     plan::{Event, Target},
     write::Keeping,
 };
@@ -83,7 +82,7 @@ impl Keeper {
             (&revision.spec.grant.manifest, Arc::<Work>::default(), Vec::new());
         for (index, kind) in manifest.kinds.iter().enumerate() {
             let source = Source { cluster: None, kind: index };
-            let is_child = kind.verbs.contains(&Verb::Apply) || kind.verbs.contains(&Verb::Create);
+            let is_child = kind.is_keepable();
             let is_parent = manifest.controllers.iter().any(|controller| controller.kind == kind.alias);
             for store in revision.stores(&source, None).filter(|_| is_child || is_parent) {
                 let (work, source) = (work.clone(), source.clone());

@@ -83,7 +83,7 @@ impl Kind {
     pub fn rights_to_keep(&self, served: &Served, namespaces: &[String]) -> BTreeSet<Right> {
         let can = |verb| self.verbs.contains(&verb);
         // It reads the mark before an eviction, and takes the owner reference from a child that it watches.
-        let needs = [("get", can(Verb::Evict)), ("patch", can(Verb::Create) && self.is_readable())];
+        let needs = [("get", can(Verb::Evict)), ("patch", self.is_keepable())];
         let verbs = needs.into_iter().filter_map(|(verb, is_needed)| is_needed.then_some(verb));
         let right = |verb| {
             served

@@ -201,3 +201,25 @@ fn the_ordered_cleanup_of_a_web_app_goes_past_a_kept_child() -> Result<()> {
         assert_free(&ns, DEPLOYMENT, &kept).await
     })
 }
+
+#[test]
+fn a_kept_child_cannot_be_adopted_from_its_parent_and_is_still_applied_by_its_cleanup() -> Result<()> {
+    CLUSTER.test("keep-exclusive", async |ns| {
+        let player = Player::start(&ns).await?;
+        let with = |value: &str| object(CONFIG_MAP, "c", json!({"data": {"by": value}}));
+        let spec =
+            json!({"steps": [step("apply", &with("a"))], "cleanup": [step("apply", &with("cleanup"))]});
+        player.perform("a", spec).await?;
+        keep(&ns, CONFIG_MAP, "c", MARKS[1]).await?;
+
+        player.ask("b", json!({"steps": [step_with("apply", &with("b"), "adopt")]})).await?;
+        let event = ns.until_event("ReconcileFailed", "b").await?;
+        assert!(text(&event["message"]).contains("kept for another controller"), "{event}");
+        assert_eq!(ns.get(CONFIG_MAP, "c").await?["data"]["by"], "a");
+
+        ns.delete(STUNT, "a").await?;
+        let child = ns.until(CONFIG_MAP, "c", |child| child["data"]["by"] == "cleanup").await?;
+        assert_eq!(owners(&child), [""; 0]);
+        Ok(())
+    })
+}

@@ -1,13 +1,14 @@
 //! Applying to objects that another controller wrote, or that the policy created.
 
 use anyhow::Result;
+use kube::api::DeleteParams;
 use serde_json::json;
 use tenon_tests::{CONFIG_MAP, POD, SECRET, name, owners, uid};
 
 use super::pasts::{Story, container, http};
 use crate::{
     player::{GIZMO, Player, object, step, step_with},
-    support::CLUSTER,
+    support::{CLUSTER, STUNT},
 };
 
 #[test]
@@ -107,6 +108,22 @@ fn a_pod_that_lacks_only_the_hosts_annotation_counts_as_applied_and_is_not_repla
             let now = ns.get(POD, name(pod)).await?;
             assert_eq!((uid(&now), owners(&now)), (uid(pod), vec![uid(&stunt)]));
         }
+        Ok(())
+    })
+}
+
+#[test]
+fn an_orphaned_pod_counts_as_applied_and_is_not_replaced() -> Result<()> {
+    CLUSTER.test("takeover-orphan", async |ns| {
+        let player = Player::start(&ns).await?;
+        let steps = [step("replace", &object(POD, "pod", json!({})))];
+        player.play("s", &steps).await?;
+        let before = ns.get(POD, "pod").await?;
+        ns.delete_with(STUNT, "s", &DeleteParams::orphan()).await?;
+        ns.until_gone(STUNT, "s").await?;
+        let stunt = player.play("s", &steps).await?;
+        let now = ns.get(POD, "pod").await?;
+        assert_eq!((uid(&now), owners(&now)), (uid(&before), vec![uid(&stunt)]));
         Ok(())
     })
 }

@@ -201,6 +201,11 @@ impl Kind {
         Type::new(&self.api_version, &self.kind)
     }
 
+    /// Whether the host acts on keep marks on these objects: it sees them, and the policy manages them.
+    pub fn is_keepable(&self) -> bool {
+        self.is_readable() && self.verbs.iter().any(|verb| *verb != Verb::Read)
+    }
+
     /// Whether it is watched.
     pub fn is_readable(&self) -> bool {
         self.verbs.contains(&Verb::Read) || self.verbs.contains(&Verb::Apply)

@@ -29,15 +29,17 @@ impl Pass {
             Ok(Some(live)) => live,
             other => return Ok(other.map(|_| false)),
         };
-        // The step might be `unowned`; the live object tells which was applied.
-        if live.controller().is_some() && applied::controller(&object).is_none() {
-            let _cannot_be_owned = self.own(&target, &mut object);
+        let definition = self.definition(&target.source);
+        let is_in_effect = |mut object: Value| {
+            applied::stamp(&mut object, &self.grant.policy, definition.as_deref());
+            applied::is_in_effect(&object, &live, definition.as_deref())
+        };
+        // The step might be `unowned`, and an object without a controller might have lost one.
+        let is_either = live.controller().is_none() || applied::controller(&object).is_some();
+        if is_either && is_in_effect(object.clone()) {
+            return Ok(Ok(true));
         }
-        let (policy, definition) = (&self.grant.policy, self.definition(&target.source));
-        let definition = definition.as_deref();
-        let former_mark = applied::mark_with_status(&object, policy, definition);
-        applied::stamp(&mut object, policy, definition);
-        Ok(Ok(applied::is_in_effect(&object, former_mark.as_deref(), &live, definition)))
+        Ok(Ok(self.own(&target, &mut object).is_ok() && is_in_effect(object)))
     }
 
     /// Parses an object to apply or create, and fills in its type and namespace.

@@ -32,15 +32,14 @@ pub(crate) fn stamp(object: &mut Value, policy: &str, definition: Option<&Defini
     marks::set(object, APPLIED, format!("{policy}:{digest}"));
 }
 
-/// The mark that counts an object's status too, if that is another. Stored objects may have either.
-pub(crate) fn mark_with_status(
-    object: &Value,
-    policy: &str,
-    definition: Option<&Definition>,
-) -> Option<String> {
-    let mut object = carries_status(object, definition).then(|| object.clone())?;
-    stamp(&mut object, policy, None);
-    mark(&object).map(Into::into)
+/// The digest of a stamped object that counts its status too, if that is another. Stored marks may have either.
+fn digest_with_status(desired: &Value, definition: Option<&Definition>) -> Option<String> {
+    let mut object = carries_status(desired, definition).then(|| desired.clone())?;
+    marks::remove(&mut object, &BOOKKEEPING);
+    if comparison::is_zero(&object["metadata"]["annotations"]) {
+        json::remove(&mut object, "/metadata/annotations");
+    }
+    Some(json::digest(object))
 }
 
 fn carries_status(object: &Value, definition: Option<&Definition>) -> bool {
@@ -105,20 +104,16 @@ pub(crate) fn is_applied(desired: &Value, live: &Object, definition: Option<&Def
 }
 
 /// Whether `live` has all that `desired` says, even if it lacks the marks of having been applied so. It may
-/// have been taken over or restored, or the policy renamed. `former_mark` is another mark of the same content.
-pub(crate) fn is_in_effect(
-    desired: &Value,
-    former_mark: Option<&str>,
-    live: &Object,
-    definition: Option<&Definition>,
-) -> bool {
+/// have been taken over or restored, or the policy renamed.
+pub(crate) fn is_in_effect(desired: &Value, live: &Object, definition: Option<&Definition>) -> bool {
     if is_applied(desired, live, definition) {
         return true;
     }
+    let with_status = digest_with_status(desired, definition);
     let (mut desired, live) = (storable(desired, definition), shown(live));
     let digest = |mark: Option<&str>| Some(mark?.rsplit_once(':')?.1.to_owned());
     let is_same_digest =
-        [mark(&desired), former_mark].map(digest).contains(&digest(mark(&live))) && mark(&live).is_some();
+        [digest(mark(&desired)), with_status].contains(&digest(mark(&live))) && mark(&live).is_some();
     let is_comparable = match (controller(&live), mark(&live)) {
         (Some(uid), _) if controller(&desired) != Some(uid) => false,
         // The digest covers the owner, which a restore leaves out.

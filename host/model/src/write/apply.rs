@@ -16,7 +16,7 @@ use super::{
     overlay::{merged, overlay},
     undeclared,
 };
-use crate::{Object, json, marks, plan::Target};
+use crate::{Definition, Object, json, marks, plan::Target};
 
 /// Patches to try for one apply. Each removes a further collision, or tries another guess.
 const ATTEMPTS: usize = 32;
@@ -26,6 +26,7 @@ pub(super) struct Applier<'a, A> {
     pub(super) target: &'a Target,
     /// What the plan applies, as it was stamped.
     pub(super) desired: &'a Value,
+    pub(super) definition: Option<&'a Definition>,
     pub(super) body: Value,
     pub(super) live: Option<Arc<Object>>,
 }
@@ -62,7 +63,7 @@ impl<A: Api> Applier<'_, A> {
             };
         }
         // An apply would take from a Pod what admission gave it, and a Pod cannot change.
-        if applied::is_in_effect(self.desired, None, &current, None) {
+        if applied::is_in_effect(self.desired, &current, self.definition) {
             let patch = json::difference(&live["metadata"], &wanted["metadata"]).unwrap_or_else(|| json!({}));
             return self
                 .api

@@ -40,7 +40,7 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
             running
                 .push(async move { (index, Writer { grant, api, owners, parent, step }.run(known).await) });
         }
-        let Some((index, ending)) = running.next().await else { break };
+        let Some((index, mut ending)) = running.next().await else { break };
         if ending.outcome.is_success() {
             for follower in &followers[index] {
                 waiting_for[*follower] -= 1;
@@ -49,7 +49,7 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
                 }
             }
         }
-        outcomes.note(grant, &steps[index], index, ending.outcome, &ending.unknown_fields);
+        outcomes.note(grant, plan, index, &mut ending);
         left_as[index] = ending.left_as;
     }
 
@@ -59,13 +59,13 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
         versions.find(|known| !matches!(known, Known::Unread)).unwrap_or(&steps[index].known).clone()
     };
     if let Some((index, step)) = fallback::replacement(grant, plan, &outcomes, last_left) {
-        let ending = Writer { grant, api, owners, parent, step: &step }.run(step.known.clone()).await;
-        let outcome = match ending.outcome {
+        let mut ending = Writer { grant, api, owners, parent, step: &step }.run(step.known.clone()).await;
+        ending.outcome = match ending.outcome {
             Outcome::Changed(written) => Outcome::Replaced(written),
             Outcome::Unchanged => Outcome::Skipped,
             failed => failed,
         };
-        outcomes.note(grant, &step, index, outcome, &ending.unknown_fields);
+        outcomes.note(grant, plan, index, &mut ending);
     }
     outcomes
 }

@@ -7,7 +7,6 @@ use super::{Outcome, Outcomes};
 use crate::{
     Grant, json,
     plan::{Change, Fallback, Known, Plan, Step},
-    preview::Secrets,
     printable,
 };
 
@@ -39,7 +38,7 @@ pub(super) fn replacement(
             return None;
         };
         let failure = plan.steps[refusal].failure(grant, error).to_string();
-        let message = printable(&Secrets::of_plan(grant, plan).text(&failure), MESSAGE_BYTES);
+        let message = printable(&failure, MESSAGE_BYTES);
         let current = live.field("/status").filter(Value::is_object).unwrap_or_else(|| json!({}));
         let status = fallback.status(status, current, &message, plan.now)?;
         let change = Change::SetStatus { status, fallback: Fallback::default() };

@@ -101,8 +101,13 @@ pub(super) fn sweep(merged: &mut Value, live: &Value, body: &Value, claims: &Cla
     let claimed = |writers: &[Writer]| claims.part(live, writers).map(|part| of(&part));
     let wanted = applied::content(body);
     let replicas = merged.pointer("/spec/replicas").cloned();
-    let applied = recorded(live, marks::FIELDS).or_else(|| claimed(&[Writer::Ours, Writer::FormerSelf]));
-    if let Some(earlier) = applied {
+    // What another policy applied is as foreign as an old operator's fields, unless this one has replaced it as
+    // the policy of the object's parent.
+    let is_successor = applied::policy(live) == applied::policy(body)
+        || applied::controller(live).is_some_and(|uid| applied::controller(body) == Some(uid))
+        || !claims.has(Writer::OtherPolicy);
+    let applied = || recorded(live, marks::FIELDS).or_else(|| claimed(&[Writer::Ours, Writer::FormerSelf]));
+    if let Some(earlier) = applied().filter(|_| is_successor) {
         remove_applied(merged, &earlier, &wanted, claims);
     }
     let is_first_apply = applied::policy(live).is_none();

@@ -52,6 +52,20 @@ pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowe
         (Change::Patch { patch, subresource }, None) => {
             Some(Request::Patch { body: patch.clone(), subresource: subresource.clone() })
         }
+        // The policy sees a kept child with its controller, and says which owners that should have.
+        (Change::Patch { patch, subresource: None }, Some(live))
+            if live.is_detached() && live.is_kept() && patch["metadata"].get("ownerReferences").is_some() =>
+        {
+            let mut after = serde_json::from_str(live.shown()).unwrap_or_default();
+            json::merge(&mut after, patch);
+            keep::detach(&mut after);
+            return patch_if_needed(
+                step,
+                json::difference(&live.value(), &after).unwrap_or(json!({})),
+                None,
+                live,
+            );
+        }
         (Change::Patch { patch, subresource }, Some(live)) => {
             return patch_if_needed(step, patch.clone(), subresource.as_deref(), live);
         }
@@ -117,7 +131,9 @@ fn reapply(
         Some(uid) if parent.is_some_and(|parent| parent.uid() == uid) => {}
         // An unowned step can name any controller, so a match alone proves nothing.
         Some(_) if keeps_controller && (owned || wrote_it()) => {}
-        Some(_) if adopt && live.is_detached() => {}
+        Some(_) if live.is_detached() => {
+            return not_ours("it is kept for another controller, which its annotation tenon.dev/owner names");
+        }
         Some(_) => return not_ours("it exists and has another controller"),
         None if adopt || wrote_it() => {}
         None => return not_ours("it exists and this policy did not write it"),

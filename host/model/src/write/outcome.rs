@@ -4,10 +4,11 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApiError, Request};
+use super::{ApiError, Request, step::Ending};
 use crate::{
     Grant, Key, Object, Verdict,
     plan::{Event, Plan, Step},
+    preview::Secrets,
 };
 
 /// The host's own Warnings for one plan.
@@ -109,14 +110,13 @@ impl Outcomes {
         Self { steps: vec![Outcome::Skipped; plan.steps.len()], ..Self::default() }
     }
 
-    pub(super) fn note(
-        &mut self,
-        grant: &Grant,
-        step: &Step,
-        index: usize,
-        outcome: Outcome,
-        unknown: &BTreeSet<String>,
-    ) {
+    /// Takes in how a step of `plan` ended. A refusal may quote what was sent, so Secrets' values are hidden here.
+    pub(super) fn note(&mut self, grant: &Grant, plan: &Plan, index: usize, ending: &mut Ending) {
+        let (step, mut outcome) =
+            (&plan.steps[index], std::mem::replace(&mut ending.outcome, Outcome::Skipped));
+        if let Outcome::Failed(error) = &mut outcome {
+            error.message = Secrets::of_plan(grant, plan).text(&error.message);
+        }
         let kind = &grant.kind(&step.target.source).kind;
         let kept = matches!(outcome, Outcome::Kept(_)).then(|| {
             (
@@ -124,7 +124,7 @@ impl Outcomes {
                 format!("did not {} {kind} {}, since it is marked to be kept", step.verb(), step.target.key),
             )
         });
-        let unknown_fields = unknown.iter().map(|path| {
+        let unknown_fields = ending.unknown_fields.iter().map(|path| {
             ("UnknownField", format!("wrote {kind} without {path}, since the API server knows no such field"))
         });
         for (reason, what) in kept.into_iter().chain(unknown_fields) {
@@ -135,7 +135,7 @@ impl Outcomes {
                 self.warnings.push(event);
             }
         }
-        self.is_early |= !step.expects_unknown(unknown);
+        self.is_early |= ending.is_early;
         self.steps[index] = outcome;
     }
 

@@ -70,7 +70,8 @@ impl<'a> Owners<'a> {
             live.and_then(|it| it.field("/metadata/ownerReferences")).unwrap_or_default();
         let is_new = step.makes() && live.is_none();
         let gained = step.owners.iter().filter(|owner| {
-            (owner.is_controller || !is_new)
+            // A kept child is written without its controller.
+            (if owner.is_controller { !live.is_some_and(Object::is_kept) } else { !is_new })
                 && !present.iter().any(|reference| reference["uid"] == *owner.uid)
         });
         for owner in gained {

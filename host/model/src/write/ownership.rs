@@ -20,8 +20,10 @@ struct Entry {
 pub(super) enum Writer {
     /// This manager's last apply.
     Ours,
-    /// An apply by another manager of the host's, such as this policy under an earlier name.
+    /// An apply by a controller of this one's name in another policy: this one, before it was renamed.
     FormerSelf,
+    /// An apply by any other controller of a host's.
+    OtherPolicy,
     /// The request with which a policy created the object, or with which that object was restored.
     Creator,
     /// An apply by someone else, who thereby asks for those fields to stay.
@@ -30,6 +32,11 @@ pub(super) enum Writer {
     Subresource,
     /// Anyone else. The manager's own patches count here, as they do on the server.
     Other,
+}
+
+/// The last part of `tenon/<policy>/<controller>`.
+fn controller(manager: &str) -> Option<&str> {
+    manager.splitn(3, '/').nth(2)
 }
 
 impl Ownership {
@@ -47,7 +54,12 @@ impl Ownership {
             match entry["operation"].as_str() {
                 _ if !entry["subresource"].is_null() => Writer::Subresource,
                 Some("Apply") if entry["manager"] == manager => Writer::Ours,
-                Some("Apply") if is_hosts => Writer::FormerSelf,
+                Some("Apply") if is_hosts => {
+                    match entry["manager"].as_str().and_then(controller) == controller(manager) {
+                        true => Writer::FormerSelf,
+                        false => Writer::OtherPolicy,
+                    }
+                }
                 _ if claims_mark(entry, marks::CREATED) => Writer::Creator,
                 // Whoever applies the host's mark is restoring the object.
                 Some("Apply") if !claims_mark(entry, marks::APPLIED) => Writer::Sharer,

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use serde_json::{Value, json};
+
 use super::{
     Api, Outcome, Reply, Request, Written, applied,
     apply::Applier,
@@ -10,7 +12,7 @@ use super::{
     undeclared::general_path,
 };
 use crate::{
-    Grant, Object,
+    Grant, Object, json,
     plan::{Change, Known, Step},
 };
 
@@ -32,10 +34,13 @@ pub(super) struct Ending {
     pub(super) left_as: Known,
     /// The paths of its fields that the API server does not know.
     pub(super) unknown_fields: BTreeSet<String>,
+    /// Whether the API server left out something that the kind's definition has room for. Then the CRD has just
+    /// changed, and either the host or the server has yet to hear of it.
+    pub(super) is_early: bool,
 }
 
 fn ending(outcome: Outcome, left_as: Known) -> Ending {
-    Ending { outcome, left_as, unknown_fields: BTreeSet::new() }
+    Ending { outcome, left_as, unknown_fields: BTreeSet::new(), is_early: false }
 }
 
 impl<A: Api> Writer<'_, A> {
@@ -67,7 +72,7 @@ impl<A: Api> Writer<'_, A> {
             let request = match lower(step, &known, self.parent) {
                 Lowered::Send(request) => request,
                 Lowered::Nothing(unknown_fields) => {
-                    return Ending { outcome: Outcome::Unchanged, left_as: known, unknown_fields };
+                    return Ending { unknown_fields, ..ending(Outcome::Unchanged, known) };
                 }
                 Lowered::End(outcome) => return ending(outcome, known),
             };
@@ -77,9 +82,16 @@ impl<A: Api> Writer<'_, A> {
             }
             let reply = match (&request, &step.change) {
                 (Request::Apply(body), Change::Apply { object: desired, .. }) => {
-                    Applier { api, target: &step.target, desired, body: body.clone(), live: before.clone() }
-                        .send()
-                        .await
+                    Applier {
+                        api,
+                        target: &step.target,
+                        desired,
+                        definition: step.definition.as_deref(),
+                        body: body.clone(),
+                        live: before.clone(),
+                    }
+                    .send()
+                    .await
                 }
                 _ => api.write(&step.target, before.as_ref(), &request).await,
             };
@@ -153,24 +165,22 @@ impl<A: Api> Writer<'_, A> {
             }
         };
         let is_same = written.before.as_ref().is_some_and(|before| before.text() == object.text());
-        let object = self.accept_differences(object, &unknown_fields).await;
+        let is_early =
+            !self.step.expects_unknown(&unknown_fields) || self.step.status_was_ignored(&written, &object);
+        let object = if is_early { object } else { self.accept_differences(object).await };
         written.after = Some(object.clone());
         Ending {
             outcome: if is_same { Outcome::Unchanged } else { Outcome::Changed(written.into()) },
             left_as: Known::Present(object),
             unknown_fields,
+            is_early,
         }
     }
 
     /// Notes on an applied object how the API server's copy differs from what was sent.
-    async fn accept_differences(
-        &self,
-        object: Arc<Object>,
-        unknown_fields: &BTreeSet<String>,
-    ) -> Arc<Object> {
+    async fn accept_differences(&self, object: Arc<Object>) -> Arc<Object> {
         let Self { api, step, .. } = *self;
         if let Change::Apply { object: desired, .. } = &step.change
-            && step.expects_unknown(unknown_fields)
             && let Some(acceptance) = applied::acceptance(desired, &object, step.definition.as_deref())
             // If this is lost, the next pass applies again and comes back here.
             && let Ok(Reply::Object { object, .. }) =
@@ -183,15 +193,29 @@ impl<A: Api> Writer<'_, A> {
 }
 
 impl Step {
-    /// Whether the kind's schema, as the host has it, agrees that these fields are unknown. If it does not, the
-    /// CRD has just changed, and either the host or the API server has yet to hear of it.
-    pub(super) fn expects_unknown(&self, paths: &BTreeSet<String>) -> bool {
+    /// Whether a new status had no effect, although the kind is not known to have a subresource for it.
+    fn status_was_ignored(&self, written: &Written, after: &Object) -> bool {
+        let definition = self.definition.as_deref().filter(|it| !it.has_status);
+        let Some(body) =
+            written.request.body().filter(|it| definition.is_some() && it.get("status").is_some())
+        else {
+            return false;
+        };
+        let before = written.before.as_ref().and_then(|it| it.field::<Value>("/status"));
+        let mut expected = json!({"status": before});
+        json::merge(&mut expected, &json!({"status": body["status"]}));
+        self.schema().map(|schema| schema.prune(&mut expected));
+        after.field("/status") == before && !json::same(&expected["status"], &before.unwrap_or_default())
+    }
+
+    /// Whether the kind's schema, as the host has it, agrees that these fields are unknown.
+    fn expects_unknown(&self, paths: &BTreeSet<String>) -> bool {
         let mut paths =
             paths.iter().filter(|path| !path.split('.').any(|name| name == "metadata")).peekable();
         let Some(schema) = paths.peek().and(self.schema()) else { return true };
         let mut body = match &self.change {
             Change::Apply { object: body, .. } | Change::Patch { patch: body, .. } => body.clone(),
-            Change::SetStatus { status, .. } => serde_json::json!({"status": status}),
+            Change::SetStatus { status, .. } => json!({"status": status}),
             _ => return true,
         };
         let expected = schema.prune(&mut body);

@@ -59,6 +59,20 @@ fn a_key_that_someone_else_applies_stays_unless_the_object_was_taken_over_from_t
 }
 
 #[test]
+fn what_another_policy_applied_stays_when_its_object_is_adopted() {
+    let mut live = marked(json!({"data": {"password": "1"}}), marks::FIELDS);
+    marks::set(&mut live, marks::APPLIED, "other:digest");
+    let mut body = object(json!({"data": {"user": "u"}}));
+    applied::stamp(&mut body, "p", None);
+    let data = |manager| {
+        let ownership = managed(&[(manager, "Apply", json!({"f:data": keys(&["password"])}))]);
+        merged(&live, &body, Some(&ownership))["data"].clone()
+    };
+    assert_eq!(data("tenon/other/vault"), json!({"password": "1", "user": "u"}));
+    assert_eq!(data("tenon/other/c"), json!({"user": "u"}), "the same controller under its former policy");
+}
+
+#[test]
 fn replicas_that_another_manager_claims_stay() {
     let live = marked(json!({"spec": {"replicas": 5, "paused": true}}), marks::FIELDS);
     let ownership = managed(&[("scaler", "Update", json!({"f:spec": keys(&["replicas", "paused"])}))]);
@@ -147,7 +161,7 @@ fn an_object_is_in_effect_without_its_mark_but_not_with_other_content() {
         json!({"name": "c", "args": ["a", "b"], "resources": {"limits": {"cpu": "1"}}, "image": "default"});
     let live = object(json!({"spec": {"containers": [{"name": "sidecar"}, stored]}}));
     let live = Object::parse(&live.to_string(), &Type::new("v1", "Pod")).unwrap();
-    let is_in_effect = |desired| applied::is_in_effect(&desired, None, &live, None);
+    let is_in_effect = |desired| applied::is_in_effect(&desired, &live, None);
     assert!(is_in_effect(pod(&["a", "b"], "1000m")));
     assert!(!is_in_effect(pod(&["a"], "1000m")));
     assert!(!is_in_effect(pod(&["a", "b"], "2")));

@@ -1,6 +1,6 @@
 //! Acting on keep marks, as the host does between passes.
 
-use tenon_model::{Source, manifest::Verb, pass::View, plan::Target, write::Keeping};
+use tenon_model::{Source, pass::View, plan::Target, write::Keeping};
 
 use super::Simulation;
 use crate::api::Id;
@@ -16,8 +16,7 @@ impl Simulation {
         drop(world);
         for (kind, declared) in grant.manifest.kinds.iter().enumerate() {
             let source = Source { cluster: None, kind };
-            let is_child = declared.verbs.contains(&Verb::Apply) || declared.verbs.contains(&Verb::Create);
-            let is_seen = is_child && declared.is_readable();
+            let is_seen = declared.is_keepable();
             for (id, child) in marked.iter().filter(|(id, it)| is_seen && access.watches(&source, id, it)) {
                 let target = Target { source: source.clone(), key: id.key.clone() };
                 let Some(keeping) = Keeping::of(grant, &target, child, |it| access.is_namespaced(it)) else {
