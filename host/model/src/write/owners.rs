@@ -46,12 +46,15 @@ impl Owner {
     }
 }
 
+/// An owner as the API server has it. `None` if it has gone.
+type Fetched = Result<Option<Arc<Object>>, ApiError>;
+
 /// The owners that one plan has fetched, so that it asks once for all of an owner's children.
 pub(super) struct Owners<'a> {
     grant: &'a Grant,
     /// The reconciled object, as the pass saw it.
     parent: Option<&'a Arc<Object>>,
-    fetched: Mutex<HashMap<String, Result<Option<Arc<Object>>, ApiError>>>,
+    fetched: Mutex<HashMap<String, Fetched>>,
 }
 
 impl<'a> Owners<'a> {
@@ -105,7 +108,7 @@ impl<'a> Owners<'a> {
             && !finalizers.iter().any(|name| name == FOREGROUND || name == ORPHAN)
     }
 
-    async fn fetch(&self, api: &impl Api, owner: &Owner) -> Result<Option<Arc<Object>>, ApiError> {
+    async fn fetch(&self, api: &impl Api, owner: &Owner) -> Fetched {
         let mut fetched = self.fetched.lock().await;
         if let Some(answer) = fetched.get(&owner.uid) {
             return answer.clone();
