@@ -1,20 +1,24 @@
 //! One call into a fresh instance, under its pass's limits.
 
-use std::{future::poll_fn, pin::pin, task::Poll, time::Duration};
+use std::{pin::pin, task::Poll, time::Duration};
 
 use rustix::time::{ClockId, clock_gettime};
 use tenon_model::{Limits, pass::Pass};
-use tokio::sync::Semaphore;
 use wasmtime::{Engine, Store, UpdateDeadline, WasmBacktrace};
 
-use crate::{Fault, SLOTS, error::one_line, imports::State, ticker::Ticker};
+use crate::{
+    Fault,
+    error::one_line,
+    imports::State,
+    shares::{Shares, Slot},
+    ticker::{TICK, Ticker},
+};
 
 /// What all calls share.
 pub(crate) struct Runtime {
     engine: Engine,
     ticker: Ticker,
-    /// A full pool fails at once, so calls queue here instead, first come first served.
-    slots: Semaphore,
+    shares: Shares,
 }
 
 /// The work of one call: instantiate, and call an export.
@@ -26,7 +30,7 @@ pub(crate) trait Call: Send {
 
 impl Runtime {
     pub(crate) fn new(engine: Engine) -> std::io::Result<Self> {
-        Ok(Self { ticker: Ticker::start(engine.clone())?, engine, slots: Semaphore::new(SLOTS) })
+        Ok(Self { ticker: Ticker::start(engine.clone())?, engine, shares: Shares::new() })
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -36,7 +40,7 @@ impl Runtime {
     /// Waiting for a slot counts against none of the pass's limits.
     pub(crate) async fn call<C: Call>(&self, pass: Pass, call: C) -> (Pass, Result<C::Output, Fault>) {
         // Declared before the store, so released after the instance even if this future is dropped.
-        let _slot = self.slots.acquire().await;
+        let slot = self.shares.slot(pass.policy()).await;
         let limits = pass.limits().clone();
         let mut store = Store::new(&self.engine, State::new(pass));
         store.limiter(|state| &mut state.memory);
@@ -47,7 +51,7 @@ impl Runtime {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
 
-        let metered = self.meter(limits.cpu, call.run(&mut store));
+        let metered = self.meter(&slot, limits.cpu, call.run(&mut store));
         let timed = tokio::time::timeout(limits.wall, metered).await;
         let result = timed.unwrap_or_else(|_| Err(Fault::Wall(limits.wall).into()));
 
@@ -66,22 +70,30 @@ impl Runtime {
 
     /// Counts the CPU time of each poll, so that neither waiting nor a busy machine uses any up.
     /// A running guest yields on every tick, which is when one that is over its limit is dropped.
+    /// Most calls end within their first tick, and never have to wait for a turn.
     async fn meter<T>(
         &self,
+        slot: &Slot<'_>,
         limit: Duration,
         work: impl Future<Output = wasmtime::Result<T>>,
     ) -> wasmtime::Result<T> {
         let mut work = pin!(work);
         let mut used = Duration::ZERO;
-        poll_fn(|context| {
-            let _running = self.ticker.run();
-            let start = thread_cpu_time();
-            let poll = work.as_mut().poll(context);
+        loop {
+            let turn = if used >= TICK { Some(slot.turn().await) } else { None };
+            let (running, start) = (self.ticker.run(), thread_cpu_time());
+            let poll = futures::poll!(work.as_mut());
             used += thread_cpu_time().saturating_sub(start);
-            let has_failed = matches!(poll, Poll::Ready(Err(_)));
-            if used > limit && !has_failed { Poll::Ready(Err(Fault::Cpu(limit).into())) } else { poll }
-        })
-        .await
+            drop((running, turn));
+            match poll {
+                Poll::Ready(Err(error)) => return Err(error),
+                _ if used > limit => return Err(Fault::Cpu(limit).into()),
+                Poll::Ready(output) => return output,
+                Poll::Pending => {}
+            }
+            // The work has this task's waker.
+            futures::pending!();
+        }
     }
 }
 

@@ -22,6 +22,7 @@ mod memory;
 mod module;
 mod output;
 mod sandbox;
+mod shares;
 mod ticker;
 mod wasi;
 

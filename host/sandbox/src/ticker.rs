@@ -13,7 +13,7 @@ use std::{
 use wasmtime::Engine;
 
 /// The longest that a guest keeps a Tokio worker from other tasks.
-const TICK: Duration = Duration::from_millis(5);
+pub(crate) const TICK: Duration = Duration::from_millis(5);
 
 /// Advances an engine's epoch while any guest runs, from a thread that no guest can hold up.
 pub(crate) struct Ticker {

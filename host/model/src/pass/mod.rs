@@ -133,6 +133,11 @@ impl Pass {
         }
     }
 
+    /// The name of the policy that makes it.
+    pub fn policy(&self) -> &str {
+        &self.grant.policy
+    }
+
     /// What it was started with.
     pub fn input(&self) -> &Input {
         &self.input

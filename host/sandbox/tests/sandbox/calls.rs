@@ -100,7 +100,8 @@ async fn calls_beyond_the_pool_wait_for_a_slot() {
     let module = load(Guest { imports, reconcile: send, ..IDLE }.build()).await.unwrap();
     tokio::time::pause();
     let (start, wall) = (tokio::time::Instant::now(), Limits::default().wall);
-    let calls = (0..=SLOTS).map(|_| {
+    // One policy gets half of the slots.
+    let calls = (0..=SLOTS / 2).map(|_| {
         let module = module.clone();
         tokio::spawn(async move { reconcile(&module, Limits::default(), Input::default()).await.1 })
     });
