@@ -1,6 +1,6 @@
 //! Accepting connections.
 
-use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::HashMap, convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -9,8 +9,8 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     sync::watch,
-    task::JoinSet,
-    time::{sleep, timeout},
+    task::{AbortHandle, Id, JoinSet},
+    time::{Instant, sleep, timeout},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ use crate::{
     request::{Gate, PATIENCE},
 };
 
-/// Further callers wait in the kernel's backlog. Well under the usual limit of 1024 open files.
+/// A further caller takes the place of the one that has been idle for longest. Well under the usual limit of 1024 open files.
 const MAX_CONNECTIONS: usize = 256;
 /// A connection is asked to close after this long, so that none is held for ever by a caller that never reads.
 const CONNECTION_LIFE: Duration = Duration::from_secs(120);
@@ -50,13 +50,23 @@ impl Server {
     /// Answers until `stop`, and then finishes the requests under way.
     pub async fn run(self, current: Current, stop: CancellationToken) {
         let (gate, mut connections) = (Arc::new(Gate::new(current)), JoinSet::new());
+        let mut open_ones = HashMap::<Id, (AbortHandle, watch::Receiver<Option<Instant>>)>::new();
         loop {
             tokio::select! {
                 () = stop.cancelled() => break,
-                Some(_) = connections.join_next() => {}
-                accepted = self.listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Some(ended) = connections.join_next_with_id() => {
+                    open_ones.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+                }
+                accepted = self.listener.accept(), if connections.len() <= MAX_CONNECTIONS => match accepted {
                     Ok((stream, peer)) => {
-                        connections.spawn(open(stream, self.tls.clone(), Caller { gate: gate.clone(), peer, stop: stop.clone() }));
+                        if connections.len() == MAX_CONNECTIONS {
+                            let idle = open_ones.values().filter_map(|(task, since)| Some(((*since.borrow())?, task)));
+                            idle.min_by_key(|(since, _)| *since).inspect(|(_, task)| task.abort());
+                        }
+                        let (idle_since, watched) = watch::channel(Some(Instant::now()));
+                        let caller = Caller { gate: gate.clone(), peer, stop: stop.clone(), idle_since };
+                        let task = connections.spawn(open(stream, self.tls.clone(), caller));
+                        open_ones.insert(task.id(), (task, watched));
                     }
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");
@@ -74,6 +84,8 @@ struct Caller {
     gate: Arc<Gate>,
     peer: SocketAddr,
     stop: CancellationToken,
+    /// `None` while a request is being answered.
+    idle_since: watch::Sender<Option<Instant>>,
 }
 
 async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, caller: Caller) {
@@ -88,8 +100,12 @@ async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, caller: Caller) {
 
 impl Caller {
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let service =
-            service_fn(|request| async { Ok::<_, Infallible>(self.gate.answer(request, self.peer).await) });
+        let service = service_fn(|request| async {
+            self.idle_since.send_replace(None);
+            let response = self.gate.answer(request, self.peer).await;
+            self.idle_since.send_replace(Some(Instant::now()));
+            Ok::<_, Infallible>(response)
+        });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD_BYTES);
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
