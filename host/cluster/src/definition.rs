@@ -10,9 +10,12 @@ use tenon_model::{Definition, Schema, Type, write::ApiError};
 
 use crate::{Connection, discovery::Resource, transport::lost};
 
-/// The schemas found so far, each with the tag of the document that it came from.
+/// A kind's schema, after the tag of the document that it came from.
+type Tagged = (Option<HeaderValue>, Option<Schema>);
+
+/// The schemas found so far.
 #[derive(Default)]
-pub(crate) struct Schemas(Mutex<HashMap<Type, (Option<HeaderValue>, Option<Schema>)>>);
+pub(crate) struct Schemas(Mutex<HashMap<Type, Tagged>>);
 
 #[derive(Deserialize)]
 struct Document<'a> {

@@ -1,5 +1,7 @@
 //! Reading the API server's account of a failure.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use tenon_model::{
     printable,
@@ -13,6 +15,9 @@ const BEFORE_VALUE: [&str; 4] =
     ["Invalid value: ", "Unsupported value: ", "Duplicate value: ", "Not found: "];
 /// How the API server starts its refusal of an apply that does not fit the kind's schema.
 const UNFIT_APPLY: &str = "failed to create typed patch object";
+
+/// The seconds to wait after a 429, whatever it asks for.
+const RETRY_SECONDS: (u64, u64) = (1, 300);
 
 /// The body of a reply that is no success.
 #[derive(Default, Deserialize)]
@@ -28,12 +33,20 @@ pub(crate) struct Status {
 #[serde(default)]
 struct Details {
     name: String,
+    #[serde(rename = "retryAfterSeconds")]
+    retry_after_seconds: Option<u64>,
     causes: Vec<Cause>,
 }
 
 impl Status {
     /// The reason of a 404 that names no object, and so may be about the kind.
     pub(crate) const NO_SUCH_PATH: &str = "NoSuchPath";
+
+    /// Takes in the reply's `Retry-After` header.
+    pub(crate) fn retry_after(&mut self, header: Option<&http::HeaderValue>) {
+        let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok());
+        self.details.retry_after_seconds = seconds.or(self.details.retry_after_seconds);
+    }
 
     /// A message about a Secret can quote its values, so only the fields' paths are kept.
     pub(crate) fn into_error(mut self, is_secret: bool) -> ApiError {
@@ -52,6 +65,11 @@ impl Status {
         if self.code == 404 && self.details.name.is_empty() {
             self.reason = Self::NO_SUCH_PATH.into();
         }
+        // An eviction that has to wait gets a 429 too, which is an answer and not a call for calm.
+        let is_throttled = self.code == 429 && !self.message.contains("disruption budget");
+        let seconds =
+            self.details.retry_after_seconds.unwrap_or_default().clamp(RETRY_SECONDS.0, RETRY_SECONDS.1);
+        let retry_after = is_throttled.then(|| Duration::from_secs(seconds));
         let names_only =
             matches!(self.code, 401 | 404 | 409 | 429) || self.message.contains(" is forbidden: User ");
         let message = if is_secret && !names_only {
@@ -62,7 +80,7 @@ impl Status {
             without_long_values(&self.message)
         };
         let error = ApiError::new(self.code, &self.reason, printable(message.trim(), 2000));
-        ApiError { causes: self.details.causes, ..error }
+        ApiError { causes: self.details.causes, retry_after, ..error }
     }
 }
 

@@ -4,7 +4,7 @@ use std::{sync::atomic::Ordering, time::Duration};
 
 use http::{
     HeaderValue, Method, Response, StatusCode,
-    header::{CONTENT_TYPE, IF_NONE_MATCH},
+    header::{CONTENT_TYPE, IF_NONE_MATCH, RETRY_AFTER},
     response::Parts,
 };
 use http_body_util::BodyExt;
@@ -12,7 +12,7 @@ use kube::client::Body;
 use serde_json::Value;
 use tenon_model::{Object, Type, write::ApiError};
 
-use crate::{Connection, refusal::Status};
+use crate::{Connection, gate::patiently, refusal::Status};
 
 /// Just over the API server's own limit of a minute, so that a request given up on is no longer in flight.
 const TIMEOUT: Duration = Duration::from_secs(65);
@@ -89,6 +89,7 @@ impl Connection {
         }
         let mut status: Status = serde_json::from_slice(&read(body, 1 << 20).await?).unwrap_or_default();
         status.code = head.status.as_u16();
+        status.retry_after(head.headers.get(RETRY_AFTER));
         self.refused.fetch_or(status.code == 403, Ordering::Relaxed);
         if status.message.is_empty() {
             status.message = head.status.to_string();
@@ -104,13 +105,15 @@ impl Connection {
         body: Option<(&str, String)>,
         tag: Option<HeaderValue>,
     ) -> Result<(Parts, String), ApiError> {
+        let attempt = || {
+            within(TIMEOUT, async {
+                let (head, body) =
+                    self.open(method.clone(), path, body.clone(), tag.clone()).await?.into_parts();
+                Ok((head, String::from_utf8(read(body, usize::MAX).await?).map_err(|error| lost(&error))?))
+            })
+        };
         // Reads are few, and their callers have deadlines of their own.
-        let is_read = method == Method::GET;
-        let exchange = within(TIMEOUT, async {
-            let (head, body) = self.open(method, path, body, tag).await?.into_parts();
-            Ok((head, String::from_utf8(read(body, usize::MAX).await?).map_err(|error| lost(&error))?))
-        });
-        if is_read { exchange.await } else { self.gate.admit(exchange).await }
+        if method == Method::GET { patiently(attempt).await } else { self.gate.send(attempt).await }
     }
 
     /// [`Self::exchange`] for the reply's body alone.
@@ -126,9 +129,8 @@ impl Connection {
 
     /// Gets the first `limit` bytes of something.
     pub(crate) async fn download(&self, path: &str, limit: usize) -> Result<Vec<u8>, ApiError> {
-        within(TIMEOUT, async {
-            read(self.open(Method::GET, path, None, None).await?.into_body(), limit).await
-        })
-        .await
+        let attempt =
+            || async { read(self.open(Method::GET, path, None, None).await?.into_body(), limit).await };
+        patiently(|| within(TIMEOUT, attempt())).await
     }
 }

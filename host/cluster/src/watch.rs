@@ -15,13 +15,14 @@ use tenon_engine::{Scope, Store};
 use tenon_model::{Object, write::ApiError};
 use tokio::{
     io::AsyncBufReadExt,
-    time::{Instant, sleep},
+    time::{Instant, sleep, sleep_until},
 };
 use tokio_util::io::StreamReader;
 
 use crate::{
     Connection,
     discovery::{Resource, not_installed},
+    gate::THROTTLING_PATIENCE,
     refusal::Status,
     transport::{lost, object, query, within},
 };
@@ -34,6 +35,9 @@ const STALL_MARGIN: Duration = Duration::from_secs(10);
 const PAGE_BYTES: usize = 512 << 10;
 /// Objects in a page. The first page has the fewest, because it is what shows their size.
 const PAGE_OBJECTS: RangeInclusive<usize> = 50..=1000;
+/// A watch that is cut off is resumed at once, and checked by a list after this many seconds. Its API server may
+/// have been restarted on a restored etcd that has since passed the watch's position, which nothing else shows.
+const CHECK_SECONDS: RangeInclusive<u64> = 15..=30;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 
@@ -60,6 +64,13 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
+/// What one watch has yet to do.
+struct Duties {
+    must_list: bool,
+    /// When to list in any case.
+    list_by: Option<Instant>,
+}
+
 fn decode<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, ApiError> {
     serde_json::from_str(text).map_err(|error| lost(&error))
 }
@@ -81,55 +92,83 @@ impl Connection {
     pub(crate) async fn follow(&self, store: &Store) {
         let of = &store.scope().of;
         // Each swap starts the watch again, so under frequent swaps none runs its whole time.
-        let (mut must_list, mut retry) = (store.position().is_none() || store.is_littered(), FIRST_RETRY);
+        let mut duties =
+            Duties { must_list: store.position().is_none() || store.is_littered(), list_by: None };
+        let (mut retry, mut throttled_since) = (FIRST_RETRY, None);
         loop {
             let started = Instant::now();
-            match self.round(store, &mut must_list).await {
+            let result = self.round(store, &mut duties).await;
+            let wait = result.as_ref().err().and_then(|error| error.retry_after);
+            throttled_since = wait.map(|_| throttled_since.unwrap_or(started));
+            // Throttling is no outage, but the cache cannot pass for current for ever.
+            let (wait, throttled_for) =
+                (wait.unwrap_or_default(), throttled_since.map(|since: Instant| since.elapsed()));
+            if throttled_for.is_some_and(|time| time + wait < THROTTLING_PATIENCE) {
+                sleep(wait).await;
+                continue;
+            }
+            duties.must_list |= result.is_err();
+            match result {
                 Ok(()) => {}
                 // The position has expired, or is from another life of the cluster.
                 Err(error) if error.code == 410 || error.message.contains("Too large resource version") => {
                     tracing::debug!(kind = %of, "the watch expired");
-                    must_list = true;
                 }
-                Err(error) if error.reason == "NotInstalled" => {
-                    store.set_unavailable(error.message);
-                    must_list = true;
-                }
-                Err(error) => {
-                    store.set_unavailable(format!("cannot watch {of}: {error}"));
-                    // Resuming could miss nothing, but would show an outdated cache as synced while it catches up.
-                    must_list = true;
-                }
+                Err(error) if error.reason == "NotInstalled" => store.set_unavailable(error.message),
+                // Resuming could miss nothing, but would show an outdated cache as synced while it catches up.
+                Err(error) => store.set_unavailable(format!("cannot watch {of}: {error}")),
             }
             if started.elapsed() > LONGEST_RETRY {
                 retry = FIRST_RETRY;
+                sleep(wait).await;
             } else {
-                sleep(retry).await;
+                sleep(retry.max(wait)).await;
                 retry = (retry * 2).min(LONGEST_RETRY);
             }
         }
     }
 
-    async fn round(&self, store: &Store, must_list: &mut bool) -> Result<(), ApiError> {
+    async fn round(&self, store: &Store, duties: &mut Duties) -> Result<(), ApiError> {
         let of = &store.scope().of;
         let resource = self.discover(of).await?.ok_or_else(|| not_installed(of))?;
         // A change to a CRD ends its watches. Its new defaults change objects but not their versions.
-        *must_list |= store.define(self.definition(of, &resource).await);
-        loop {
-            while *must_list || store.list_wanted().now_or_never().is_some() {
-                // A list that fails half-way leaves the position behind.
-                *must_list = true;
-                self.list(store, &resource).await?;
-                *must_list = false;
-            }
-            let stream =
-                within(Duration::from_secs(WATCH_SECONDS) + STALL_MARGIN, self.stream(store, &resource));
-            tokio::select! {
-                biased;
-                () = store.list_wanted() => {}
-                ended = stream => return ended,
-            }
+        duties.must_list |= store.define(self.definition(of, &resource).await);
+        if !duties.must_list {
+            self.check_position(store, &resource).await?;
         }
+        loop {
+            duties.must_list |= duties.list_by.is_some_and(|time| time <= Instant::now());
+            while duties.must_list || store.list_wanted().now_or_never().is_some() {
+                // A list that fails half-way leaves the position behind.
+                *duties = Duties { must_list: true, list_by: None };
+                self.list(store, &resource).await?;
+                duties.must_list = false;
+            }
+            let (started, whole) = (Instant::now(), Duration::from_secs(WATCH_SECONDS));
+            let ended = tokio::select! {
+                biased;
+                () = store.list_wanted() => continue,
+                () = sleep_until(duties.list_by.unwrap_or(started)), if duties.list_by.is_some() => continue,
+                ended = within(whole + STALL_MARGIN, self.stream(store, &resource)) => ended,
+            };
+            // One that ends late may have been cut off while the host was paused.
+            if !(whole..whole + LONGEST_RETRY).contains(&started.elapsed()) {
+                // Spread out, because a restart of the API server cuts off every watch of every host.
+                let (earliest, latest) = CHECK_SECONDS.into_inner();
+                let seconds = earliest + store.position().unwrap_or_default() % (latest - earliest + 1);
+                duties.list_by.get_or_insert(Instant::now() + Duration::from_secs(seconds));
+            }
+            return ended;
+        }
+    }
+
+    /// Asks for the cluster's present version. A watch from a later one would get no error, and no news.
+    async fn check_position(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {
+        store.mark();
+        let path = format!("{}?limit=1", resource.collection(store.scope().namespace.as_deref()));
+        let text = self.call(Method::GET, &path, None).await?;
+        store.cluster_is_at(decode::<Page<'_>>(&text)?.metadata.version()?);
+        Ok(())
     }
 
     async fn list(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {

@@ -120,17 +120,21 @@ impl Doubt {
     }
 }
 
+/// Fingerprints of patches that named unknown fields, each with the version that it led to. Sent to that version
+/// again it would do nothing, which for a built-in kind nothing else tells.
+pub(crate) type SpentPatches = Vec<(u64, u64)>;
+
 /// Sends a plan's requests, and puts every reply in the cache before the writer sees it.
 pub(crate) struct Writer<'a> {
     revision: &'a Revision,
     cache: &'a Cache,
     allowance: &'a Allowance,
     manager: String,
+    /// The revision's epoch before the reads that the writes follow from.
+    epoch: u64,
     pub(crate) doubts: Mutex<Vec<Doubt>>,
-    /// Fingerprints of patches that named unknown fields, each with the version that it led to. Sent to that
-    /// version again it would do nothing, which for a built-in kind nothing else tells. Those of the last pass,
-    /// and those of this one.
-    pub(crate) spent_patches: (Vec<(u64, u64)>, Mutex<Vec<(u64, u64)>>),
+    /// Those of the last pass, and those of this one.
+    pub(crate) spent_patches: (SpentPatches, Mutex<SpentPatches>),
 }
 
 /// A deletion that names no propagation takes that of the object's finalizer, which would otherwise be removed.
@@ -151,15 +155,23 @@ impl<'a> Writer<'a> {
         cache: &'a Cache,
         allowance: &'a Allowance,
         manager: String,
+        epoch: u64,
     ) -> Self {
         Self {
             revision,
             cache,
             allowance,
             manager,
+            epoch,
             doubts: Mutex::default(),
             spent_patches: Default::default(),
         }
+    }
+
+    /// Neither a plan nor a reply from a lost history may get any further.
+    fn check_epoch(&self) -> Result<(), ApiError> {
+        let is_same = self.revision.epoch() == Some(self.epoch);
+        if is_same { Ok(()) } else { Err(ApiError::new(409, "Conflict", "the cluster went back in time")) }
     }
 
     fn doubt(&self, Target { source, key }: &Target) -> Doubt {
@@ -175,6 +187,7 @@ impl Api for Writer<'_> {
         known: Option<&Arc<Object>>,
         request: &Request,
     ) -> Result<Reply, ApiError> {
+        self.check_epoch()?;
         if let Some(limit) = self.revision.spec.deletes_per_minute.filter(|_| request.is_deletion()) {
             self.allowance.spend(limit)?;
         }
@@ -194,6 +207,7 @@ impl Api for Writer<'_> {
         if request.is_deletion() && reply.as_ref().is_err_and(|error| error.code == 409) {
             self.allowance.refund();
         }
+        self.check_epoch()?;
         match &reply {
             Ok(Reply::Object { object, unknown_fields }) => {
                 if is_patch && !unknown_fields.is_empty() {

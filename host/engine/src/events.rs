@@ -22,10 +22,25 @@ const REMEMBERED: usize = 16;
 const MESSAGE_BYTES: usize = 1000;
 /// Events to be sent only once that are remembered for each object.
 const REMEMBERED_FOR_GOOD: usize = 64;
+/// One object's Normal Events, and its Warnings, may each have this many writes in a burst, as in client-go.
+const BURST: u32 = 25;
+/// After that they get one in this time.
+const REFILL: Duration = Duration::from_secs(300);
 
 /// One object's recent Events.
 #[derive(Default)]
-pub struct EventLog(Vec<Sent>);
+pub struct EventLog {
+    sent: Vec<Sent>,
+    /// For Normal Events and for Warnings, when a whole burst is allowed again.
+    refilled_at: [Option<Instant>; 2],
+}
+
+/// Counts one write against a burst, if there is room.
+fn spend(refilled_at: &mut Option<Instant>) -> Option<()> {
+    let now = Instant::now();
+    let later = refilled_at.map_or(now, |at| at.max(now)) + REFILL;
+    (later <= now + REFILL * BURST).then(|| *refilled_at = Some(later))
+}
 
 struct Sent {
     event: Event,
@@ -63,7 +78,7 @@ impl EventLog {
         (of, object): (&Type, &Object),
         events: Vec<Event>,
     ) {
-        self.0.retain(|sent| sent.event.once || sent.written.elapsed() < FOLD_WITHIN);
+        self.sent.retain(|sent| sent.event.once || sent.written.elapsed() < FOLD_WITHIN);
         let requests: Vec<_> =
             events.into_iter().filter_map(|event| self.request(policy, of, object, event)).collect();
         let (kind, manager) = (&Type::new("v1", "Event"), &format!("tenon/{policy}"));
@@ -74,7 +89,7 @@ impl EventLog {
         };
         let lost: Vec<_> = futures::stream::iter(requests).map(send).buffered(4).collect().await;
         // A repeat must make a new Event, not add to the count of one that may not exist.
-        self.0.retain(|sent| !lost.iter().flatten().any(|key| *key == sent.key));
+        self.sent.retain(|sent| !lost.iter().flatten().any(|key| *key == sent.key));
     }
 
     fn request(
@@ -88,15 +103,17 @@ impl EventLog {
         let reports_change = !std::mem::take(&mut event.if_changed).is_empty();
         event.if_failed.clear();
         event.message = printable(&event.message, MESSAGE_BYTES);
-        if let Some(sent) = self.0.iter_mut().find(|sent| sent.event == event) {
+        if let Some(sent) = self.sent.iter_mut().find(|sent| sent.event == event) {
             sent.count = sent.count.saturating_add(1);
             if event.once || (sent.written.elapsed() < UPDATE_INTERVAL && !reports_change) {
                 return None;
             }
+            spend(&mut self.refilled_at[usize::from(event.warning)])?;
             sent.written = Instant::now();
             let body = json!({"count": sent.count, "lastTimestamp": timestamp()});
             return Some((sent.key.clone(), Request::Patch { body, subresource: None }));
         }
+        spend(&mut self.refilled_at[usize::from(event.warning)])?;
         let (key, now) = (key_for(object.key()), timestamp());
         let body = json!({
             "apiVersion": "v1",
@@ -119,11 +136,32 @@ impl EventLog {
             "lastTimestamp": now,
         });
         let alike: Vec<_> =
-            (0..self.0.len()).filter(|index| self.0[*index].event.once == event.once).collect();
+            (0..self.sent.len()).filter(|index| self.sent[*index].event.once == event.once).collect();
         if alike.len() == if event.once { REMEMBERED_FOR_GOOD } else { REMEMBERED } {
-            self.0.remove(alike[0]);
+            self.sent.remove(alike[0]);
         }
-        self.0.push(Sent { event, key: key.clone(), count: 1, written: Instant::now() });
+        self.sent.push(Sent { event, key: key.clone(), count: 1, written: Instant::now() });
         Some((key, Request::Create(body)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_object_gets_a_burst_of_events_and_then_a_trickle_of_each_type() {
+        let (of, mut log, mut number) = (Type::new("v1", "Pod"), EventLog::default(), 0);
+        let object = Object::parse(r#"{"metadata":{"name":"a"}}"#, &of).unwrap();
+        let mut sent_of_100 = |warning| {
+            let events = std::iter::repeat_with(|| {
+                number += 1;
+                Event { message: number.to_string(), warning, ..Event::default() }
+            });
+            events.take(100).filter_map(|event| log.request("p", &of, &object, event)).count()
+        };
+        assert_eq!([sent_of_100(false), sent_of_100(false), sent_of_100(true)], [25, 0, 25]);
+        tokio::time::advance(REFILL * 2).await;
+        assert_eq!(sent_of_100(false), 2);
     }
 }

@@ -123,10 +123,11 @@ async fn run(cache: Arc<Cache>, revision: Arc<Revision>, work: Arc<Work>) {
 /// Returns the target if it needs another try, and whether an Event has said why.
 async fn tend(cache: &Cache, revision: &Revision, target: Target, is_told: bool) -> Option<(Target, bool)> {
     let (grant, allowance) = (&revision.spec.grant, Allowance::default());
+    let Some(epoch) = revision.epoch() else { return Some((target, is_told)) };
     let child = revision.peek(&target.source, &target.key)?;
     let keeping = Keeping::of(grant, &target, &child, |source| revision.is_namespaced(source))?;
     let parent = revision.peek(&keeping.parent().source, &keeping.parent().key);
-    let writer = Writer::new(revision, cache, &allowance, format!("tenon/{}", grant.policy));
+    let writer = Writer::new(revision, cache, &allowance, format!("tenon/{}", grant.policy), epoch);
     let error = keeping.tend(grant, &writer, parent).await.err()?;
     let of = grant.kind(&target.source).of();
     warn!(policy = grant.policy, kind = of.kind, object = %target.key, %error, "cannot act on a keep mark");

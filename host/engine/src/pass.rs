@@ -17,7 +17,7 @@ use tracing::{debug, info, warn};
 
 use crate::{
     Cache, Decision, Report, Revision, Wakeup,
-    access::{Doubt, Reader, Writer},
+    access::{Doubt, Reader, SpentPatches, Writer},
     allowance::{Allowance, HELD_BACK},
     cache::{Subscription, Wake},
     damper::Damper,
@@ -40,7 +40,7 @@ pub(crate) struct Memory {
     failures: Vec<Failure>,
     spared: BTreeSet<String>,
     doubts: Vec<Doubt>,
-    spent_patches: Vec<(u64, u64)>,
+    spent_patches: SpentPatches,
     damper: Damper,
     events: EventLog,
     /// The kind and text of the failure of the pass that just ended.
@@ -78,6 +78,8 @@ impl Run<'_> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
         let settled = self.settle_doubts(memory).await;
+        // The dispatcher waits until the cache is trusted again.
+        let Some(epoch) = self.revision.epoch() else { return Some(Next::after(Duration::ZERO)) };
         let subject = self.revision.subject(self.job);
         let Some(subject) =
             subject.filter(|it| self.casting.is_none_or(|casting| casting.is_for_lead(it, &memory.uid)))
@@ -100,7 +102,7 @@ impl Run<'_> {
         debug!(policy, controller, object = %key, "pass");
         let (started, mut after) = (Instant::now(), Aftermath::default());
         let verdict = match settled.and_then(|()| input(Some(subject))) {
-            Ok(input) => self.reconcile(input, memory, &mut after).await,
+            Ok(input) => self.reconcile(input, epoch, memory, &mut after).await,
             Err(cause) => Verdict::Failed(cause),
         };
         if let Verdict::Failed(cause) = &verdict {
@@ -148,8 +150,14 @@ impl Run<'_> {
             Some(hold) => Next {
                 after: Some(wake_in.filter(|wake| !wake.is_zero()).map_or(hold, |wake| wake.min(hold))),
                 held: true,
+                is_retry: false,
             },
-            None => Next { after: retry, held: false },
+            // A wake-up that the policy timed is no retry, even after a failure.
+            None => Next {
+                after: retry,
+                held: false,
+                is_retry: matches!(verdict, Verdict::Failed(_)) && retry != wake_in,
+            },
         }
     }
 
@@ -165,7 +173,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn reconcile(&self, mut input: Input, memory: &mut Memory, after: &mut Aftermath) -> Verdict {
+    async fn reconcile(
+        &self,
+        mut input: Input,
+        epoch: u64,
+        memory: &mut Memory,
+        after: &mut Aftermath,
+    ) -> Verdict {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
         // A wake-up that has come is used up. A later one outlives passes that fail without a plan.
@@ -198,7 +212,7 @@ impl Run<'_> {
         memory.subscriptions = std::mem::take(&mut memory.attempted);
         memory.wake_at = plan.wake_at;
 
-        let outcomes = self.write(&plan, memory).await;
+        let outcomes = self.write(&plan, epoch, memory).await;
         memory.failures = outcomes.failures(&spec.grant, &plan);
         if outcomes.spare(&plan, &mut memory.spared) {
             memory.wake_at = Some(0);
@@ -231,7 +245,7 @@ impl Run<'_> {
         verdict
     }
 
-    async fn write(&self, plan: &Plan, memory: &mut Memory) -> Outcomes {
+    async fn write(&self, plan: &Plan, epoch: u64, memory: &mut Memory) -> Outcomes {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
         let outcomes = if spec.dry_run {
@@ -239,7 +253,7 @@ impl Run<'_> {
         } else {
             let manager = spec.grant.field_manager(controller);
             let Self { revision, cache, allowance, .. } = *self;
-            let mut writer = Writer::new(revision, cache, allowance, manager);
+            let mut writer = Writer::new(revision, cache, allowance, manager, epoch);
             writer.spent_patches.0 = std::mem::take(&mut memory.spent_patches);
             let outcomes = execute(&spec.grant, plan, &writer).await;
             memory.doubts = writer.doubts.into_inner();

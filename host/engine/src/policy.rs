@@ -240,7 +240,7 @@ impl Shared {
         let next =
             std::panic::AssertUnwindSafe(run.run(&mut memory)).catch_unwind().await.unwrap_or_else(|_| {
                 error!(policy, object = %job.key, "the host panicked in a pass; this is a bug in Tenon");
-                Some(Next { after: Some(Duration::from_secs(30)), held: true })
+                Some(Next { after: Some(Duration::from_secs(30)), held: true, is_retry: true })
             });
         self.probe.note(&job, memory.failure.take().filter(|_| next.is_some()));
         match next {

@@ -16,6 +16,8 @@ use crate::Wakeup;
 /// many, and a single one while another pass runs. Going first would not be enough for a change: its writes would
 /// still wait behind the backlog's in the API server.
 const BACKLOG_SHARE: usize = 4;
+/// One slot in this many is only for fresh changes: going first would not help them if slow passes filled them all.
+const RESERVED_SHARE: usize = 8;
 /// After this long without a change, the backlog may fill every slot.
 const LULL: Duration = Duration::from_secs(1);
 /// Timers run on the monotonic clock, and policies name wall times. A long wait is cut into these.
@@ -33,7 +35,9 @@ pub(crate) struct Job {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Lane {
-    /// Requeued by a start or a swap. Most such passes write nothing.
+    /// Its last pass failed, and nothing has changed since. These fill half of the slots at most.
+    Retry,
+    /// Requeued by a start, a swap or a watch that came back. Most such passes write nothing.
     ///
     /// After a start, a job that is woken during its first pass, mostly by that pass's writes, stays here. So every
     /// object has a first pass before any has a second, and second passes run back to back, which costs less CPU.
@@ -44,7 +48,7 @@ enum Lane {
 
 impl Lane {
     fn of(why: &Wakeup) -> Self {
-        if *why == Wakeup::Start { Self::Backlog } else { Self::Fresh }
+        if matches!(why, Wakeup::Start | Wakeup::Watch(_)) { Self::Backlog } else { Self::Fresh }
     }
 }
 
@@ -55,6 +59,14 @@ pub(crate) struct Next {
     pub(crate) after: Option<Duration>,
     /// And no sooner, whatever changes.
     pub(crate) held: bool,
+    /// Whether that time is only a failure's backoff.
+    pub(crate) is_retry: bool,
+}
+
+impl Next {
+    pub(crate) fn after(wait: Duration) -> Self {
+        Self { after: Some(wait), ..Self::default() }
+    }
 }
 
 #[derive(Default)]
@@ -67,15 +79,15 @@ pub(crate) struct Queue {
 struct State {
     jobs: HashMap<Job, Entry>,
     /// By lane. A job that moved up leaves a stale copy behind, which is skipped.
-    lanes: [VecDeque<Job>; 2],
+    lanes: [VecDeque<Job>; 3],
     timers: BTreeSet<(Instant, Job)>,
     turn: usize,
     waiting: usize,
     /// By lane.
-    running: [usize; 2],
+    running: [usize; 3],
     /// When the next lull begins, unless another change comes first.
     lull: Option<Instant>,
-    /// The backlog of a start is never held back: it has the changes and deadlines that the host missed.
+    /// The backlog of a start does not wait for a lull: it has the changes and deadlines that the host missed.
     has_swapped: bool,
 }
 
@@ -85,6 +97,7 @@ struct Entry {
     reasons: Vec<Wakeup>,
     running: Option<Lane>,
     held: bool,
+    is_retry: bool,
     timer: Option<Instant>,
 }
 
@@ -115,11 +128,14 @@ impl Queue {
             let timer = {
                 let mut state = self.state.lock();
                 state.fire_timers();
-                let [backlog, fresh] = state.running;
+                let [retries, backlog, fresh] = state.running;
                 let share = if fresh > 0 { 1 } else { slots.div_ceil(BACKLOG_SHARE) };
                 let backlog_from =
                     state.lull.filter(|at| state.has_swapped && backlog >= share && *at > Instant::now());
-                if let Some(job) = state.pop(backlog_from.is_none()) {
+                let has_room = retries + backlog < (slots - slots.div_ceil(RESERVED_SHARE)).max(1);
+                let open =
+                    [has_room && retries < slots.div_ceil(2), has_room && backlog_from.is_none(), true];
+                if let Some(job) = state.pop(open) {
                     return job;
                 }
                 state.timers.first().map(|(at, _)| *at).into_iter().chain(backlog_from).min()
@@ -157,7 +173,8 @@ impl Queue {
         if let Some(after) = next.after {
             let at = Instant::now() + after.min(LONGEST_TIMER);
             state.timers.insert((at, job.clone()));
-            state.jobs.insert(job.clone(), Entry { timer: Some(at), held: next.held, ..Entry::default() });
+            let Next { held, is_retry, .. } = next;
+            state.jobs.insert(job.clone(), Entry { timer: Some(at), held, is_retry, ..Entry::default() });
         }
         for why in reasons.into_iter().chain((next.after == Some(Duration::ZERO)).then_some(Wakeup::Timer)) {
             let is_echo = is_starting && matches!(why, Wakeup::Changed(..));
@@ -170,7 +187,7 @@ impl Queue {
 
 impl State {
     fn is_idle(&self) -> bool {
-        self.waiting == 0 && self.running == [0, 0]
+        self.waiting == 0 && self.running == [0; 3]
     }
 
     /// Forgets a job, and returns what was known of it.
@@ -201,16 +218,23 @@ impl State {
         while self.timers.first().is_some_and(|(at, _)| *at <= Instant::now())
             && let Some((_, job)) = self.timers.pop_first()
         {
-            for why in self.withdraw(&job).reasons.into_iter().chain([Wakeup::Timer]) {
+            let Entry { reasons, is_retry, .. } = self.withdraw(&job);
+            for why in reasons {
                 self.push(&job, Lane::of(&why), why);
             }
+            self.push(&job, if is_retry { Lane::Retry } else { Lane::Fresh }, Wakeup::Timer);
         }
     }
 
-    fn pop(&mut self, from_backlog: bool) -> Option<(Job, Vec<Wakeup>)> {
-        self.turn = (self.turn + 1) % BACKLOG_SHARE;
-        let order = if self.turn == 0 { [Lane::Backlog, Lane::Fresh] } else { [Lane::Fresh, Lane::Backlog] };
-        for lane in order.into_iter().filter(|lane| from_backlog || *lane == Lane::Fresh) {
+    /// `open` says, by lane, whether it may start a job.
+    fn pop(&mut self, open: [bool; 3]) -> Option<(Job, Vec<Wakeup>)> {
+        self.turn = (self.turn + 1) % (2 * BACKLOG_SHARE);
+        let order = match self.turn {
+            0 => [Lane::Retry, Lane::Backlog, Lane::Fresh],
+            BACKLOG_SHARE => [Lane::Backlog, Lane::Retry, Lane::Fresh],
+            _ => [Lane::Fresh, Lane::Backlog, Lane::Retry],
+        };
+        for lane in order.into_iter().filter(|lane| open[*lane as usize]) {
             while let Some(job) = self.lanes[lane as usize].pop_front() {
                 let can_start =
                     |entry: &&mut Entry| entry.wanted == Some(lane) && entry.running.is_none() && !entry.held;
@@ -296,6 +320,22 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn retries_and_the_backlog_leave_a_slot_for_a_change() {
+        let queue = Queue::default();
+        let all_that_start = || Vec::from_iter(std::iter::from_fn(|| queue.next(SLOTS).now_or_never()));
+        for n in 0..20 {
+            queue.push(&job(&format!("failing-{n}")), Wakeup::Timer);
+            queue.finish(&queue.next(SLOTS).await.0, Next { is_retry: true, ..Next::after(SECOND) });
+        }
+        tokio::time::advance(SECOND).await;
+        assert_eq!(all_that_start().len(), SLOTS / 2);
+        (0..20).for_each(|n| queue.push(&job(&n.to_string()), Wakeup::Start));
+        assert_eq!(all_that_start().len(), SLOTS / 2 - 1);
+        queue.push(&job("failing-19"), Wakeup::Changed("Kind".into(), "failing-19".into()));
+        assert_eq!(all_that_start().into_iter().map(|(job, _)| job).collect::<Vec<_>>(), [job("failing-19")]);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_change_during_a_first_pass_waits_its_turn_after_a_start_but_not_after_a_swap() {
         for (has_swapped, expected) in [(false, ["b", "a"]), (true, ["a", "b"])] {
             let queue = Queue::default();
@@ -313,7 +353,7 @@ mod tests {
         for (held, waited) in [(false, Duration::ZERO), (true, SECOND)] {
             let (queue, start) = (Queue::default(), Instant::now());
             queue.push(&job("a"), Wakeup::Timer);
-            queue.finish(&queue.next(SLOTS).await.0, Next { after: Some(SECOND), held });
+            queue.finish(&queue.next(SLOTS).await.0, Next { held, ..Next::after(SECOND) });
             queue.push(&job("a"), Wakeup::Timer);
             assert!(queue.finish(&queue.next(SLOTS).await.0, Next::default()));
             assert_eq!(start.elapsed(), waited);

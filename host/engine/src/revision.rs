@@ -169,6 +169,12 @@ impl Revision {
         self.required().all(|store| *store.health().borrow() == Health::Synced)
     }
 
+    /// A number that changes when one of its clusters goes back in time. `None` until it has caught up with that.
+    pub(crate) fn epoch(&self) -> Option<u64> {
+        let epoch = self.watches.values().flatten().map(|watch| watch.store.history().epoch()).sum();
+        (!self.required().any(|store| store.is_discredited())).then_some(epoch)
+    }
+
     /// Waits until [`Self::is_synced`].
     pub(crate) async fn until_synced(&self, mut waiting: impl FnMut(&str)) {
         for mut health in self.required().map(|store| store.health()).collect::<Vec<_>>() {

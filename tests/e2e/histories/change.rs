@@ -50,7 +50,8 @@ fn value(random: &mut Rng, shape: &Shape, slot: usize) -> Value {
 /// Values for about half of the slots.
 pub(super) fn fields(random: &mut Rng, shape: &Shape, for_policy: bool) -> Fields {
     let slots = (0..shape.slots.len()).filter(|slot| !for_policy || shape.slots[*slot].role != Role::Theirs);
-    slots.filter_map(|slot| random.bool().then(|| (slot, value(random, shape, slot)))).collect()
+    let mut draw = |slot| random.bool().then(|| (slot, value(random, shape, slot)));
+    slots.filter_map(&mut draw).collect()
 }
 
 fn edits(random: &mut Rng, shape: &Shape, for_policy: bool) -> Edits {

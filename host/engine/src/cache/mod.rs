@@ -1,6 +1,7 @@
 //! The objects that policies read, shared between them and kept current by watches and by replies.
 
 mod feed;
+mod history;
 mod objects;
 mod store;
 mod subscriptions;
@@ -10,6 +11,7 @@ mod tests;
 use std::{collections::HashMap, sync::Arc};
 
 pub use feed::Feed;
+pub(crate) use history::History;
 use parking_lot::Mutex;
 pub(crate) use store::{Health, Subscription, Wake};
 pub use store::{Scope, Store};
@@ -73,13 +75,15 @@ impl Cache {
     /// the watch of others for whom the same was vouched.
     pub(crate) fn watch(self: &Arc<Self>, user: &Arc<dyn Cluster>, scope: Scope, share: bool) -> Watch {
         let mut watches = self.watches.lock();
+        let sibling = watches.values().flatten().find(|shared| shared.users[0].id() == user.id());
+        let history = sibling.map(|shared| shared.store.history().clone()).unwrap_or_default();
         let same_type = watches.entry(scope.of.clone()).or_default();
         let is_same = |shared: &Shared| {
             share && shared.is_open && *shared.store.scope() == scope && shared.users[0].id() == user.id()
         };
         let index = same_type.iter().position(is_same).unwrap_or(same_type.len());
         if index == same_type.len() {
-            let store = Arc::new(Store::new(scope));
+            let store = Store::new(scope, history);
             same_type.push(Shared { task: spawn(user, &store), store, users: Vec::new(), is_open: share });
         }
         same_type[index].users.push(user.clone());
@@ -123,6 +127,9 @@ impl Holders {
     }
 
     pub(crate) fn put(&self, object: &Arc<Object>) {
+        if self.newest.as_ref().is_some_and(|newest| object.version() < newest.version()) {
+            self.stores.first().inspect(|store| store.went_back());
+        }
         self.stores.iter().for_each(|store| store.replied(object));
     }
 

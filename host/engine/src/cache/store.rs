@@ -1,4 +1,4 @@
-//! One watch's share of the cache, which never goes back in time.
+//! One watch's share of the cache, which goes back in time only when its cluster does.
 //!
 //! News of an object arrives on two paths: from the watch, in order but late, and in replies to the host's own
 //! requests, early but in any order. Versions order the two. Three cases need more than that:
@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use tenon_model::{Definition, Filter, Key, Object, ReadError, Selector, Type};
 use tokio::sync::watch;
 
-use super::{objects::Objects, subscriptions::Subscriptions};
+use super::{History, objects::Objects, subscriptions::Subscriptions};
 use crate::Wakeup;
 
 /// Tombstones that a store may hold beyond one for each object.
@@ -61,6 +61,7 @@ pub(crate) enum Health {
 /// The objects in one [`Scope`]. Its public methods are for the watch that feeds it.
 pub struct Store {
     scope: Scope,
+    history: Arc<History>,
     health: watch::Sender<Health>,
     lists: watch::Sender<Lists>,
     inner: Mutex<Inner>,
@@ -86,6 +87,12 @@ struct Inner {
     definition: Option<Arc<Definition>>,
     /// The watch has delivered everything up to this version.
     position: u64,
+    /// The highest version that a reply has shown.
+    newest_reply: u64,
+    /// The highest version that was known at the last [`Store::mark`]. The cluster cannot be behind that.
+    newest_at_mark: u64,
+    /// If the cluster has gone back in time, the round in which a list must start to replace all that is here.
+    discredited_until: Option<u64>,
     tombstones: HashMap<Key, Tombstone>,
     /// When each controller, by UID, last lost an object here. It counts for [`MOURNING`].
     bereaved: HashMap<Box<str>, Instant>,
@@ -101,6 +108,12 @@ struct Tombstone {
     round: u64,
 }
 
+impl Tombstone {
+    fn buries(&self, object: &Object) -> bool {
+        object.version() <= self.version || self.uid.as_deref() == Some(object.uid())
+    }
+}
+
 /// Ends a subscription or a listener when dropped.
 pub(crate) struct Subscription {
     store: Arc<Store>,
@@ -109,9 +122,12 @@ pub(crate) struct Subscription {
 }
 
 impl Store {
-    pub(crate) fn new(scope: Scope) -> Self {
+    pub(crate) fn new(scope: Scope, history: Arc<History>) -> Arc<Self> {
         let inner = Mutex::new(Inner { kind: scope.of.kind.as_str().into(), ..Inner::default() });
-        Self { scope, health: watch::Sender::new(Health::Starting), lists: watch::Sender::default(), inner }
+        let (health, lists) = (watch::Sender::new(Health::Starting), watch::Sender::default());
+        let store = Arc::new(Self { scope, history, health, lists, inner });
+        store.history.join(&store);
+        store
     }
 
     /// What it holds.
@@ -127,8 +143,43 @@ impl Store {
     /// Notes the time, before a list or watch starts.
     pub fn mark(&self) -> u64 {
         let mut inner = self.inner.lock();
+        inner.newest_at_mark = inner.position.max(inner.newest_reply);
         inner.round += 1;
         inner.round
+    }
+
+    /// Asked after the last [`Self::mark`], the cluster said that it is at this version.
+    pub fn cluster_is_at(&self, version: u64) {
+        if version < self.inner.lock().newest_at_mark {
+            self.went_back();
+        }
+    }
+
+    /// The cluster has shown a state that is earlier than one it showed before.
+    pub(super) fn went_back(&self) {
+        if !self.is_discredited() {
+            self.history.rewind(self);
+        }
+    }
+
+    pub(super) fn discredit(&self) {
+        let mut inner = self.inner.lock();
+        let wanted = inner.round + 1;
+        inner.discredited_until = Some(wanted);
+        self.lists.send_modify(|lists| lists.wanted = lists.wanted.max(wanted));
+        drop(inner);
+        self.set_unavailable(
+            "the cluster went back in time, as after a restore, and is being listed again".into(),
+        );
+    }
+
+    /// Whether what it holds may be from a history that no longer exists.
+    pub(crate) fn is_discredited(&self) -> bool {
+        self.inner.lock().discredited_until.is_some()
+    }
+
+    pub(crate) fn history(&self) -> &Arc<History> {
+        &self.history
     }
 
     /// Everything that happened before `mark` has been delivered, so its tombstones can go.
@@ -171,24 +222,32 @@ impl Store {
 
     /// One page of a list. Unchanged objects keep their memory, so a relist does not double the cache.
     pub fn listed(&self, page: Vec<Object>, version: u64, seen: &mut HashSet<Key>) {
-        let mut inner = self.inner.lock();
-        if version < inner.position {
-            // The cluster was restored from a backup. Its versions no longer compare with ours.
-            inner.retain(|_| false);
-            inner.tombstones.clear();
-            inner.position = 0;
+        self.cluster_is_at(version);
+        if self.inner.lock().is_contradicted_by(&page, version) {
+            self.went_back();
         }
-        for object in page {
-            seen.insert(inner.objects.get(object.key()).map_or(object.key(), |kept| kept.key()).clone());
-            inner.put(&Arc::new(object));
+        let mut inner = self.inner.lock();
+        for object in page.into_iter().map(Arc::new) {
+            let cached = inner.objects.get(object.key());
+            seen.insert(cached.map_or(object.key(), |kept| kept.key()).clone());
+            if inner.discredited_until.is_none() {
+                inner.put(&object);
+            } else if cached.is_none_or(|cached| cached.text() != object.text()) {
+                inner.set(object.key(), Some(&object));
+            }
         }
     }
 
     /// The end of a list at `version`. A list tells of deletions only by leaving objects out.
     pub fn list_ended(&self, version: u64, seen: &HashSet<Key>) {
         let mut inner = self.inner.lock();
-        inner.retain(|object| object.version() > version || seen.contains(object.key()));
+        let (round, is_trusted) = (inner.round, inner.discredited_until.is_none());
+        inner.retain(|object| seen.contains(object.key()) || (is_trusted && object.version() > version));
         inner.position = version;
+        if inner.discredited_until.take_if(|until| round >= *until).is_some() {
+            inner.tombstones.clear();
+            inner.newest_reply = 0;
+        }
     }
 
     /// The watch added or changed an object.
@@ -243,6 +302,9 @@ impl Store {
     fn set_health(&self, health: Health) {
         let inner = self.inner.lock();
         let is_synced = health == Health::Synced;
+        if is_synced && inner.discredited_until.is_some() {
+            return;
+        }
         if *self.health.borrow() != health
             && (self.health.send_replace(health) == Health::Synced) != is_synced
         {
@@ -282,9 +344,10 @@ impl Store {
     /// A reply showed this version.
     pub(crate) fn replied(&self, object: &Arc<Object>) {
         let mut inner = self.inner.lock();
-        if object.version() <= inner.position {
+        if object.version() <= inner.position || inner.discredited_until.is_some() {
             return;
         }
+        inner.newest_reply = inner.newest_reply.max(object.version());
         if self.scope.selector.matches(object) {
             inner.put(object);
         } else {
@@ -346,15 +409,22 @@ impl Inner {
         self.tokens
     }
 
+    /// Whether a list at `version` has an object in a state that it had left by then, and before the list began.
+    fn is_contradicted_by(&self, page: &[Object], version: u64) -> bool {
+        page.iter().any(|listed| match (self.objects.get(listed.key()), self.tombstones.get(listed.key())) {
+            (Some(cached), _) => (listed.version() + 1..=version).contains(&cached.version()),
+            (None, Some(stone)) => stone.round < self.round && stone.buries(listed),
+            (None, None) => listed.version() <= self.position,
+        })
+    }
+
     fn put(&mut self, object: &Arc<Object>) {
         let (key, version) = (object.key(), object.version());
-        let buries =
-            |stone: &Tombstone| version <= stone.version || stone.uid.as_deref() == Some(object.uid());
         // A CRD's defaults are added on reading, so one version can have two forms.
         let is_known = self.objects.get(key).is_some_and(|cached| {
             cached.version() > version || (cached.version() == version && cached.text() == object.text())
         });
-        if !is_known && !self.tombstones.get(key).is_some_and(buries) {
+        if !is_known && !self.tombstones.get(key).is_some_and(|stone| stone.buries(object)) {
             self.set(key, Some(object));
         }
     }

@@ -57,7 +57,8 @@ fn copy(object: &Object) -> Object {
 impl World {
     fn new(seed: u64) -> Self {
         let selector = if seed.is_multiple_of(2) { "" } else { "watched=p" }.parse().unwrap();
-        let store = Arc::new(Store::new(Scope { of: Type::new("v1", "Pod"), namespace: None, selector }));
+        let store =
+            Store::new(Scope { of: Type::new("v1", "Pod"), namespace: None, selector }, Arc::default());
         store.set_synced(true);
         let history = NAMES.iter().map(|name| (Key::from(*name), vec![(0, None)])).collect();
         let (watch, replies, floors) = Default::default();
@@ -201,6 +202,7 @@ fn the_cache_never_goes_back_in_time_and_ends_up_current() {
         while !world.replies.is_empty() {
             world.deliver_reply();
         }
+        assert_eq!(world.store.history().epoch(), 0, "seed {seed}: a race was taken for a restore");
         for (key, all) in &world.history {
             assert_eq!(world.store.peek(key), world.visible(&all.last().unwrap().1), "seed {seed}");
         }
@@ -260,7 +262,8 @@ fn a_change_looks_only_at_the_queries_filed_under_it() {
 #[test]
 fn tombstones_that_pile_up_call_for_a_list_which_drops_them() {
     let of = Type::new("v1", "Pod");
-    let store = Store::new(Scope { of: of.clone(), namespace: None, selector: Default::default() });
+    let store =
+        Store::new(Scope { of: of.clone(), namespace: None, selector: Default::default() }, Arc::default());
     let littered = (1..=200).position(|n| {
         let text = json!({"metadata": {"name": format!("p{n}"), "uid": format!("{n}"), "resourceVersion": format!("{n}")}});
         let object = Object::parse(&text.to_string(), &of).unwrap();

@@ -21,7 +21,7 @@ mod takeover_tests;
 mod undeclared;
 mod verbatim;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 pub use execute::execute;
 pub use keep::Keeping;
@@ -151,6 +151,8 @@ pub struct ApiError {
     pub message: String,
     /// What is wrong with which field, if the object was refused as invalid.
     pub causes: Vec<Cause>,
+    /// How long to wait, if the API server is too busy for the request.
+    pub retry_after: Option<Duration>,
 }
 
 /// One reason why an object is invalid.
@@ -173,7 +175,7 @@ impl Cause {
 impl ApiError {
     /// An error with these three parts.
     pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
-        Self { code, reason: reason.into(), message: message.into(), causes: Vec::new() }
+        Self { code, reason: reason.into(), message: message.into(), causes: Vec::new(), retry_after: None }
     }
 
     /// Whether the write may have happened all the same.

@@ -207,11 +207,14 @@ impl Outcomes {
         planned.chain(&self.warnings)
     }
 
-    /// Whether a write failed that none of the plan's own Events reports.
+    /// Whether a write failed that none of the plan's own Events reports. Throttling is not worth another request.
     pub fn has_unreported_failure(&self, plan: &Plan) -> bool {
         let reported: std::collections::HashSet<_> =
             self.events(plan).flat_map(|event| &event.if_failed).collect();
         let mut outcomes = self.steps.iter().enumerate();
-        outcomes.any(|(index, outcome)| matches!(outcome, Outcome::Failed(_)) && !reported.contains(&index))
+        outcomes.any(|(index, outcome)| {
+            matches!(outcome, Outcome::Failed(error) if error.retry_after.is_none())
+                && !reported.contains(&index)
+        })
     }
 }
