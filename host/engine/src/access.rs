@@ -213,6 +213,7 @@ impl Api for Writer<'_> {
                 if is_patch && !unknown_fields.is_empty() {
                     spent.lock().push((fingerprint(target, request), object.version()));
                 }
+                self.cache.authorship.note(object);
                 it.renew(self.cache, before).put(object);
             }
             Ok(Reply::Gone) => it.renew(self.cache, before).remove(known),

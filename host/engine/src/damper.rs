@@ -4,7 +4,7 @@
 //! |---|---|
 //! | a fight | the same write to one object is needed again and again, because someone changes that in between |
 //! | a loop | pass after pass writes, with nothing new to go on and no new object to work on |
-//! | an echo | the same write comes round many times a second, as when two objects keep waking each other |
+//! | an echo | earlier writes keep coming round, woken only by the host's own writes or else many times a second |
 
 use std::{
     collections::{HashMap, HashSet},
@@ -20,13 +20,16 @@ use tenon_model::{
 };
 use tokio::time::Instant;
 
+use crate::cache::Authorship;
+
 /// Writing passes that are only counted. Most objects are done by then, and never need the memory for more.
 const UNWATCHED_PASSES: u32 = 3;
 /// Further writing passes without progress that count as a loop. Real state machines take fewer.
 const LOOP_PASSES: u32 = 17;
 /// Further times that a write is undone that count as a fight.
 const FIGHT_ROUNDS: u32 = 6;
-/// Times that a write comes round, each within [`ECHO_GAP`] of the last, that count as an echo.
+/// Repeats that count as an echo: of any writes with no news from outside the host, or of one write, each within
+/// [`ECHO_GAP`] of the last.
 const ECHOES: u32 = 30;
 const ECHO_GAP: Duration = Duration::from_secs(1);
 /// Writes further apart than this, beyond any hold, are not a pattern.
@@ -51,6 +54,8 @@ pub(crate) struct Damper {
 struct Episode {
     /// Writing passes since the last progress.
     stalled: u32,
+    /// Writing passes in a row that repeated earlier writes, with no news but of the host's own writes.
+    relays: u32,
     /// That of the reconciled object, as last seen or left.
     generation: i64,
     /// Each answer that was seen, without the objects that were written.
@@ -92,6 +97,7 @@ impl Damper {
     pub(crate) fn observe(
         &mut self,
         grant: &Grant,
+        authorship: &Authorship,
         pass: &Pass,
         plan: &Plan,
         outcomes: &Outcomes,
@@ -105,7 +111,7 @@ impl Damper {
         let mut finding = None;
         if self.passes > UNWATCHED_PASSES {
             let episode = self.episode.get_or_insert_default();
-            episode.take_in_reads(grant, pass, plan, outcomes);
+            episode.take_in_reads(grant, authorship, pass, plan, outcomes);
             finding = episode.take_in_writes(&changes, pass, now);
         }
         if !changes.is_empty() {
@@ -123,7 +129,14 @@ impl Episode {
     }
 
     /// Anything new in what the pass read is progress, unless the pass set out to overwrite it.
-    fn take_in_reads(&mut self, grant: &Grant, pass: &Pass, plan: &Plan, outcomes: &Outcomes) {
+    fn take_in_reads(
+        &mut self,
+        grant: &Grant,
+        authorship: &Authorship,
+        pass: &Pass,
+        plan: &Plan,
+        outcomes: &Outcomes,
+    ) {
         let attempts =
             plan.steps.iter().zip(&outcomes.steps).filter(|(_, it)| !matches!(it, Outcome::Unchanged));
         let aimed_at: HashSet<_> = attempts.map(|(step, _)| hash(&step.target)).collect();
@@ -133,7 +146,7 @@ impl Episode {
         let answers = pass
             .answers()
             .filter_map(|(query, it)| Some((hash(query), query.source.clone(), it.as_deref().ok()?)));
-        let mut is_news = false;
+        let (mut is_news, mut is_foreign) = (false, false);
         for (query, source, objects) in answers.chain(primary) {
             let mut others = 0_u64;
             for object in objects {
@@ -142,11 +155,19 @@ impl Episode {
                     Some(trace) => {
                         let has_changed = trace.seen.replace(object.version()) != Some(object.version());
                         is_news |= has_changed && !aimed_at.contains(&target);
+                        is_foreign |= has_changed && !authorship.is_ours(object);
+                    }
+                    None if authorship.is_ours(object) => {
+                        is_news |= self.answers.insert(hash((target, object.version())))
                     }
                     None => others = others.wrapping_add(hash((target, object.version()))),
                 }
             }
-            is_news |= others != 0 && self.answers.insert(hash((query, others)));
+            let is_new = others != 0 && self.answers.insert(hash((query, others)));
+            (is_news, is_foreign) = (is_news || is_new, is_foreign || is_new);
+        }
+        if is_foreign {
+            self.relays = 0;
         }
         let generation = subject.and_then(|it| it.object.as_deref()).map_or(0, Object::generation);
         if std::mem::replace(&mut self.generation, generation) != generation || is_news {
@@ -164,7 +185,7 @@ impl Episode {
             (changes.first()?, pass.input().subject.as_ref().and_then(|it| it.object.as_deref()));
         let earlier: Vec<_> =
             changes.iter().map(|(step, _)| self.written.get(&hash(&step.target)).copied()).collect();
-        let (mut fight, mut echo) = ((0, first), (0, first));
+        let (mut fight, mut echo, mut is_repeat) = ((0, first), (0, first), true);
         for (change @ (step, written), earlier) in changes.iter().zip(earlier) {
             self.trace(step, written);
             if let Some(after) =
@@ -181,16 +202,22 @@ impl Episode {
             *last = (request, if last.0 == request && was_undone { last.1 + 1 } else { 0 });
             fight = std::cmp::max_by_key((last.1, change), fight, |(count, _)| *count);
 
+            is_repeat &= self.echoes.contains_key(&request);
             let (count, at) = self.echoes.entry(request).or_insert((0, now));
             let gap = if *count >= ECHOES { MEMORY } else { ECHO_GAP };
             (*count, *at) = (if now - *at < gap { *count + 1 } else { 1 }, now);
             echo = std::cmp::max_by_key((*count, change), echo, |(count, _)| *count);
         }
         self.stalled += 1;
+        self.relays = if is_repeat { self.relays + 1 } else { 0 };
         let patterns = [
             (hold(fight.0, FIGHT_ROUNDS, LONGEST_HOLD), "another writer keeps undoing its write to", fight.1),
             (hold(self.stalled, LOOP_PASSES, LONGEST_HOLD), "every pass rewrites", first),
-            (hold(echo.0, ECHOES, LONGEST_ECHO_HOLD), "it keeps coming back to the same write to", echo.1),
+            (
+                hold(echo.0.max(self.relays), ECHOES, LONGEST_ECHO_HOLD),
+                "it keeps coming back to the same write to",
+                echo.1,
+            ),
         ];
         patterns.into_iter().find_map(|(hold, what, (step, written))| Some((hold?, what, *step, *written)))
     }

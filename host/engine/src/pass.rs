@@ -219,8 +219,11 @@ impl Run<'_> {
         }
         after.events.extend(outcomes.events(&plan).cloned());
         after.announce = outcomes.has_unreported_failure(&plan);
-        let slowed =
-            if spec.dry_run { None } else { memory.damper.observe(&spec.grant, pass, &plan, &outcomes) };
+        let slowed = if spec.dry_run {
+            None
+        } else {
+            memory.damper.observe(&spec.grant, &self.cache.authorship, pass, &plan, &outcomes)
+        };
         if let Some((casting, comparison)) = self.casting.zip(comparison) {
             casting.review(
                 &comparison,

@@ -1,5 +1,6 @@
 //! The objects that policies read, shared between them and kept current by watches and by replies.
 
+mod authorship;
 mod feed;
 mod history;
 mod objects;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub(crate) use authorship::Authorship;
 pub use feed::Feed;
 pub(crate) use history::History;
 use parking_lot::Mutex;
@@ -24,6 +26,7 @@ use crate::Cluster;
 #[derive(Default)]
 pub struct Cache {
     watches: Mutex<HashMap<Type, Vec<Shared>>>,
+    pub(crate) authorship: Authorship,
 }
 
 struct Shared {
