@@ -20,6 +20,7 @@ mod pods;
 mod restarts;
 mod schedule;
 mod scope;
+mod script;
 mod server;
 mod sizing;
 mod step;

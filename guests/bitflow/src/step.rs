@@ -9,6 +9,7 @@ use crate::{
     ingest::{self, Rule},
     names::{digest, is_label_value},
     scope::Scope,
+    script,
     types::{self, StepType, Wanted},
     validate::{self, Problems},
 };
@@ -97,7 +98,7 @@ impl Step {
     }
 
     pub(crate) fn wishes(&self, scope: &Scope) -> Result<Wishes> {
-        Ok(self.wishes_for(self.matching(scope)?))
+        self.wishes_for(scope, self.matching(scope)?)
     }
 
     /// The wanted pod of this name. Given the source that the pod is for, it may need to read no other.
@@ -106,7 +107,7 @@ impl Step {
         let source = source.filter(|name| !name.is_empty() && self.kind.has_pod_per_source());
         if let Some((name, query)) = source.zip(self.candidates(scope)) {
             let input = query.get(name)?.filter(|source| self.matches(source));
-            return Ok(find(self.wishes_for(input.into_iter().collect())));
+            return Ok(find(self.wishes_for(scope, input.into_iter().collect())?));
         }
         Ok(find(self.wishes(scope)?))
     }
@@ -122,9 +123,21 @@ impl Step {
         self.labels(wanted).all(|(key, value)| live.label(key) == Some(value))
     }
 
-    fn wishes_for(&self, mut inputs: Vec<Source>) -> Wishes {
+    fn wishes_for(&self, scope: &Scope, mut inputs: Vec<Source>) -> Result<Wishes> {
         inputs.retain(|source| validate::source(source).is_empty());
         let (mut wishes, mut names) = (Wishes::default(), BTreeSet::new());
+        let is_risky = |source: &mut Source| !script::is_inert(&source.spec.url);
+        if self.kind.has_pod_per_source()
+            && inputs.iter_mut().any(is_risky)
+            && script::takes_url(scope, &self.spec.template)?
+        {
+            wishes.skipped.extend(inputs.extract_if(.., is_risky).map(|Source { metadata, .. }| {
+                format!(
+                    "the URL of {} has shell metacharacters, and would become a part of a -c script",
+                    metadata.name
+                )
+            }));
+        }
         for pod in self.kind.pods(self.name(), inputs) {
             let too_long = self.labels(&pod).find(|(_, value)| !is_label_value(value));
             if let Some((key, value)) = too_long.map(|(key, value)| (key, value.to_owned())) {
@@ -136,7 +149,7 @@ impl Step {
                 wishes.skipped.push(format!("{source} and another source both give the name {}", pod.name));
             }
         }
-        wishes
+        Ok(wishes)
     }
 
     fn matches(&self, source: &Source) -> bool {

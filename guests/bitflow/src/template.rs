@@ -7,6 +7,7 @@ use crate::{
     layout::Occupancy,
     nodes::{HOSTNAME, Node},
     scope::Settings,
+    script,
     sizing::Limits,
     step::Step,
     types::Wanted,
@@ -70,7 +71,10 @@ impl<'a> Builder<'a> {
             variables.insert("BITFLOW_SOURCE".into(), url);
         }
         variables.extend(self.occupancy.config.extra_env.clone());
-        variables.extend(step.kind.variables(pod));
+        // These come from the source. The kubelet would expand a `$(NAME)` in them, and turns `$$` back into `$`.
+        variables.extend(
+            step.kind.variables(pod).into_iter().map(|(name, value)| (name, value.replace('$', "$$"))),
+        );
         variables
     }
 }
@@ -94,7 +98,9 @@ fn set_variables(container: &mut Value, variables: &Labels) {
             env.iter_mut().filter(|old| old["name"] == *name).for_each(|old| old.clone_from(&entry));
         }
     }
-    env.iter_mut().filter_map(|entry| entry.get_mut("value")).for_each(|text| substitute(text, variables));
+    // Braces in the URL are no placeholders.
+    let ours = env.iter_mut().filter(|entry| entry["name"] != script::URL);
+    ours.filter_map(|entry| entry.get_mut("value")).for_each(|text| substitute(text, variables));
     container["env"] = env.into();
     for field in ["command", "args"] {
         items(container, field).for_each(|text| substitute(text, variables));
@@ -109,6 +115,12 @@ fn substitute(value: &mut Value, variables: &Labels) {
     for piece in pieces {
         let known =
             piece.split_once('}').and_then(|(name, rest)| Some([variables.get(name)?.as_str(), rest]));
+        // A lone `$` before the URL, as in `${NAME}`, would join its start to make a reference.
+        let is_url =
+            known.is_some() && piece.strip_prefix(script::URL).is_some_and(|rest| rest.starts_with('}'));
+        if is_url && done.bytes().rev().take_while(|byte| *byte == b'$').count() % 2 == 1 {
+            done.push('$');
+        }
         done.extend(known.unwrap_or(["{", piece]));
     }
     *text = done;

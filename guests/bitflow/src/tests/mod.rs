@@ -8,6 +8,7 @@ mod pods;
 mod routes;
 mod scheduling;
 mod sizing;
+mod urls;
 mod validation;
 
 use std::{

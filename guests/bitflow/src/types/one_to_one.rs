@@ -4,6 +4,7 @@ use super::{StepType, Wanted};
 use crate::{
     api::{Labels, Source},
     names::{clean, digest},
+    script,
 };
 
 pub(super) struct OneToOne;
@@ -39,7 +40,7 @@ impl StepType for OneToOne {
                 metadata.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
             [
                 ("BITFLOW_SINGLE_SOURCE_NAME".into(), metadata.name.clone()),
-                ("BITFLOW_SINGLE_SOURCE_URL".into(), spec.url.clone()),
+                (script::URL.into(), spec.url.clone()),
                 ("BITFLOW_SINGLE_SOURCE_LABELS".into(), labels.join(", ")),
             ]
         };
