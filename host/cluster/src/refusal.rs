@@ -84,6 +84,15 @@ impl Status {
     }
 }
 
+/// Whether a request's path names Secrets, and not just something that is called `secrets`.
+pub(crate) fn is_about_secrets(path: &str) -> bool {
+    let segments: Vec<_> = path.split('?').next().unwrap_or_default().split('/').collect();
+    matches!(
+        segments[..],
+        ["", "api", "v1", "secrets", ..] | ["", "api", "v1", "namespaces", _, "secrets", ..]
+    )
+}
+
 /// A long value goes whole, because a part of a Secret's could no longer be recognised and hidden.
 fn without_long_values(mut message: &str) -> String {
     let mut short = String::new();
@@ -132,6 +141,21 @@ mod tests {
         let message = |is_secret| error(status.clone(), is_secret).message;
         assert!(message(false).contains("hunter2"));
         assert!(message(true).contains("data[k]") && !message(true).contains("hunter2"));
+    }
+
+    #[test]
+    fn only_the_resource_in_a_path_makes_it_one_of_secrets() {
+        for (path, expected) in [
+            ("/api/v1/secrets?watch=true", true),
+            ("/api/v1/namespaces/a/secrets?fieldManager=m", true),
+            ("/api/v1/namespaces/secrets/secrets/b", true),
+            ("/api/v1/namespaces/secrets", false),
+            ("/api/v1/namespaces/secrets-store/configmaps/a", false),
+            ("/api/v1/namespaces/a/configmaps/secrets", false),
+            ("/apis/example.com/v1/namespaces/a/secrets/b", false),
+        ] {
+            assert_eq!(is_about_secrets(path), expected, "{path}");
+        }
     }
 
     #[test]

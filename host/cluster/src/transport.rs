@@ -94,7 +94,7 @@ impl Connection {
         if status.message.is_empty() {
             status.message = head.status.to_string();
         }
-        Err(status.into_error(path.starts_with("/api/v1/") && path.contains("/secrets")))
+        Err(status.into_error(crate::refusal::is_about_secrets(path)))
     }
 
     /// [`Self::open`], and reads the whole reply.
