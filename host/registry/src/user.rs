@@ -9,7 +9,10 @@ use std::{
 };
 
 use serde::Deserialize;
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::Command,
+};
 
 use crate::{
     Credentials, Error, Reference,
@@ -35,8 +38,15 @@ impl Credentials {
     }
 }
 
+/// No more of `config.json` is read, so a longer one does not parse.
+const CONFIG_BYTES: u64 = 4 << 20;
+
 async fn read(file: &Path, reference: &Reference) -> Result<Credentials, Error> {
-    let config = match tokio::fs::read(file).await {
+    let content = async {
+        let mut bytes = Vec::new();
+        tokio::fs::File::open(file).await?.take(CONFIG_BYTES).read_to_end(&mut bytes).await.map(|_| bytes)
+    };
+    let config = match content.await {
         Ok(bytes) if bytes.trim_ascii().is_empty() => return Ok(Credentials::default()),
         Ok(bytes) => DockerConfig::parse(&bytes)?,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Credentials::default()),

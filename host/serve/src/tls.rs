@@ -1,6 +1,8 @@
 //! The server's certificate, which may be renewed while the host runs.
 
 use std::{
+    fs::File,
+    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -52,8 +54,15 @@ fn parse(directory: &Path, chain: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>
     CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(refuse(directory.join("tls.crt")))
 }
 
+/// The most that a Secret holds. No more of a file is read.
+const PEM_BYTES: u64 = 1 << 20;
+
 fn load(directory: &Path) -> Result<Arc<CertifiedKey>, TlsError> {
-    let read = |name| std::fs::read(directory.join(name)).map_err(refuse(directory.join(name)));
+    let read = |name| {
+        let (path, mut bytes) = (directory.join(name), Vec::new());
+        let read = File::open(&path).and_then(|file| file.take(PEM_BYTES).read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(refuse(path))
+    };
     parse(directory, &read("tls.crt")?, &read("tls.key")?)
 }
 

@@ -1,6 +1,6 @@
 //! The `OTEL_*` variables that the SDK leaves to its user.
 
-use std::time::Duration;
+use std::{fs::File, io::Read, time::Duration};
 
 use opentelemetry::{Key, KeyValue};
 use opentelemetry_sdk::Resource;
@@ -8,6 +8,8 @@ use reqwest::{Certificate, Url, blocking::Client, redirect};
 
 use super::TracesError;
 
+/// No more of a file of authorities is read.
+const BUNDLE_BYTES: u64 = 16 << 20;
 const DEFAULT_QUEUE_SPANS: usize = 8192;
 const DEFAULT_TIMEOUT_MS: usize = 10_000;
 /// The queue is allocated whole.
@@ -56,8 +58,10 @@ impl Endpoint {
             // Plain HTTP must work on a system with no authorities at all.
             builder = builder.tls_certs_only([]);
         } else if let Some((name, path)) = exporter_variable("CERTIFICATE") {
-            let pem =
-                std::fs::read(&path).map_err(|error| TracesError(format!("{name}: {path}: {error}")))?;
+            let mut pem = Vec::new();
+            File::open(&path)
+                .and_then(|file| file.take(BUNDLE_BYTES).read_to_end(&mut pem))
+                .map_err(|error| TracesError(format!("{name}: {path}: {error}")))?;
             let authorities = Certificate::from_pem_bundle(&pem).ok().filter(|found| !found.is_empty());
             builder = builder.tls_certs_only(
                 authorities.ok_or_else(|| TracesError(format!("{name}: {path} holds no PEM certificate")))?,
