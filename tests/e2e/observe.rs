@@ -212,6 +212,12 @@ fn a_trace_nests_the_guests_spans_in_the_hosts_and_is_flushed_on_stopping() -> R
         };
         let (roots, nested): (Vec<_>, Vec<_>) = spans.iter().partition(|span| span.parent_span_id.is_empty());
         assert_eq!(roots.len(), host.log()?.lines("pass").count());
+        let id = |span: &Span| span.trace_id.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        for (message, root) in [("wrote", "webapp/webapp"), ("pass failed", "unruly/stunt")] {
+            for line in host.log()?.lines(message) {
+                assert!(roots.iter().any(|span| span.name == root && line["trace_id"] == id(span)), "{line}");
+            }
+        }
         let mut paths = Vec::new();
         for span in nested {
             let outer = parent(span).with_context(|| format!("{} has lost its parent", span.name))?;
@@ -305,5 +311,18 @@ fn an_address_or_endpoint_that_cannot_work_is_refused() -> Result<()> {
             Refusal::of(command).await?.names(&[flag, cause])?;
         }
         Ok(())
+    })
+}
+
+#[test]
+fn the_log_names_no_trace_that_the_sampler_leaves_out() -> Result<()> {
+    CLUSTER.test("traces-unsampled", async |ns| {
+        let silent = TcpListener::bind("127.0.0.1:0").await?;
+        let launch = ns.host(&[files::policy("widget")?])?.env("OTEL_TRACES_SAMPLER", "always_off");
+        let mut host =
+            launch.args(["--otlp-endpoint", &format!("http://{}", silent.local_addr()?)]).start().await?;
+        converge(&ns, "w", "one").await?;
+        assert_eq!(host.until_logged("wrote", 1).await?.get("trace_id"), None);
+        host.stop().await
     })
 }

@@ -24,6 +24,7 @@ mod policy;
 mod probe;
 mod queue;
 mod revision;
+mod trace;
 mod trial;
 
 pub use cache::{Cache, Feed, Scope, Store, Usage};
@@ -35,4 +36,5 @@ pub use policy::{Handle, Lineup, Policy, Standing};
 pub use probe::{Failing, Probe};
 pub use revision::{Revision, Spec};
 pub use tenon_model::PAUSED;
+pub use trace::Trace;
 pub use trial::{Tally, Trial};

@@ -15,6 +15,11 @@ use tenon_model::{
 
 /// Is told of every pass. It runs while the object is still locked, so it must not wait.
 pub trait Observer: Send + Sync + 'static {
+    /// A pass is about to start. An observer that traces passes chooses its trace.
+    fn trace(&self) -> Option<crate::Trace> {
+        None
+    }
+
     /// A pass has ended.
     fn passed(&self, report: &Report<'_>);
 }

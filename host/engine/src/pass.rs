@@ -75,6 +75,10 @@ struct Aftermath {
 impl Run<'_> {
     /// Runs the pass. `None` means that the object is no longer the policy's concern.
     pub(crate) async fn run(&self, memory: &mut Memory) -> Option<Next> {
+        crate::Trace::around(&self.revision.spec.observers, self.run_traced(memory)).await
+    }
+
+    async fn run_traced(&self, memory: &mut Memory) -> Option<Next> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
         let settled = self.settle_doubts(memory).await;

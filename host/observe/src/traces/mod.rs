@@ -6,9 +6,14 @@ mod spans;
 
 use std::{sync::Arc, time::Duration};
 
-use opentelemetry::{InstrumentationScope, trace::TracerProvider};
-use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider};
-use tenon_engine::{Observer, Report};
+use opentelemetry::{
+    InstrumentationScope,
+    trace::{Span, SpanId, TraceId, Tracer, TracerProvider},
+};
+use opentelemetry_sdk::trace::{
+    BatchConfigBuilder, BatchSpanProcessor, IdGenerator, RandomIdGenerator, SdkTracer, SdkTracerProvider,
+};
+use tenon_engine::{Observer, Report, Trace};
 
 use self::{
     export::{Backlog, Exporter},
@@ -22,6 +27,8 @@ const FLUSH: Duration = Duration::from_secs(2);
 pub struct Traces {
     provider: SdkTracerProvider,
     tracer: SdkTracer,
+    /// Exports nothing. It has the same sampler, which goes by the id, and so tells which ids will be exported.
+    chooser: SdkTracer,
     backlog: Arc<Backlog>,
 }
 
@@ -49,10 +56,12 @@ impl Traces {
             .build();
         let provider = SdkTracerProvider::builder()
             .with_span_processor(batches)
+            .with_id_generator(ChosenIds)
             .with_resource(settings::resource())
             .build();
         let scope = InstrumentationScope::builder("tenon").with_version(env!("CARGO_PKG_VERSION")).build();
-        Ok(Arc::new(Self { tracer: provider.tracer_with_scope(scope), provider, backlog }))
+        let chooser = SdkTracerProvider::builder().build().tracer("tenon");
+        Ok(Arc::new(Self { tracer: provider.tracer_with_scope(scope), chooser, provider, backlog }))
     }
 
     /// Sends what is queued, waiting two seconds at most. Later passes are not traced.
@@ -71,7 +80,30 @@ impl Drop for Traces {
     }
 }
 
+/// Gives a trace the id that its pass's log lines have carried.
+#[derive(Debug)]
+struct ChosenIds;
+
+impl IdGenerator for ChosenIds {
+    fn new_trace_id(&self) -> TraceId {
+        Trace::current().map_or_else(|| RandomIdGenerator::default().new_trace_id(), |trace| trace.id.into())
+    }
+
+    fn new_span_id(&self) -> SpanId {
+        RandomIdGenerator::default().new_span_id()
+    }
+}
+
 impl Observer for Traces {
+    fn trace(&self) -> Option<Trace> {
+        let span = self.chooser.start("pass");
+        let context = span.span_context();
+        Some(Trace {
+            id: u128::from_be_bytes(context.trace_id().to_bytes()),
+            is_sampled: context.is_sampled(),
+        })
+    }
+
     fn passed(&self, report: &Report<'_>) {
         let count = spans::count(report);
         if self.backlog.reserve(count) && !spans::record(&self.tracer, report) {
