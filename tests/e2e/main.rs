@@ -15,6 +15,7 @@ mod histories;
 mod install;
 mod isolation;
 mod languages;
+mod leaks;
 mod manage;
 mod mirror;
 mod nifi;

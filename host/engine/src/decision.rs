@@ -29,9 +29,7 @@ impl Decision {
         let spec = &revision.spec;
         let pass = Pass::new(spec.grant.clone(), spec.limits.clone(), input, view);
         let (mut pass, result) = spec.module.reconcile(pass, &job.controller, &job.key).await;
-        let plan = result
-            .map_err(|fault| (fault.cause(), fault.to_string()))
-            .and_then(|()| pass.finish().map_err(|refusal| ("refused", refusal.to_string())));
+        let plan = pass.conclude(result.map_err(|fault| (fault.cause(), fault.to_string())));
         Self { pass, plan }
     }
 }

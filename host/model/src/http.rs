@@ -31,6 +31,17 @@ impl Request {
         Self { method, url, ..Self::default() }
     }
 
+    /// The memory that a copy of it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        let login = match &self.auth {
+            Some(Auth::FormLogin { url, .. }) => Some(url.as_str()),
+            _ => None,
+        };
+        let credentials = [self.auth.as_ref().map(Auth::secret), login, self.client_certificate.as_deref()];
+        let texts = credentials.into_iter().flatten().chain([&*self.method, &*self.url]);
+        size_of::<Self>() + texts.map(str::len).sum::<usize>() + header_bytes(&self.headers) + self.body.len()
+    }
+
     /// Whether its method only reads.
     pub fn is_safe(&self) -> bool {
         ["GET", "HEAD"].contains(&self.method.as_str())
@@ -71,6 +82,17 @@ pub struct Response {
     pub headers: Headers,
     /// The whole body.
     pub body: Vec<u8>,
+}
+
+impl Response {
+    /// The memory that a copy of it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + header_bytes(&self.headers) + self.body.len()
+    }
+}
+
+fn header_bytes(headers: &Headers) -> usize {
+    headers.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len()).sum()
 }
 
 /// Why a call has no reply.

@@ -59,10 +59,46 @@ pub(crate) fn push_name(out: &mut String, name: &str) {
 
 /// Appends `text` as a JSON string.
 pub(crate) fn push_string(out: &mut String, text: &str) {
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+    if is_plain(text) {
         out.extend(["\"", text, "\""]);
     } else {
         out.push_str(&Value::from(text).to_string());
+    }
+}
+
+/// Whether `text` needs no escapes. Most of a large object is long strings, so this takes 16 bytes at a time.
+fn is_plain(text: &str) -> bool {
+    const ONES: u128 = u128::MAX / 0xff;
+    let has_below = |word: u128, limit: u128| word.wrapping_sub(ONES * limit) & !word & (ONES << 7) != 0;
+    let (words, rest) = text.as_bytes().as_chunks::<16>();
+    let has_escape = |bytes: &[u8; 16]| {
+        let word = u128::from_ne_bytes(*bytes);
+        has_below(word, 0x20) || has_below(word ^ (ONES * 0x22), 1) || has_below(word ^ (ONES * 0x5c), 1)
+    };
+    !words.iter().any(has_escape) && rest.iter().all(|byte| *byte >= b' ' && *byte != b'"' && *byte != b'\\')
+}
+
+/// Appends `value` as `serde_json` writes it.
+fn push_value(out: &mut String, value: &Value) {
+    match value {
+        Value::String(text) => push_string(out, text),
+        Value::Array(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.extend((index > 0).then_some(','));
+                push_value(out, item);
+            }
+            out.push(']');
+        }
+        Value::Object(members) => {
+            out.push('{');
+            for (name, member) in members {
+                push_name(out, name);
+                push_value(out, member);
+            }
+            out.push('}');
+        }
+        scalar => out.push_str(&scalar.to_string()),
     }
 }
 
@@ -181,7 +217,9 @@ pub fn digest(mut value: Value) -> String {
 /// [`digest`], which leaves the keys of `value` sorted.
 pub(crate) fn digest_in_place(value: &mut Value) -> String {
     value.sort_all_objects();
-    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
+    let mut text = String::new();
+    push_value(&mut text, value);
+    hex::encode(&Sha256::digest(text)[..16])
 }
 
 #[cfg(test)]
@@ -219,6 +257,17 @@ mod tests {
         assert_eq!(lookup(r#"{"a/b":[0,{"~":"x"}]}"#, "/a~1b/1/~0"), Some(r#""x""#));
         assert_eq!(lookup(r#"{"a":1}"#, "/a/b"), None);
         assert_eq!(["/01", "/+1"].map(|pointer| lookup("[0,1]", pointer)), [None; 2]);
+    }
+
+    #[test]
+    fn what_is_digested_is_what_serde_json_writes() {
+        for (c, at) in ('\0'..='\u{100}').flat_map(|c| (0..36).map(move |at| (c, at))) {
+            let text = format!("{}{c}{}", "a".repeat(at), "{".repeat(35 - at));
+            let value = json!({&text: [text, {}, [], [1, -0.5, 1e30], null, {"b": true, "c": {"d": "{"}}]});
+            let mut written = String::new();
+            push_value(&mut written, &value);
+            assert_eq!(written, value.to_string());
+        }
     }
 
     #[test]

@@ -11,7 +11,7 @@ pub struct Limits {
     pub cpu: Duration,
     /// Time from start to end.
     pub wall: Duration,
-    /// Bytes that the guest hands over for its plan, queries and HTTP requests.
+    /// Bytes that the host holds of what the guest hands over for its plan, queries and HTTP requests.
     pub plan_bytes: usize,
     /// Planned writes.
     pub steps: usize,
@@ -41,6 +41,13 @@ impl Default for Limits {
             log_bytes: 256 << 10,
             handles: 1_000,
         }
+    }
+}
+
+impl Limits {
+    /// Bytes that the host keeps until the pass ends: its queries, its HTTP calls with their replies, and Pod logs.
+    pub fn kept_bytes(&self) -> usize {
+        self.read_bytes / 4
     }
 }
 

@@ -42,6 +42,12 @@ pub(crate) fn is_word(text: &str, inner: &str) -> bool {
         && text.chars().all(|c| alphanumeric(c) || inner.contains(c))
 }
 
+/// Whether a character can steer a terminal, break a line or reorder the text around it.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// `text` on one line of at most about `max` bytes, with control characters escaped.
 pub fn printable(text: &str, max: usize) -> String {
     let mut shown = String::new();
@@ -50,8 +56,7 @@ pub fn printable(text: &str, max: usize) -> String {
             shown.push('…');
             break;
         }
-        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders_text {
+        if is_unprintable(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Definition, Key, Object, Schema, Source};
+use crate::{Definition, Key, Object, Schema, Source, write::Outcome};
 
 /// Everything that one pass asked for.
 #[derive(Clone, Debug, Default)]
@@ -103,6 +103,11 @@ pub(crate) enum Change {
         status: Value,
         fallback: Fallback,
     },
+    /// An apply or create whose body the pass had no room for, and how it ends for that reason.
+    Shed {
+        verb: &'static str,
+        outcome: Outcome,
+    },
 }
 
 /// What to write in place of a status when a step before it is refused.
@@ -126,6 +131,7 @@ impl Step {
             Change::AddFinalizer(_) => "add-finalizer",
             Change::RemoveFinalizer(_) => "remove-finalizer",
             Change::SetStatus { .. } => "set-status",
+            Change::Shed { verb, .. } => verb,
         }
     }
 

@@ -14,7 +14,7 @@ const LONGEST_SPIN: Duration = Duration::from_secs(1);
 pub enum Verdict {
     /// Its whole plan is in effect.
     Done,
-    /// It decided on an outdated view.
+    /// It decided on an outdated view, or left a part of its plan to the next pass.
     Conflict,
     /// The guest, the check or a write failed, for this reason.
     Failed(String),

@@ -31,6 +31,7 @@ pub(crate) fn writes<'a>(report: &Report<'a>) -> impl Iterator<Item = Write> + u
         Outcome::Skipped => Write::Skipped("blocked"),
         Outcome::Kept(_) => Write::Skipped("kept"),
         Outcome::Held => Write::Skipped("owner_deleted"),
+        Outcome::Deferred => Write::Skipped("deferred"),
         Outcome::Conflict => Write::Failed("conflict"),
         Outcome::Failed(_) => Write::Failed("error"),
     })

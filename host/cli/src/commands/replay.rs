@@ -54,9 +54,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let (comparison, preview) = match playback.pass() {
         Some(pass) => {
             let (mut pass, result) = module.reconcile(pass, &recording.controller, &recording.key).await;
-            let plan = result
-                .map_err(|fault| (fault.cause(), fault.to_string()))
-                .and_then(|()| pass.finish().map_err(|refusal| ("refused", refusal.to_string())));
+            let plan = pass.conclude(result.map_err(|fault| (fault.cause(), fault.to_string())));
             let now = Timestamp::from_nanosecond(recording.now().into())?
                 .strftime("%Y-%m-%dT%H:%M:%SZ")
                 .to_string();

@@ -30,6 +30,7 @@ fn outcome(step: &Step, dry_run: bool) -> (Tone, String) {
         (Outcome::Skipped, _) => (Tone::Doubt, "skipped, since a step before it did not succeed".into()),
         (Outcome::Kept, _) => (Tone::Doubt, "not sent, since it is marked to be kept".into()),
         (Outcome::Held, _) => (Tone::Doubt, "held back, since its owner is being deleted".into()),
+        (Outcome::Deferred, _) => (Tone::Doubt, "left to the next pass, since the plan is large".into()),
         (Outcome::Conflict, _) => (Tone::Doubt, "conflict: it changed after the pass read it".into()),
         (Outcome::Failed, _) => {
             (Tone::Removed, format!("failed: {}", step.error.as_deref().unwrap_or_default()))

@@ -10,6 +10,8 @@ use std::{borrow::Cow, collections::HashMap, ops::Range};
 use serde_json::Value;
 pub(crate) use yaml::Spent;
 
+use crate::Shape;
+
 /// The largest input accepted.
 pub const MAX_BYTES: usize = 16 << 20;
 
@@ -67,7 +69,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Value>, DocumentError> {
 /// [`parse`], within what earlier texts have left of the limits.
 pub(crate) fn parse_after(bytes: &[u8], spent: &mut Spent) -> Result<Vec<Value>, DocumentError> {
     let text = decode(bytes)?;
-    Ok(match json(&text) {
+    Ok(match json(&text, spent)? {
         Some(documents) => documents.into_iter().map(|(_, value)| value).collect(),
         None => yaml::load(&text, 0, 0, spent)?.into_iter().map(|document| document.value).collect(),
     })
@@ -76,7 +78,9 @@ pub(crate) fn parse_after(bytes: &[u8], spent: &mut Spent) -> Result<Vec<Value>,
 /// Like [`parse`], for a [decoded](decode) text, and with places.
 pub fn locate(text: &str) -> Result<Vec<Document>, DocumentError> {
     let mut spent = Spent::default();
-    let Some(documents) = json(text) else { return yaml::load(text, 0, 0, &mut spent) };
+    let Some(documents) = json(text, &mut Spent::default())? else {
+        return yaml::load(text, 0, 0, &mut spent);
+    };
     let mut lines = 0;
     let located = documents.into_iter().map(|(bytes, value)| {
         let own = &text[bytes.clone()];
@@ -131,18 +135,25 @@ fn without_marks(text: &str) -> Cow<'_, str> {
     text.replace("---\n\u{feff}", "---\n").replace("---\r\n\u{feff}", "---\r\n").into()
 }
 
+/// A value, and its bytes in the text.
+type Spanned = (Range<usize>, Value);
+
 /// The values of a stream of JSON, if that is what `text` is.
-fn json(text: &str) -> Option<Vec<(Range<usize>, Value)>> {
+fn json(text: &str, spent: &mut Spent) -> Result<Option<Vec<Spanned>>, DocumentError> {
     if !text.trim_start().starts_with(['{', '[']) {
-        return None;
+        return Ok(None);
     }
+    let (shape, mut with_these) = (Shape::of(text), spent.clone());
+    with_these.count(shape.values, shape.mappings).map_err(DocumentError::Syntax)?;
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let (mut documents, mut start) = (Vec::new(), 0);
     while let Some(value) = stream.next() {
-        let (mut value, end) = (value.ok()?, stream.byte_offset());
+        let (Ok(mut value), end) = (value, stream.byte_offset()) else { return Ok(None) };
+        with_these.count(1, 1).map_err(DocumentError::Syntax)?;
         scalar::normalize_numbers(&mut value);
         documents.extend((!value.is_null()).then_some((start..end, value)));
         start = end;
     }
-    Some(documents)
+    *spent = with_these;
+    Ok(Some(documents))
 }

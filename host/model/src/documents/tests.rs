@@ -75,3 +75,38 @@ fn joined_files_lose_their_byte_order_marks_in_utf16_too() {
         "\u{feff}\u{feff}a: 1\n---\n\u{feff}b: 2".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(parse(&utf16), Ok(vec![json!({"a": 1}), json!({"b": 2})]));
 }
+
+#[test]
+fn tiny_values_are_counted_in_json_as_in_yaml() {
+    let tower = format!("{}0{},", r#"{"":"#.repeat(50), "}".repeat(50));
+    for (text, limit) in [
+        (format!("[{}0]", "0,".repeat(1_000_000)), "1000000 values"),
+        (format!("[{}0]", tower.repeat(5001)), "250000 mappings"),
+        (format!("[] {}", "0 ".repeat(250_000)), "250000 mappings and documents"),
+    ] {
+        assert!(refusal(text.as_bytes()).contains(limit), "{limit}");
+        assert!(locate(&text).unwrap_err().to_string().contains(limit), "{limit}");
+    }
+    for text in ["a: {b: {c: 1}}", "1\n---\n2\n---\n3", r#"{"a": {"b": {"c": 1}}}"#] {
+        let mut spent = Spent::default();
+        spent.count(0, 249_998).unwrap();
+        assert!(
+            parse_after(text.as_bytes(), &mut spent).unwrap_err().to_string().contains("mappings"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn nesting_past_the_limit_is_called_that_however_deep_it_goes() {
+    for (open, close) in [("[", "]"), (r#"{"a":"#, "}"), ("{a: ", "}"), ("- ", "")] {
+        for levels in [130, 300, 5000] {
+            let text = format!("{}1{}", open.repeat(levels), close.repeat(levels));
+            let refusal = refusal(text.as_bytes());
+            assert!(
+                refusal.contains("nested deeper than the limit of 100 levels"),
+                "{open} {levels}: {refusal}"
+            );
+        }
+    }
+}

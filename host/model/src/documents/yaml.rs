@@ -10,22 +10,44 @@ use serde_saphyr::granit_parser::{
 use super::{Document, DocumentError, MAX_BYTES, Place, scalar::Scalar};
 
 const MAX_VALUES: usize = 1_000_000;
+/// A mapping or a document takes ten times the memory of another value.
+const MAX_MAPPINGS: usize = 250_000;
 const MAX_DEPTH: usize = 100;
+/// Further values have only the place of their document.
+const MAX_PLACES: usize = 200_000;
 /// Levels whose places are kept.
 const PLACED_DEPTH: usize = 5;
 /// Each value under a key has a copy of it in its pointer, so those under a long key get no place.
 const PLACED_POINTER_BYTES: usize = 256;
 /// What one value costs an anchor or an alias, beside its text.
 const VALUE_BYTES: usize = 32;
+/// What a mapping costs beyond that.
+const MAPPING_BYTES: usize = 128;
 
 type Result<T> = std::result::Result<T, DocumentError>;
 
 /// What has been used of the limits. Texts that arrive together share one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Spent {
     values: usize,
+    mappings: usize,
+    places: usize,
     /// Bytes copied for anchors and aliases.
     copied: usize,
+}
+
+impl Spent {
+    /// Counts values, and mappings or documents.
+    pub(super) fn count(&mut self, values: usize, mappings: usize) -> std::result::Result<(), String> {
+        (self.values, self.mappings) = (self.values + values, self.mappings + mappings);
+        if self.values > MAX_VALUES {
+            return Err(format!("more than the limit of {MAX_VALUES} values"));
+        }
+        if self.mappings > MAX_MAPPINGS {
+            return Err(format!("more than the limit of {MAX_MAPPINGS} mappings and documents"));
+        }
+        Ok(())
+    }
 }
 
 /// `text` follows this many lines and bytes of its file.
@@ -46,6 +68,7 @@ pub(super) fn load(text: &str, lines: usize, bytes: usize, spent: &mut Spent) ->
         match loader.next()? {
             (Event::StreamEnd, _) => return Ok(documents),
             (event, span) if event.is_node() => {
+                loader.spent.count(0, 1).map_err(|problem| fault(span.start, &problem))?;
                 let value = loader.placed(event, span, span.start, Some(String::new()), 0, false)?;
                 let places = std::mem::take(&mut loader.places);
                 documents.extend((!value.is_null()).then_some(Document { value, places }));
@@ -69,7 +92,11 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span)> {
         match self.parser.next_event() {
-            Some(event) => event.map_err(|error| fault(*error.marker(), &error.info())),
+            Some(event) => event.map_err(|error| match error.info() {
+                // The parser looks ahead, and so may meet its own limit first.
+                problem if problem == "recursion limit exceeded" => too_deep(*error.marker()),
+                problem => fault(*error.marker(), &problem),
+            }),
             None => Err(DocumentError::Syntax("the input ends too soon".into())),
         }
     }
@@ -85,24 +112,24 @@ impl<'a> Loader<'a> {
         in_flow: bool,
     ) -> Result<Value> {
         let parent = pointer.as_deref().filter(|it| depth < PLACED_DEPTH && it.len() <= PLACED_POINTER_BYTES);
+        let parent = parent.filter(|_| self.spent.places < MAX_PLACES);
         let value = self.value(event, span, parent, depth)?;
+        let pointer = pointer.filter(|_| depth == 0 || self.spent.places < MAX_PLACES);
         if let (Some(pointer), Some(first)) = (pointer, start.byte_offset()) {
             let (lines, bytes) = self.offset;
             let last = first + self.text.get(first..self.end).unwrap_or_default().trim_end().len();
             let place = Place { line: lines + start.line(), bytes: bytes + first..bytes + last, in_flow };
             self.places.insert(pointer, place);
+            self.spent.places += 1;
         }
         Ok(value)
     }
 
     fn value(&mut self, event: Event<'a>, span: Span, pointer: Option<&str>, depth: usize) -> Result<Value> {
         let refuse = |problem: &str| fault(span.start, problem);
-        self.spent.values += 1;
-        if self.spent.values > MAX_VALUES {
-            return Err(refuse(&format!("more than the limit of {MAX_VALUES} values")));
-        }
+        self.spent.count(1, 0).map_err(|problem| refuse(&problem))?;
         if depth > MAX_DEPTH {
-            return Err(refuse(&format!("nested deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(too_deep(span.start));
         }
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
@@ -161,6 +188,7 @@ impl<'a> Loader<'a> {
     fn mapping(&mut self, style: StructureStyle, pointer: Option<&str>, depth: usize) -> Result<Value> {
         let mut members = Map::new();
         while let Some((event, at)) = self.entry(style)? {
+            self.spent.count(0, members.is_empty().into()).map_err(|problem| fault(at.start, &problem))?;
             let is_merge = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<");
             let key = self.key(event, at, depth)?;
             let pointer = pointer.map(|it| format!("{it}/{}", key.replace('~', "~0").replace('/', "~1")));
@@ -211,7 +239,7 @@ fn copy(value: &Value, depth: usize, copied: &mut usize) -> std::result::Result<
         match value {
             Value::Array(items) => pending.extend(items.iter().map(|item| (item, depth + 1))),
             Value::Object(members) => {
-                *copied += members.keys().map(String::len).sum::<usize>();
+                *copied += MAPPING_BYTES + members.keys().map(String::len).sum::<usize>();
                 pending.extend(members.values().map(|member| (member, depth + 1)));
             }
             _ => {}
@@ -221,6 +249,10 @@ fn copy(value: &Value, depth: usize, copied: &mut usize) -> std::result::Result<
         }
     }
     Ok(value.clone())
+}
+
+fn too_deep(at: Marker) -> DocumentError {
+    fault(at, &format!("nested deeper than the limit of {MAX_DEPTH} levels"))
 }
 
 fn fault(at: Marker, problem: &str) -> DocumentError {

@@ -132,6 +132,12 @@ mod tests {
     }
 
     #[test]
+    fn a_manifest_of_tiny_values_is_refused_before_it_is_parsed() {
+        let error = Manifest::parse(&format!("[{}0]", "0,".repeat(600_000))).unwrap_err().to_string();
+        assert!(error.contains("limit of 32 MiB"), "{error}");
+    }
+
+    #[test]
     fn a_recursive_type_is_checked_at_every_level() {
         let next = json!({"anyOf": [{"type": "null"}, {"$ref": "#/$defs/List%3CT%3E"}]});
         let list = json!({"type": "object", "properties": {"next": next}});

@@ -116,6 +116,9 @@ pub struct ManifestError {
     problem: String,
 }
 
+/// The memory that a manifest may take as a tree.
+const MAX_TREE_BYTES: usize = 32 << 20;
+
 impl ManifestError {
     fn new(place: impl ToString, problem: impl ToString) -> Self {
         Self { place: printable(&place.to_string(), 200), problem: printable(&problem.to_string(), 500) }
@@ -125,6 +128,11 @@ impl ManifestError {
 impl Manifest {
     /// Parses and validates what `describe` returned.
     pub fn parse(text: &str) -> Result<Self, ManifestError> {
+        if crate::Shape::of(text).bytes() > MAX_TREE_BYTES {
+            let problem =
+                format!("would take more than the limit of {} MiB once parsed", MAX_TREE_BYTES >> 20);
+            return Err(ManifestError::new("the manifest", problem));
+        }
         let value: Value =
             serde_json::from_str(text).map_err(|error| ManifestError::new("not JSON", error))?;
         // The version comes first: a newer format may well have keys that this host does not know.

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Intent, Pass, StepOption, options::Options};
+use super::{
+    Intent, Pass, StepOption,
+    draft::{Draft, Planned},
+    options::Options,
+};
 use crate::{
     Key, json,
     manifest::{Kind, Verb},
@@ -26,10 +30,24 @@ impl Pass {
     /// Checks what the guest planned, and subscribes to the objects that it applies and creates.
     pub fn finish(&mut self) -> Result<Plan, Refusal> {
         let draft = std::mem::take(&mut self.draft);
+        let plan = self.check_all(&draft);
+        if plan.is_err() {
+            // The refusal may quote a Secret that was planned.
+            self.draft = draft;
+        }
+        plan
+    }
+
+    fn check_all(&mut self, draft: &Draft) -> Result<Plan, Refusal> {
         let mut steps: Vec<Step> = Vec::with_capacity(draft.steps.len());
         let mut last_on = HashMap::new();
-        for (index, (intent, options)) in draft.steps.into_iter().enumerate() {
-            let mut step = self.check(index, &intent, options).map_err(|problem| {
+        for (index, Planned { intent, options, shed, .. }) in draft.steps.iter().enumerate() {
+            let step = match shed {
+                Some(step) => Options::gather(index, intent, options.clone())
+                    .map(|options| Step { after: options.after, ..Step::clone(step) }),
+                None => self.check(index, intent, options.clone()),
+            };
+            let mut step = step.map_err(|problem| {
                 let (verb, kind, key, _) = intent.parts();
                 let words = [Some(verb.to_owned()), kind.map(Into::into), key.map(Key::to_string)];
                 let what = printable(&words.into_iter().flatten().collect::<Vec<_>>().join(" "), 400);
@@ -53,7 +71,7 @@ impl Pass {
         let (parent, is_cleanup) = (self.primary().cloned(), self.is_cleanup());
         Ok(Plan {
             steps,
-            events: draft.events,
+            events: draft.events.clone(),
             wake_at: draft.wake_at,
             retry,
             parent,
@@ -63,7 +81,12 @@ impl Pass {
         })
     }
 
-    fn check(&mut self, index: usize, intent: &Intent, given: Vec<StepOption>) -> Result<Step, String> {
+    pub(super) fn check(
+        &mut self,
+        index: usize,
+        intent: &Intent,
+        given: Vec<StepOption>,
+    ) -> Result<Step, String> {
         let options = Options::gather(index, intent, given)?;
         let (_, alias, key, body) = intent.parts();
         let grant = self.grant.clone();

@@ -17,6 +17,7 @@ use crate::{
 impl Pass {
     /// Whether an `apply` step for `desired` would change nothing but the host's marks and the owner.
     pub fn is_applied(&mut self, kind: &str, desired: &str) -> Result<Result<bool, ReadError>, Overrun> {
+        self.weigh(desired)?;
         let source = match self.readable(kind, None) {
             Ok(source) => source,
             Err(error) => return Ok(Err(error)),

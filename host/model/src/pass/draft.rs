@@ -1,9 +1,10 @@
 //! A plan as the guest builds it. Nothing here is trusted until the pass finishes.
 
-use super::Pass;
+use super::{Pass, budget::weight};
 use crate::{
-    Key, Overrun,
-    plan::{Event, Propagation},
+    Key, Overrun, Shape,
+    plan::{Event, Propagation, Step},
+    write::FALLBACK_MESSAGE_BYTES,
 };
 
 /// One write, in the guest's words. The first field is the kind's alias, where there is one.
@@ -43,9 +44,22 @@ pub enum StepOption {
     ErrorAt(String),
 }
 
+pub(super) struct Planned {
+    pub(super) intent: Intent,
+    pub(super) options: Vec<StepOption>,
+    /// What its body counts for.
+    pub(super) weight: usize,
+    /// The checked step, once its body has been let go.
+    pub(super) shed: Option<Box<Step>>,
+}
+
 #[derive(Default)]
 pub(super) struct Draft {
-    pub(super) steps: Vec<(Intent, Vec<StepOption>)>,
+    pub(super) steps: Vec<Planned>,
+    /// How many steps have been looked at to make room.
+    pub(super) examined: usize,
+    /// The weight of those among them that keep their bodies in order to be sent.
+    pub(super) to_send: usize,
     pub(super) events: Vec<Event>,
     pub(super) wake_at: Option<u64>,
     pub(super) retry: Vec<String>,
@@ -71,24 +85,34 @@ impl Pass {
     pub fn step(&mut self, intent: Intent) -> Result<usize, Overrun> {
         let (_, kind, key, body) = intent.parts();
         let key = key.map_or(0, |key| key.name.len() + key.namespace.as_deref().map_or(0, str::len));
-        self.accept(kind.map_or(0, str::len) + key + body.len())?;
+        let weight = self.weigh(body)?;
+        self.accept(kind.map_or(0, str::len) + key + weight)?;
         Overrun::check(self.draft.steps.len() + 1, self.limits.steps, "planned writes")?;
-        self.draft.steps.push((intent, Vec::new()));
+        self.draft.steps.push(Planned { intent, options: Vec::new(), weight, shed: None });
         Ok(self.draft.steps.len() - 1)
     }
 
     /// Refines a planned write.
     pub fn refine(&mut self, step: usize, option: StepOption) -> Result<(), Overrun> {
-        let text = match &option {
-            StepOption::Subresource(text)
-            | StepOption::Cluster(text)
-            | StepOption::Otherwise(text)
-            | StepOption::ErrorAt(text) => text.len(),
+        let bytes = match &option {
+            StepOption::Subresource(text) | StepOption::Cluster(text) => text.len(),
+            StepOption::Otherwise(status) => self.weigh(status)?,
+            // Each segment may become a mapping, and the last holds a copy of the message.
+            StepOption::ErrorAt(pointer) => {
+                let depth = pointer.matches('/').count();
+                FALLBACK_MESSAGE_BYTES
+                    + weight(pointer.len(), Shape { values: depth, mappings: depth, depth })
+            }
             _ => 0,
         };
-        self.accept(size_of::<StepOption>() + text)?;
-        if let Some((_, options)) = self.draft.steps.get_mut(step) {
-            options.push(option);
+        self.accept(size_of::<StepOption>() + bytes)?;
+        match self.draft.steps.get_mut(step) {
+            // Without its body a step cannot be judged again.
+            Some(Planned { shed: Some(_), .. }) if !matches!(option, StepOption::After(_)) => {
+                return Err(self.plan_overrun());
+            }
+            Some(planned) => planned.options.push(option),
+            None => {}
         }
         Ok(())
     }

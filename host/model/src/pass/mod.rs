@@ -3,13 +3,18 @@
 //! A [`Pass`] implements the policy interface without knowing about WebAssembly. The sandbox and the
 //! native test harness both forward a guest's calls to it, so they enforce the same rules.
 
+mod budget;
 mod check;
 mod child;
+mod conclude;
 mod draft;
 mod options;
 mod random;
 mod reads;
+mod shed;
 mod telemetry;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -110,8 +115,7 @@ pub struct Pass {
     pod_logs: Vec<PodLog>,
     draft: draft::Draft,
     telemetry: Telemetry,
-    bytes_in: usize,
-    bytes_out: usize,
+    used: budget::Used,
 }
 
 impl Pass {
@@ -128,8 +132,7 @@ impl Pass {
             calls: Vec::new(),
             pod_logs: Vec::new(),
             draft: draft::Draft::default(),
-            bytes_in: 0,
-            bytes_out: 0,
+            used: budget::Used::default(),
         }
     }
 
@@ -175,17 +178,6 @@ impl Pass {
     /// The guest's log lines and spans.
     pub fn telemetry(&mut self) -> &mut Telemetry {
         &mut self.telemetry
-    }
-
-    /// Counts bytes that the guest handed over.
-    pub fn accept(&mut self, bytes: usize) -> Result<(), Overrun> {
-        self.bytes_in = self.bytes_in.saturating_add(bytes);
-        Overrun::check(self.bytes_in, self.limits.plan_bytes, "plan bytes")
-    }
-
-    fn hand_out(&mut self, bytes: usize) -> Result<(), Overrun> {
-        self.bytes_out = self.bytes_out.saturating_add(bytes);
-        Overrun::check(self.bytes_out, self.limits.read_bytes, "bytes read")
     }
 
     fn hand_out_text(&mut self, text: String) -> Result<String, Overrun> {
@@ -254,8 +246,11 @@ impl Pass {
         if self.input.subject.is_none() {
             return Ok(Err(http::SendError::Denied("only a reconcile pass may call out".into())));
         }
+        self.count_request(&request)?;
         let reply = self.view.send(request.clone()).await;
-        self.hand_out(size_of::<Call>() + reply.as_ref().map_or(0, |response| response.body.len()))?;
+        let bytes = reply.as_ref().map_or_else(|error| error.to_string().len(), http::Response::bytes);
+        self.keep(size_of::<Call>() + bytes)?;
+        self.hand_out(bytes)?;
         self.calls.push((request, reply.clone()));
         Ok(reply)
     }

@@ -1,6 +1,9 @@
 //! Checking and answering a guest's queries, and remembering what it saw.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{Answer, Pass, PodLog};
 use crate::{
@@ -14,6 +17,9 @@ use crate::{
 const MAX_LOG_BYTES: u32 = 1 << 20;
 /// Matching runs on the host for every change, so a query's size is bounded on its own.
 const MAX_QUERY_BYTES: usize = 16 << 10;
+/// What a query takes beside its text, and each requirement or segment in it.
+const QUERY_BYTES: usize = 256;
+const PART_BYTES: usize = 64;
 
 /// A query as the guest built it, not yet checked.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +44,8 @@ pub(super) struct Reads {
     answers: HashMap<Query, Answer>,
     lists: Vec<Query>,
     gets: HashMap<Target, Known>,
+    /// The guest's queries whose answers could show it a Secret's values.
+    revealing: HashSet<Query>,
 }
 
 impl Pass {
@@ -83,8 +91,14 @@ impl Pass {
         };
         let target = Target { source: query.source, key: pod.key().clone() };
         let limit = limit.min(MAX_LOG_BYTES);
+        if !is_dns_label(container) && !container.is_empty() {
+            let name = printable(container, 100);
+            return Ok(Err(ReadError::Invalid(format!("\"{name}\" is not a valid container name"))));
+        }
         let log = self.view.pod_log(&target, container, limit).await;
-        self.hand_out(size_of::<PodLog>() + container.len() + log.as_ref().map_or(0, Vec::len))?;
+        let bytes = log.as_ref().map_or_else(|error| error.to_string().len(), Vec::len);
+        self.keep(size_of::<PodLog>() + container.len() + bytes)?;
+        self.hand_out(bytes)?;
         self.pod_logs.push(PodLog { pod: target, container: container.into(), limit, log: log.clone() });
         Ok(log)
     }
@@ -96,11 +110,31 @@ impl Pass {
 
     /// The Secrets that it was given or has read.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let is_secret = |source: &Source| self.grant.kind(source).of().is_core("Secret");
+        self.secrets_in(self.reads.answers.keys().filter(|query| self.is_secret(&query.source)))
+    }
+
+    /// Those of them whose values the guest could see.
+    pub(super) fn revealed_secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.secrets_in(self.reads.revealing.iter())
+    }
+
+    /// Whether the guest looked for a Secret's values, whether or not there were any.
+    pub(crate) fn has_sought_secrets(&self) -> bool {
+        !self.reads.revealing.is_empty() || self.primary_target().is_some_and(|it| self.is_secret(&it.source))
+    }
+
+    pub(super) fn is_secret(&self, source: &Source) -> bool {
+        self.grant.kind(source).of().is_core("Secret")
+    }
+
+    fn secrets_in<'a>(
+        &'a self,
+        queries: impl Iterator<Item = &'a Query>,
+    ) -> impl Iterator<Item = &'a Arc<Object>> {
         let primary =
-            self.primary().filter(|_| self.primary_target().is_some_and(|it| is_secret(&it.source)));
-        let answers = self.answers().filter(move |(query, _)| is_secret(&query.source));
-        answers.flat_map(|(_, answer)| answer.iter().flat_map(|objects| objects.iter())).chain(primary)
+            self.primary().filter(|_| self.primary_target().is_some_and(|it| self.is_secret(&it.source)));
+        let answers = queries.filter_map(|query| self.reads.answers.get(query)?.as_ref().ok());
+        answers.flat_map(|objects| objects.iter()).chain(primary)
     }
 
     fn answer(
@@ -113,6 +147,12 @@ impl Pass {
             Err(error) => return Ok(Err(error)),
         };
         let is_new = !self.reads.answers.contains_key(&query);
+        if is_new {
+            self.keep(draft.bytes() + name.map_or(0, str::len))?;
+        }
+        if self.is_secret(&query.source) && draft.may_show_data() {
+            self.reads.revealing.insert(query.clone());
+        }
         let objects = match self.read(&query)? {
             Ok(objects) => objects,
             Err(error) => return Ok(Err(error)),
@@ -126,8 +166,15 @@ impl Pass {
         } else if is_new {
             self.reads.lists.push(query.clone());
         }
-        let shown = objects.iter().map(|object| self.hand_out_text(query.filter.show(object).into_owned()));
-        shown.collect::<Result<_, _>>().map(Ok)
+        let (mut shown, mut bytes) = (Vec::new(), 0);
+        for object in objects {
+            let text = self.hand_out_text(query.filter.show(object).into_owned())?;
+            // The whole answer is built before the guest turns out to have no room for it.
+            bytes += text.len();
+            Overrun::check(bytes, self.limits.memory, "bytes of memory")?;
+            shown.push(text);
+        }
+        Ok(Ok(shown))
     }
 
     /// Looks up a kind that this call may read.
@@ -179,7 +226,7 @@ impl Pass {
         Overrun::check(self.reads.answers.len() + 1, self.limits.subscriptions, "distinct queries")?;
         let answer = self.view.read(query);
         // The host keeps whole objects for the pass, however few fields it hands out.
-        self.hand_out(answer.as_ref().map_or(0, |objects| size_of_val(&**objects)))?;
+        self.keep(QUERY_BYTES + answer.as_ref().map_or(0, |objects| size_of_val(&**objects)))?;
         self.reads.answers.insert(query.clone(), answer.clone());
         Ok(answer)
     }
@@ -255,6 +302,24 @@ fn older(a: Known, b: Known) -> Known {
 }
 
 impl QueryDraft {
+    /// The memory that it takes once parsed. Each distinct query has a copy of its own.
+    fn bytes(&self) -> usize {
+        let equals = self.equals.iter().flat_map(|(facet, value)| match facet {
+            Facet::Field(pointer) => [pointer.as_str(), value],
+            _ => ["", value.as_str()],
+        });
+        let texts = self.labels.iter().chain(self.fields.iter().flatten()).map(String::as_str).chain(equals);
+        texts.map(|text| text.len() + PART_BYTES * text.split([',', '/']).count()).sum()
+    }
+
+    /// Whether its answer may hold a Secret's `data`, or kubectl's copy of that in an annotation.
+    fn may_show_data(&self) -> bool {
+        let copy = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+        let shows =
+            |it: &String| it.starts_with("/data") || it.contains('*') || copy.starts_with(it.as_str());
+        self.fields.as_ref().is_none_or(|pointers| pointers.iter().any(shows))
+    }
+
     fn filter(&self) -> Result<Filter, ReadError> {
         let texts = self.labels.iter().chain(self.fields.iter().flatten());
         let bytes = texts.chain(self.equals.iter().map(|(_, value)| value)).map(|text| text.len() + 16);

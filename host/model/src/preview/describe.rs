@@ -85,6 +85,7 @@ fn failed_steps(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secre
                 return None;
             }
             Outcome::Held => ("Held", "its owner is being deleted".into()),
+            Outcome::Deferred => ("Deferred", "the plan is large, so a later pass writes it".into()),
             Outcome::Skipped => ("Skipped", "a step before it did not succeed".into()),
             Outcome::Conflict => ("Conflict", "it changed after the pass read it".into()),
             Outcome::Failed(error) => (error.reason.as_str(), secrets.text(&error.message)),

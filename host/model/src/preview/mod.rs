@@ -6,12 +6,14 @@ mod changes;
 mod describe;
 mod fields;
 mod redact;
+mod spellings;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::{fmt, ops::Not, sync::Arc};
 
 pub use redact::Secrets;
+pub(crate) use redact::written_secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -140,7 +142,7 @@ pub struct FailedStep {
     pub verb: String,
     /// Its target.
     pub object: Reference,
-    /// `NotOurs`, `Conflict`, `Skipped`, `Held`, or Kubernetes' word for a refusal.
+    /// `NotOurs`, `Conflict`, `Skipped`, `Held`, `Deferred`, or Kubernetes' word for a refusal.
     pub reason: String,
     /// For people.
     pub message: String,

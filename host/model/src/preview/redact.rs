@@ -1,43 +1,46 @@
-//! Keeping the values of Secrets out of a preview, wherever a policy has copied them.
+//! Keeping the values of Secrets out of all that the host shows, wherever a policy has copied them.
 
 use std::{
-    cell::OnceCell,
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::{Call, Field, REDACTED};
+use super::{
+    Call, Field, REDACTED,
+    spellings::{SHORTEST_IN_TEXT, Spellings},
+};
 use crate::{
     Grant, Object,
     http::{Request, SendError},
     pass::Pass,
-    plan::{Change, Plan},
+    plan::{Change, Plan, Step},
     write::Outcomes,
 };
 
 const LAST_APPLIED: &str = r#"metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]"#;
-/// A shorter value is not looked for outside its Secret, since it would match by chance.
-const SHORTEST_IN_TEXT: usize = 4;
-/// The same for field paths and Events' reasons, which often spell a user name by chance.
+/// A shorter value is not looked for in field paths and Events' reasons, which often spell a user name by chance.
 const SHORTEST_IN_NAMES: usize = 12;
-/// The same for one line of a longer value, which a policy may have indented.
-const SHORTEST_LINE: usize = 16;
+/// Free text is cut after this many bytes before it is searched. Nothing shows more than half as many.
+const SEARCHED_BYTES: usize = 8 << 10;
+/// What stands in these fields is Kubernetes' or the host's, and never a copy.
+const STRUCTURAL: [&str; 2] = ["metadata.finalizers", "metadata.ownerReferences"];
 
 /// The Secrets that a pass read or wrote, whose values must not be shown.
 pub struct Secrets<'a> {
     read: Vec<&'a Object>,
     written: Vec<&'a Value>,
     /// Every spelling of their values. Most passes have nothing to show, and never need it.
-    spellings: OnceCell<BTreeSet<String>>,
+    spellings: OnceLock<Spellings>,
+    /// Whether the policy deals in Secrets' values, so that any text that it replaces may be an earlier one.
+    may_have_copied: bool,
 }
 
 impl<'a> Secrets<'a> {
     /// Those of one pass and its plan.
     pub fn of(grant: &Grant, pass: &'a Pass, plan: &'a Plan) -> Self {
-        Self::beside(grant, pass.secrets(), plan)
+        Self { may_have_copied: pass.has_sought_secrets(), ..Self::beside(grant, pass.secrets(), plan) }
     }
 
     /// Those of the pass that made this plan.
@@ -46,20 +49,12 @@ impl<'a> Secrets<'a> {
     }
 
     fn beside(grant: &Grant, read: impl Iterator<Item = &'a Arc<Object>>, plan: &'a Plan) -> Self {
-        let read = read.map(|object| &**object).collect();
-        let planned = plan.steps.iter().filter(|step| grant.kind(&step.target.source).of().is_core("Secret"));
-        let written = planned.filter_map(|step| match &step.change {
-            Change::Apply { object: body, .. }
-            | Change::Create { object: body, .. }
-            | Change::Patch { patch: body, .. } => Some(body),
-            _ => None,
-        });
-        Self::among(read, written.collect())
+        Self::among(read.map(|object| &**object).collect(), written_secrets(grant, &plan.steps))
     }
 
     /// These Secrets, and these bodies of writes to Secrets.
     pub fn among(read: Vec<&'a Object>, written: Vec<&'a Value>) -> Self {
-        Self { read, written, spellings: OnceCell::new() }
+        Self { read, written, spellings: OnceLock::new(), may_have_copied: false }
     }
 
     /// Their size, which is what hiding them costs.
@@ -78,23 +73,16 @@ impl<'a> Secrets<'a> {
         super::fields::between(old, new).into_iter().map(|field| self.field(field, are_secrets)).collect()
     }
 
-    fn spellings(&self) -> &BTreeSet<String> {
-        self.spellings.get_or_init(|| {
-            let mut spellings = BTreeSet::new();
-            self.read.iter().for_each(|secret| spell(&secret.value(), &mut spellings));
-            self.written.iter().for_each(|secret| spell(secret, &mut spellings));
-            spellings
-        })
+    fn spellings(&self) -> &Spellings {
+        self.spellings.get_or_init(|| Spellings::of(&self.read, &self.written))
     }
 
     /// Hides the values in `text`, and adds them to `found`.
     fn hide<'s>(&'s self, text: &str, shortest: usize, found: &mut BTreeSet<&'s str>) -> String {
         let mut ranges = Vec::new();
-        for value in self.spellings().iter().filter(|value| value.len() >= shortest) {
-            for (start, _) in text.match_indices(value.as_str()) {
-                ranges.push((start, start + value.len()));
-                found.insert(value);
-            }
+        for (range, value) in self.spellings().within(text, shortest) {
+            ranges.push((range.start, range.end));
+            found.insert(value);
         }
         ranges.sort_unstable();
         let (mut shown, mut done) = (String::new(), 0);
@@ -127,9 +115,20 @@ impl<'a> Secrets<'a> {
         }
     }
 
-    /// Free text without their values.
+    /// Free text without their values. Doing this again changes nothing.
     pub fn text(&self, text: &str) -> String {
-        self.hide(text, SHORTEST_IN_TEXT, &mut BTreeSet::new())
+        if self.spellings().is_empty() {
+            return text.into();
+        }
+        let end = text.floor_char_boundary(SEARCHED_BYTES);
+        let text = [&text[..end], if end < text.len() { "…" } else { "" }].concat();
+        let parts = text.split(REDACTED).map(|part| self.hide(part, SHORTEST_IN_TEXT, &mut BTreeSet::new()));
+        parts.collect::<Vec<_>>().join(REDACTED)
+    }
+
+    /// [`Self::text`] for several, in place.
+    pub(crate) fn texts<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) {
+        texts.into_iter().for_each(|text| *text = self.text(text));
     }
 
     /// A name without their longer values.
@@ -159,6 +158,11 @@ impl<'a> Secrets<'a> {
             blank(&mut field.old);
         }
         field.redacted = !in_old.is_empty() || !in_new.is_empty();
+        let is_structural = field.is_bookkeeping() || STRUCTURAL.iter().any(|it| field.path.starts_with(it));
+        if let Some(old) = field.old.as_mut().filter(|_| self.may_have_copied && !is_structural) {
+            let staying = field.new.iter().flat_map(strings).collect();
+            field.redacted |= hide_departing(old, &staying);
+        }
         field.path = self.name(&field.path);
         field
     }
@@ -183,24 +187,41 @@ impl<'a> Secrets<'a> {
     }
 }
 
-/// Adds the forms that each of a Secret's values may take in other text.
-fn spell(secret: &Value, spellings: &mut BTreeSet<String>) {
-    let values = |name: &str| secret[name].as_object().into_iter().flatten().filter_map(|it| it.1.as_str());
-    let decoded = values("data").map(|text| BASE64_STANDARD.decode(text).unwrap_or_else(|_| text.into()));
-    for bytes in decoded.chain(values("stringData").map(Vec::from)) {
-        if bytes.len() < SHORTEST_IN_TEXT {
-            continue;
+/// The bodies of those steps that write a Secret.
+pub(crate) fn written_secrets<'a>(grant: &Grant, steps: &'a [Step]) -> Vec<&'a Value> {
+    let planned = steps.iter().filter(|step| grant.kind(&step.target.source).of().is_core("Secret"));
+    let bodies = planned.filter_map(|step| match &step.change {
+        Change::Apply { object: body, .. }
+        | Change::Create { object: body, .. }
+        | Change::Patch { patch: body, .. } => Some(body),
+        _ => None,
+    });
+    bodies.collect()
+}
+
+/// The strings in a value, at every depth.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(members) => members.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Hides the strings that are not `staying`, and returns whether there were any. A value that has left its Secret
+/// cannot be told from other text.
+fn hide_departing(old: &mut Value, staying: &BTreeSet<&str>) -> bool {
+    let hide = |any: bool, part: &mut Value| any | hide_departing(part, staying);
+    match old {
+        Value::String(text) if text.len() < SHORTEST_IN_TEXT || staying.contains(text.as_str()) => false,
+        Value::String(text) if matches!(text.as_str(), "True" | "False" | "Unknown") => false,
+        Value::String(text) => {
+            *text = REDACTED.into();
+            true
         }
-        spellings.insert(BASE64_STANDARD.encode(&bytes));
-        let text = String::from_utf8_lossy(&bytes);
-        let text = text.trim();
-        let quoted = Value::from(text).to_string();
-        let in_url = text.bytes().map(|byte| match byte {
-            _ if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        });
-        let forms = [text.into(), quoted[1..quoted.len() - 1].into(), in_url.collect::<String>()];
-        spellings.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_IN_TEXT));
-        spellings.extend(text.lines().map(str::trim).filter(|it| it.len() >= SHORTEST_LINE).map(Into::into));
+        Value::Array(items) => items.iter_mut().fold(false, hide),
+        Value::Object(members) => members.values_mut().fold(false, hide),
+        _ => false,
     }
 }

@@ -32,8 +32,8 @@ impl View for Objects {
     }
 }
 
-/// Previews a pass over the first of `objects`, which has read every Secret.
-fn preview(objects: &[Value], guest: impl FnOnce(&mut Pass)) -> Preview {
+/// A pass over the first of `objects`.
+pub(crate) fn start(objects: &[Value], limits: Limits) -> (Arc<Grant>, Pass) {
     let kinds = KINDS.map(|kind| {
         let verbs = ["read", "apply", "create", "patch", "delete"];
         json!({"alias": kind.to_lowercase(), "apiVersion": "v1", "kind": kind, "verbs": verbs, "subresources": ["status"]})
@@ -46,15 +46,28 @@ fn preview(objects: &[Value], guest: impl FnOnce(&mut Pass)) -> Preview {
     let objects: Vec<_> = objects.iter().map(|object| Arc::new(parse(object).unwrap())).collect();
     let subject = Subject { controller: 0, key: objects[0].key().clone(), object: Some(objects[0].clone()) };
     let input = Input { subject: Some(subject), ..Input::default() };
-    let mut pass = Pass::new(grant.clone(), Limits::default(), input, Arc::new(Objects(objects)));
-    pass.list(&QueryDraft { kind: "secret".into(), ..QueryDraft::default() }).unwrap().unwrap();
+    (grant.clone(), Pass::new(grant, limits, input, Arc::new(Objects(objects))))
+}
+
+pub(crate) fn all(kind: &str) -> QueryDraft {
+    QueryDraft { kind: kind.into(), ..QueryDraft::default() }
+}
+
+/// Previews a pass over the first of `objects`, which has read every Secret.
+fn preview(objects: &[Value], guest: impl FnOnce(&mut Pass)) -> Preview {
+    preview_after(&all("secret"), objects, guest)
+}
+
+fn preview_after(query: &QueryDraft, objects: &[Value], guest: impl FnOnce(&mut Pass)) -> Preview {
+    let (grant, mut pass) = start(objects, Limits::default());
+    pass.list(query).unwrap().unwrap();
     guest(&mut pass);
     let plan = pass.finish().unwrap();
     let outcomes = rehearse(&grant, &plan, "now");
     Preview::of(&grant, &pass, &Ok(plan), &outcomes)
 }
 
-fn pod() -> Value {
+pub(crate) fn pod() -> Value {
     json!({"kind": "Pod", "metadata": {"name": "a", "uid": "u"}, "spec": {"n": 1}})
 }
 
@@ -163,4 +176,23 @@ fn an_apply_over_someone_elses_object_fails_the_pass() {
         step(pass, Intent::Apply("configmap".into(), json!({"metadata": {"name": "b"}}).to_string()));
     });
     assert_eq!((preview.result, preview.failed_steps[0].reason.as_str()), (Conclusion::Failed, "NotOurs"));
+}
+
+#[test]
+fn the_old_copy_of_a_value_that_has_left_its_secret_is_hidden() {
+    let mut pod = pod();
+    pod["spec"] =
+        json!({"dropped": "old-one", "reset": "db://old-two", "args": ["stays", "old-three"], "n": 1});
+    let guest = |pass: &mut Pass| {
+        let spec = json!({"dropped": null, "reset": "none", "args": ["stays"], "n": 2});
+        step(pass, patch("pod", "a", json!({"spec": spec})));
+    };
+    let emptied = json!({"kind": "Secret", "metadata": {"name": "s"}});
+    for objects in [vec![pod.clone(), emptied], vec![pod.clone()]] {
+        let shown = changes(&preview(&objects, guest)).to_string();
+        assert!(!shown.contains("old-") && shown.contains(r#""old":1"#) && shown.contains("none"), "{shown}");
+    }
+    // Pruning reads names alone.
+    let names = QueryDraft { fields: Some(vec!["/metadata/labels".into()]), ..all("secret") };
+    assert!(changes(&preview_after(&names, &[pod], guest)).to_string().contains("old-one"));
 }

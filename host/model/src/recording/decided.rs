@@ -9,10 +9,11 @@ use super::parts::Nanos;
 use crate::{
     Grant,
     plan::{Change, Event, Known, Plan, Step},
-    preview::Reference,
+    preview::{Reference, Secrets},
+    write::Outcome,
 };
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Decided {
     pub(super) steps: Vec<PlannedStep>,
@@ -26,7 +27,7 @@ pub(super) struct Decided {
     pub(super) error: Option<String>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct PlannedStep {
     pub(super) verb: String,
     pub(super) object: Reference,
@@ -41,7 +42,7 @@ pub(super) struct PlannedStep {
     pub(super) after: Vec<usize>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct PlannedEvent {
     pub(super) reason: String,
@@ -75,6 +76,17 @@ impl Decided {
             error: None,
         }
     }
+
+    /// With its texts as they leave a pass. Recordings of the first release hold them as the guest wrote them.
+    pub(super) fn redacted(mut self, secrets: &Secrets<'_>) -> Self {
+        for event in &mut self.events {
+            event.reason = secrets.name(&event.reason);
+            event.component = event.component.as_deref().map(|name| secrets.name(name));
+            secrets.texts(event.annotations.values_mut().chain([&mut event.message]));
+        }
+        secrets.texts(self.retry.iter_mut().chain(&mut self.error));
+        self
+    }
 }
 
 impl PlannedStep {
@@ -85,6 +97,9 @@ impl PlannedStep {
             Change::Patch { patch, subresource } => (patch, json!({"subresource": subresource})),
             Change::Delete(how) => {
                 (Value::Null, json!({"gracePeriod": how.grace_period, "propagation": how.propagation}))
+            }
+            Change::Shed { outcome, .. } => {
+                (Value::Null, json!({"deferred": matches!(outcome, Outcome::Deferred)}))
             }
             Change::Evict => (Value::Null, Value::Null),
             Change::AddFinalizer(name) | Change::RemoveFinalizer(name) => {

@@ -22,12 +22,17 @@ use self::{
     parts::{Bounds, Bytes, Exchange, Input, Log},
     reads::{Read, Served, Stored},
 };
-use crate::{Key, Type, printable};
+use crate::{Key, Shape, Type, printable};
 
 /// The version of the format that this release writes.
 pub const VERSION: u64 = 1;
 /// The size of the largest recording that is opened.
 pub const MAX_BYTES: usize = 64 << 20;
+
+/// Values in all. Most lie in objects, which stay text.
+const MAX_VALUES: usize = 4_000_000;
+/// The memory that the plan and the settings may take as trees.
+const MAX_TREE_BYTES: usize = 192 << 20;
 
 const FORMAT: &str = "tenon.dev/recording";
 
@@ -84,6 +89,9 @@ pub enum RecordingError {
     /// It is past [`MAX_BYTES`].
     #[error("the recording is larger than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
+    /// It would take too much memory.
+    #[error("the recording has more values than the limit allows")]
+    TooManyValues,
     /// It ends too early.
     #[error("the recording is truncated: it ends after {0} bytes")]
     Truncated(usize),
@@ -99,7 +107,11 @@ pub enum RecordingError {
 }
 
 #[derive(Deserialize)]
-struct Header {
+struct Header<'a> {
+    #[serde(borrow)]
+    plan: Option<&'a RawValue>,
+    #[serde(borrow)]
+    settings: Option<&'a RawValue>,
     format: Option<String>,
     version: Option<u64>,
 }
@@ -113,7 +125,7 @@ impl Recording {
         let position =
             |error: &serde_json::Error| format!("line {}, column {}", error.line(), error.column());
         // The version comes first: a newer format may have another shape altogether.
-        let header = serde_json::from_slice::<Header>(bytes).map_err(|error| match error {
+        let header = serde_json::from_slice::<Header<'_>>(bytes).map_err(|error| match error {
             _ if error.is_eof() => RecordingError::Truncated(bytes.len()),
             _ if error.is_data() || !bytes.trim_ascii_start().starts_with(b"{") => RecordingError::Foreign,
             _ => RecordingError::Corrupt(position(&error)),
@@ -123,6 +135,12 @@ impl Recording {
             (Some(FORMAT), Some(version)) if version > VERSION => return Err(RecordingError::Newer(version)),
             (Some(FORMAT), _) => return Err(RecordingError::Corrupt("version".into())),
             _ => return Err(RecordingError::Foreign),
+        }
+        let trees = header.plan.iter().chain(&header.settings).map(|text| Shape::of(text.get()).bytes());
+        if trees.sum::<usize>() > MAX_TREE_BYTES
+            || Shape::of(&String::from_utf8_lossy(bytes)).values > MAX_VALUES
+        {
+            return Err(RecordingError::TooManyValues);
         }
         let parsed = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes));
         let recording: Self = parsed.map_err(|error| {

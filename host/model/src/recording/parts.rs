@@ -113,7 +113,20 @@ impl From<&Bounds> for Limits {
         } = *bounds;
         let [cpu, wall] =
             [bounds.cpu_millis, bounds.wall_millis].map(|millis| Duration::from_millis(millis.into()));
-        Self { memory, cpu, wall, plan_bytes, steps, events, read_bytes, subscriptions, log_bytes, handles }
+        // No policy can raise the others, so neither can a file.
+        let most = Self::default();
+        Self {
+            memory,
+            cpu,
+            wall,
+            plan_bytes: plan_bytes.min(most.plan_bytes),
+            steps: steps.min(most.steps),
+            events: events.min(most.events),
+            read_bytes: read_bytes.min(most.read_bytes),
+            subscriptions: subscriptions.min(most.subscriptions),
+            log_bytes: log_bytes.min(most.log_bytes),
+            handles: handles.min(most.handles),
+        }
     }
 }
 

@@ -122,7 +122,8 @@ impl Playback {
             let call = secrets.call(request, None);
             format!("call {} {}", call.method, call.url)
         };
-        let mut differences = differences(&recording.plan, &replayed, &secrets);
+        let [recorded, replayed] = [&recording.plan, &replayed].map(|plan| plan.clone().redacted(&secrets));
+        let mut differences = differences(&recorded, &replayed, &secrets);
         let left_out =
             recording.calls.iter().enumerate().filter(|(index, _)| !progress.calls.contains(index));
         for request in left_out.map(|(_, call)| call.request.head()).filter(|request| !request.is_safe()) {

@@ -175,3 +175,30 @@ fn a_damaged_recording_is_refused_with_the_cause() {
     assert_eq!(Recording::parse(b"\0asm").unwrap_err(), RecordingError::Foreign);
     assert_eq!(Recording::parse(&vec![b' '; MAX_BYTES + 1]).unwrap_err(), RecordingError::TooLarge);
 }
+
+#[test]
+fn a_recording_can_neither_raise_the_limits_nor_expand_without_end() {
+    let mut recording: Value = serde_json::from_slice(&saved(|_| {})).unwrap();
+    recording["limits"]["planBytes"] = u64::MAX.into();
+    let opened = Recording::parse(recording.to_string().as_bytes()).unwrap();
+    assert_eq!(Limits::from(&opened.limits), Limits::default());
+    recording["plan"]["steps"] = "STEPS".into();
+    let text = recording.to_string().replace(r#""STEPS""#, &format!("[{}0]", r#"{"":0},"#.repeat(300_000)));
+    assert_eq!(Recording::parse(text.as_bytes()).unwrap_err(), RecordingError::TooManyValues);
+}
+
+#[test]
+fn a_recording_whose_texts_quote_a_secret_is_the_same_as_its_redacted_replay() {
+    let guest = |pass: &mut Pass| {
+        pass.list(&query("Secret", "app=a")).unwrap().unwrap();
+        pass.emit("Told".into(), format!("it is {PASSWORD}")).unwrap();
+        pass.retry(format!("{PASSWORD} is wrong")).unwrap();
+    };
+    let recording = Recording::parse(&saved(guest)).unwrap().into();
+    let playback = Playback::new(recording, manifest(["Service", "Pod", "Secret"]), "old").unwrap();
+    let mut pass = playback.pass().unwrap();
+    guest(&mut pass);
+    let plan = pass.conclude(Ok(())).unwrap();
+    assert_eq!(plan.retry.as_deref(), Some("(redacted) is wrong"));
+    assert_eq!(playback.compare(Ok(&plan)).result, Likeness::Same);
+}

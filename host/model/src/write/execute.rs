@@ -8,6 +8,7 @@ use super::{Api, Outcome, Outcomes, fallback, owners::Owners, step::Writer};
 use crate::{
     Grant,
     plan::{Known, Plan},
+    preview::Secrets,
 };
 
 /// Requests in flight for one plan. Passes run side by side too, so this need not be large.
@@ -24,7 +25,7 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
         step.after.iter().for_each(|earlier| followers[*earlier].push(index));
     }
     let mut ready: BTreeSet<usize> = (0..steps.len()).filter(|index| waiting_for[*index] == 0).collect();
-    let mut outcomes = Outcomes::all_skipped(plan);
+    let (mut outcomes, secrets) = (Outcomes::all_skipped(plan), Secrets::of_plan(grant, plan));
     let mut left_as = vec![Known::Unread; steps.len()];
     let mut running = FuturesUnordered::new();
     loop {
@@ -49,7 +50,7 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
                 }
             }
         }
-        outcomes.note(grant, plan, index, &mut ending);
+        outcomes.note(grant, plan, &secrets, index, &mut ending);
         left_as[index] = ending.left_as;
     }
 
@@ -65,7 +66,7 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
             Outcome::Unchanged => Outcome::Skipped,
             failed => failed,
         };
-        outcomes.note(grant, plan, index, &mut ending);
+        outcomes.note(grant, plan, &secrets, index, &mut ending);
     }
     outcomes
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Bytes of a failure's message that reach a status.
-const MESSAGE_BYTES: usize = 1000;
+pub(crate) const MESSAGE_BYTES: usize = 1000;
 
 /// The last set-status step that a refusal kept from running, and the step to run in its place.
 ///

@@ -18,6 +18,15 @@ pub(super) enum Lowered {
     End(Outcome),
 }
 
+/// How a step ends if it needs no request, going by what its pass has read.
+pub(crate) fn foregone(step: &Step, parent: Option<&Object>) -> Option<Outcome> {
+    match lower(step, &step.known, parent) {
+        Lowered::Nothing(_) => Some(Outcome::Unchanged),
+        Lowered::End(outcome) => Some(outcome),
+        Lowered::Send(_) => None,
+    }
+}
+
 /// `parent` is the reconciled object.
 pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowered {
     let live = match known {
@@ -27,6 +36,14 @@ pub(super) fn lower(step: &Step, known: &Known, parent: Option<&Object>) -> Lowe
     };
     let guard = || live.map(Guard::exactly).unwrap_or_default();
     let request = match (&step.change, live) {
+        (Change::Shed { outcome, .. }, _) => {
+            // An earlier step may have changed the object since this one was judged.
+            let is_as_judged = match (&step.known, live) {
+                (Known::Present(judged), Some(live)) => judged.version() == live.version(),
+                _ => step.previous.is_none(),
+            };
+            return Lowered::End(if is_as_judged { outcome.clone() } else { Outcome::Deferred });
+        }
         (Change::Apply { object, adopt, owned }, Some(live)) => {
             return reapply(step, object, (*adopt, *owned), live, parent);
         }

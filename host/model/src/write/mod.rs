@@ -24,7 +24,9 @@ mod verbatim;
 use std::{sync::Arc, time::Duration};
 
 pub use execute::execute;
+pub(crate) use fallback::MESSAGE_BYTES as FALLBACK_MESSAGE_BYTES;
 pub use keep::Keeping;
+pub(crate) use lower::foregone;
 pub use outcome::{Failure, Outcome, Outcomes, Written};
 pub(crate) use overlay::merged;
 pub use owners::{FOREGROUND, ORPHAN};

@@ -29,6 +29,8 @@ pub enum Outcome {
     Kept(String),
     /// It waits for its target's owner, which is being deleted.
     Held,
+    /// The plan was too large to carry out at once, so it is left to the next pass.
+    Deferred,
     /// Its target changed after the pass read it.
     Conflict,
     /// It was refused, or there was no reply.
@@ -111,11 +113,18 @@ impl Outcomes {
     }
 
     /// Takes in how a step of `plan` ended. A refusal may quote what was sent, so Secrets' values are hidden here.
-    pub(super) fn note(&mut self, grant: &Grant, plan: &Plan, index: usize, ending: &mut Ending) {
+    pub(super) fn note(
+        &mut self,
+        grant: &Grant,
+        plan: &Plan,
+        secrets: &Secrets<'_>,
+        index: usize,
+        ending: &mut Ending,
+    ) {
         let (step, mut outcome) =
             (&plan.steps[index], std::mem::replace(&mut ending.outcome, Outcome::Skipped));
         if let Outcome::Failed(error) = &mut outcome {
-            error.message = Secrets::of_plan(grant, plan).text(&error.message);
+            error.message = secrets.text(&error.message);
         }
         let kind = &grant.kind(&step.target.source).kind;
         let kept = matches!(outcome, Outcome::Kept(_)).then(|| {
@@ -125,6 +134,7 @@ impl Outcomes {
             )
         });
         let unknown_fields = ending.unknown_fields.iter().map(|path| {
+            let path = secrets.name(path);
             ("UnknownField", format!("wrote {kind} without {path}, since the API server knows no such field"))
         });
         for (reason, what) in kept.into_iter().chain(unknown_fields) {
@@ -184,8 +194,8 @@ impl Outcomes {
             count => format!("{first} (and {} more failed writes)", count - 1),
         });
         let causes: Vec<_> = plan.retry.clone().into_iter().chain(first).collect();
-        let has_conflict =
-            self.is_early || self.steps.iter().any(|outcome| matches!(outcome, Outcome::Conflict));
+        let has_conflict = self.is_early
+            || self.steps.iter().any(|outcome| matches!(outcome, Outcome::Conflict | Outcome::Deferred));
         if failures.is_empty() && has_conflict {
             Verdict::Conflict
         } else if causes.is_empty() {

@@ -43,12 +43,19 @@ impl Spec {
     /// Reads a policy's spec. A null counts as absent, since status, which repeats the settings, is written
     /// by merge patches and cannot hold one.
     pub fn of(policy: &tenon_model::Object) -> serde_json::Result<Self> {
+        let settings = policy.field::<Box<serde_json::value::RawValue>>("/spec/settings");
+        if settings.is_some_and(|text| tenon_model::Shape::of(text.get()).depth > SETTINGS_DEPTH) {
+            let problem = format!("spec.settings is nested deeper than the limit of {SETTINGS_DEPTH} levels");
+            return Err(serde::de::Error::custom(problem));
+        }
         let mut spec = json!({});
         tenon_model::json::merge(&mut spec, &policy.field("/spec").unwrap_or_default());
         serde_json::from_value(spec)
     }
 }
 
+/// The JSON parser takes 127 levels, and status holds the settings a few levels down.
+const SETTINGS_DEPTH: usize = 120;
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 const DNS_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 /// Each unit at most once and the largest first, as the host reads them. `\b` keeps out the empty text.

@@ -33,3 +33,18 @@ fn a_revision_of_the_first_release_keeps_its_name_and_its_terms_stay_valid() {
     assert_eq!(active.definition.limits.per_pass().unwrap().memory, 128 << 20);
     assert_eq!(active.definition.egress_rules().unwrap().len(), 1);
 }
+
+#[test]
+fn settings_that_nest_too_deeply_are_called_that() {
+    let read = |levels: usize| {
+        let mut policy = stored().remove(0);
+        policy["spec"]["settings"] = "SETTINGS".into();
+        let nested = format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels));
+        let text = policy.to_string().replace(r#""SETTINGS""#, &nested);
+        Spec::of(&Object::parse(&text, &policy_type()).unwrap()).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(read(120), Ok(()));
+    for levels in [121, 5000] {
+        assert_eq!(read(levels), Err("spec.settings is nested deeper than the limit of 120 levels".into()));
+    }
+}

@@ -75,6 +75,7 @@ impl Censor<'_> {
             write::Outcome::Skipped => (Outcome::Skipped, None, None),
             write::Outcome::Kept(_) => (Outcome::Kept, None, None),
             write::Outcome::Held => (Outcome::Held, None, None),
+            write::Outcome::Deferred => (Outcome::Deferred, None, None),
             write::Outcome::Conflict => (Outcome::Conflict, None, None),
             write::Outcome::Failed(error) => {
                 let text = format!("{} {}: {}", error.code, error.reason, self.text(&error.message));

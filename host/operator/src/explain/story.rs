@@ -173,6 +173,8 @@ pub enum Outcome {
     Kept,
     /// Its target's owner is being deleted.
     Held,
+    /// The plan was too large to carry out at once, so it was left to the next pass.
+    Deferred,
     /// Its target changed after the pass read it.
     Conflict,
     /// It was refused, or there was no reply.

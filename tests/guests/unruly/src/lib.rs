@@ -1,6 +1,7 @@
 //! A policy that does what each Stunt's `spec.act` asks, however unwise.
 
 mod call;
+mod tell;
 
 use std::hint::black_box;
 
@@ -49,6 +50,8 @@ enum Act {
     Quota,
     /// Makes the HTTP call in `spec.call`.
     Call,
+    /// Repeats the value of the Secret `told`, in the way that the Stunt is named after.
+    Tell,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -79,13 +82,14 @@ fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
     let config_map = |name: &str, text: &str| {
         pass.apply(CONFIG_MAP, &json!({"metadata": {"name": name}, "data": {"greeting": text}}))
     };
-    if !matches!(stunt.spec.act, Act::Rest | Act::Call) {
+    if !matches!(stunt.spec.act, Act::Rest | Act::Call | Act::Tell) {
         // Planned before any misdeed, so that a test can see whether a failed pass's plan was discarded.
         config_map(pass.name(), pass.settings::<Settings>()?.greeting.as_deref().unwrap_or("hello"))?;
     }
     match stunt.spec.act {
         Act::Rest | Act::Behave => {}
         Act::Call => call::perform(pass)?,
+        Act::Tell => tell::perform(pass)?,
         Act::Loop => loop {
             black_box(());
         },

@@ -1,0 +1,59 @@
+//! The end of a pass, where its text leaves it.
+
+use serde_json::Value;
+
+use super::Pass;
+use crate::{
+    plan::Plan,
+    preview::{Secrets, written_secrets},
+};
+
+/// The kind of a failure, in a word, and its text.
+type Failure = (&'static str, String);
+
+impl Pass {
+    /// [Finishes](Self::finish) the pass unless the guest failed, and hides the values of Secrets in all of its
+    /// text: the failure, the reason for a retry, Events, log lines and spans. Whatever shows any of these later
+    /// need not look again. The objects that it writes stay as they are.
+    pub fn conclude(&mut self, ran: Result<(), Failure>) -> Result<Plan, Failure> {
+        let mut result = ran.and_then(|()| self.finish().map_err(|refusal| ("refused", refusal.to_string())));
+        let (mut telemetry, drafted) = (std::mem::take(&mut self.telemetry), self.drafted_secrets());
+        let read = self.revealed_secrets().map(|secret| &**secret).collect();
+        let secrets = match &mut result {
+            Ok(Plan { steps, events, retry, .. }) => {
+                let secrets = Secrets::among(read, written_secrets(&self.grant, steps));
+                secrets.texts(retry);
+                for event in events {
+                    event.reason = secrets.name(&event.reason);
+                    event.component = event.component.as_deref().map(|name| secrets.name(name));
+                    secrets.texts(event.annotations.values_mut().chain([&mut event.message]));
+                }
+                secrets
+            }
+            Err((_, message)) => {
+                let secrets = Secrets::among(read, drafted.iter().collect());
+                secrets.texts([message]);
+                secrets
+            }
+        };
+        let lines = telemetry.logs.iter_mut().map(|line| (&mut line.message, &mut line.fields));
+        let spans = telemetry.spans.iter_mut().map(|span| (&mut span.name, &mut span.fields));
+        for (text, fields) in lines.chain(spans) {
+            secrets.texts([text]);
+            for (name, value) in fields {
+                (*name, *value) = (secrets.name(name), secrets.text(value));
+            }
+        }
+        self.telemetry = telemetry;
+        result
+    }
+
+    /// The bodies of the writes to Secrets that never became a plan.
+    fn drafted_secrets(&self) -> Vec<Value> {
+        let bodies = self.draft.steps.iter().filter_map(|planned| {
+            let (_, alias, _, body) = planned.intent.parts();
+            self.grant.source(alias?, None).is_ok_and(|source| self.is_secret(&source)).then_some(body)
+        });
+        bodies.filter_map(|body| serde_json::from_str(body).ok()).collect()
+    }
+}
