@@ -1,6 +1,7 @@
 //! The `tenon` command: arguments and output only.
 
 mod commands;
+mod escape;
 mod input;
 mod logging;
 mod output;

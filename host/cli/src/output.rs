@@ -9,6 +9,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::escape;
+
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(crate) enum Format {
     #[default]
@@ -30,8 +32,8 @@ impl std::error::Error for Differs {}
 
 pub(crate) fn value(format: Format, value: &impl Serialize) -> Result<()> {
     print(&match format {
-        Format::Yaml => serde_saphyr::to_string(value)?,
-        Format::Json => serde_json::to_string_pretty(value)? + "\n",
+        Format::Yaml => escape::yaml(value)?,
+        Format::Json => escape::json(&serde_json::to_string_pretty(value)?) + "\n",
     })
 }
 

@@ -34,3 +34,15 @@ fn a_closed_pipe_is_no_error() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn json_and_yaml_output_escape_what_would_steer_a_terminal() -> Result<()> {
+    let desk = Desk::new()?;
+    desk.write("a.yaml", WIDGET.replace("hello", r#""a\u009b2J\u202eb""#))?;
+    for format in ["json", "yaml"] {
+        let ran = desk.run(&format!("render widget.wasm -f a.yaml -o {format}")).await?;
+        ran.has(0, &[r"2J\u202eb"])?;
+        assert!(!ran.out.contains(['\u{9b}', '\u{202e}']), "{:?}", ran.out);
+    }
+    Ok(())
+}

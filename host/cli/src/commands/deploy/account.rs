@@ -109,7 +109,7 @@ impl<'a> Rights<'a> {
             return Ok(false);
         }
         for entry in &changes {
-            write!(std::io::stderr(), "---\n{}", serde_saphyr::to_string(&entry.object)?)?;
+            write!(std::io::stderr(), "---\n{}", crate::escape::yaml(&entry.object)?)?;
         }
         consent.ask("apply the objects above")?;
         for entry in changes {

@@ -18,6 +18,7 @@ use tokio::{
 use super::{Report, Shards, shards, text};
 use crate::{
     commands::policies::{Policies, Policy},
+    escape,
     output::{self, Format},
 };
 
@@ -136,8 +137,8 @@ impl Screen {
             let object = report.policy.object.value();
             news += &match format {
                 None => format!("--- {}\n{}", tenon_engine::timestamp(), text::detail(report)),
-                Some(Format::Yaml) => format!("---\n{}", serde_saphyr::to_string(&object)?),
-                Some(Format::Json) => format!("{object}\n"),
+                Some(Format::Yaml) => format!("---\n{}", escape::yaml(&object)?),
+                Some(Format::Json) => escape::json(&format!("{object}\n")),
             };
         }
         Ok(news)
