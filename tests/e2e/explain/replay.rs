@@ -48,7 +48,8 @@ fn a_recorded_pass_replays_to_the_same_plan_and_shows_what_the_next_version_adds
 #[test]
 fn a_recording_of_the_first_format_still_replays_and_a_damaged_one_is_refused() -> Result<()> {
     block_on(async {
-        let (stored, widget) = (files::repository(VERSION_1), files::policy("widget")?);
+        // For these values it plans what `widget` did then, before that reported refusals in its status.
+        let (stored, widget) = (files::repository(VERSION_1), files::fixture("widget-faulty")?);
         ends_with(replay(&stored, Some(&widget), &[]).await?, 0, &["The plan is the same"])?;
         ends_with(replay(&stored, None, &[]).await?, 2, &["does not include its module", "digest sha256:"])?;
         ends_with(

@@ -25,7 +25,7 @@ fn policy() -> Policy {
 fn reconcile(pass: &Pass, Widget { spec }: Widget) -> Result<()> {
     let data = json!({"value": spec.value, "upper": spec.value.to_uppercase()});
     let applied = pass.apply(CONFIG_MAP, &json!({"metadata": {"name": pass.name()}, "data": data}))?;
-    pass.set_status(&json!({"observed": spec.value}))?.after(&applied);
+    pass.set_status(&json!({"observed": spec.value}))?.after(&applied).error_at("/error");
     Ok(())
 }
 
