@@ -11,6 +11,7 @@ use crate::{
     Builder, Error,
     apply::apply,
     credentials::Credentials,
+    etcd::{Etcd, Revision, Snapshot},
     nodes::Simulation,
     port::Port,
     process::{Process, Scope},
@@ -32,7 +33,10 @@ pub struct ControlPlane {
 
 struct Servers {
     controller_manager: Option<Process>,
+    /// A restore has stopped the controller manager, which comes back with the API server.
+    lacks_controller_manager: bool,
     api: ApiServer,
+    further: Vec<(Process, Port)>,
     store: Store,
 }
 
@@ -57,10 +61,16 @@ impl ControlPlane {
         credentials.write(scope.dir(), &url)?;
         let client = credentials.client(&url).await?;
 
-        let mut store = Store::start(&scope, audit).await?;
+        let mut store = Store { etcd: Etcd::start(&scope, &credentials).await?, audit };
         let api = ApiServer::Serving { process: store.api_server(&scope, &port, &client).await? };
         let nodes = Simulation::start(client.clone(), credentials.server_config()?).await?;
-        let servers = Mutex::new(Servers { controller_manager: None, api, store });
+        let servers = Mutex::new(Servers {
+            controller_manager: None,
+            lacks_controller_manager: false,
+            api,
+            further: Vec::new(),
+            store,
+        });
         let kubeconfig = scope.dir().join("kubeconfig");
         Ok(Self { url, kubeconfig, client, credentials, nodes, servers, port, scope })
     }
@@ -158,7 +168,38 @@ impl ControlPlane {
         servers.api = ApiServer::Stopped;
         let process = servers.store.api_server(&self.scope, &self.port, &self.client).await?;
         servers.api = ApiServer::Serving { process };
+        if std::mem::take(&mut servers.lacks_controller_manager) {
+            drop(servers);
+            self.start_controller_manager().await?;
+        }
         Ok(())
+    }
+
+    /// Starts a further API server on the same etcd, and returns its address. The same credentials work there.
+    pub async fn add_api_server(&self) -> Result<String, Error> {
+        let mut servers = self.servers.lock().await;
+        let port = Port::reserve()?;
+        let url = port.url();
+        let client = self.credentials.client(&url).await?;
+        let process = servers.store.api_server(&self.scope, &port, &client).await?;
+        servers.further.push((process, port));
+        Ok(url)
+    }
+
+    /// Takes a snapshot of etcd, while everything goes on running.
+    pub async fn snapshot(&self) -> Result<Snapshot, Error> {
+        self.servers.lock().await.store.etcd.snapshot(&self.scope).await
+    }
+
+    /// Kills every server, and starts etcd again from a snapshot. All that was written since is lost.
+    ///
+    /// [`start_api_server`](Self::start_api_server) then brings back the first API server and the controller manager.
+    pub async fn restore(&self, snapshot: &Snapshot, revision: Revision) -> Result<(), Error> {
+        let mut servers = self.servers.lock().await;
+        servers.lacks_controller_manager |= servers.controller_manager.take().is_some();
+        servers.api = ApiServer::Stopped;
+        servers.further.clear();
+        servers.store.etcd.restore(&self.scope, snapshot, revision).await
     }
 
     /// Does what dropping does, without blocking the runtime while the processes end.

@@ -9,7 +9,7 @@ use rcgen::{
     KeyPair, KeyUsagePurpose,
 };
 use rustls::{RootCertStore, ServerConfig, pki_types::PrivatePkcs8KeyDer, server::WebPkiClientVerifier};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Error;
 
@@ -69,7 +69,20 @@ impl Credentials {
 
     /// The admin's client for the API server at `url`.
     pub(crate) async fn client(&self, url: &str) -> Result<kube::Client, Error> {
-        let kubeconfig = Kubeconfig::from_yaml(&self.kubeconfig(url)).map_err(Error::credentials)?;
+        Self::connect(&self.kubeconfig(url)).await
+    }
+
+    /// A client that presents the components' certificate.
+    pub(crate) async fn component_client(&self, url: &str) -> Result<kube::Client, Error> {
+        let user = json!({
+            "client-certificate-data": BASE64_STANDARD.encode(self.certificate.pem()),
+            "client-key-data": BASE64_STANDARD.encode(self.key.serialize_pem()),
+        });
+        Self::connect(&self.kubeconfig_of(url, &user)).await
+    }
+
+    async fn connect(kubeconfig: &str) -> Result<kube::Client, Error> {
+        let kubeconfig = Kubeconfig::from_yaml(kubeconfig).map_err(Error::credentials)?;
         let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
             .await
             .map_err(Error::credentials)?;
@@ -96,6 +109,10 @@ impl Credentials {
     }
 
     fn kubeconfig(&self, url: &str) -> String {
+        self.kubeconfig_of(url, &json!({"token": self.token}))
+    }
+
+    fn kubeconfig_of(&self, url: &str, user: &Value) -> String {
         let ca = BASE64_STANDARD.encode(&self.ca_pem);
         let kubeconfig = json!({
             "apiVersion": "v1",
@@ -103,7 +120,7 @@ impl Credentials {
             "current-context": NAME,
             "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": "admin"}}],
             "clusters": [{"name": NAME, "cluster": {"server": url, "certificate-authority-data": ca}}],
-            "users": [{"name": "admin", "user": {"token": self.token}}],
+            "users": [{"name": "admin", "user": user}],
         });
         format!("{kubeconfig:#}\n")
     }

@@ -17,7 +17,7 @@ pub enum Error {
     /// Keys, certificates or a client that uses them could not be made.
     #[error("cannot make the control plane's credentials")]
     Credentials(#[source] Box<dyn std::error::Error + Send + Sync>),
-    /// A server ended while the control plane was starting.
+    /// A server ended while it was starting, or a command failed.
     #[error("{program} stopped ({status}); its log ends with:\n{log}")]
     Exited {
         /// The server.
@@ -48,7 +48,7 @@ pub enum Error {
         /// Its conditions, as JSON.
         conditions: String,
     },
-    /// A request to the API server failed.
+    /// A request to the API server or to etcd failed.
     #[error("cannot {action}")]
     Api {
         /// The request.

@@ -11,11 +11,16 @@ use std::{
 };
 
 use tenon_tools::Tool;
+use tokio::time::{Instant, sleep};
 
 use crate::Error;
 
 /// Enough for a server's last error and what led to it.
 const LOG_TAIL_LINES: usize = 30;
+
+/// A command needs a fraction of a second. The rest is for a busy machine.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+const COMMAND_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Leads the servers' process group, and kills it when its input ends.
 const LEADER: &str = "read -r _; kill -s KILL 0";
@@ -58,7 +63,7 @@ impl Scope {
         self.leader.id().cast_signed()
     }
 
-    /// Starts a server in the directory, with its output in `<program>.log` there.
+    /// Starts a program in the directory, and adds its output to `<program>.log` there.
     pub(crate) async fn spawn(&self, tool: Tool, args: &[&str]) -> Result<Process, Error> {
         let program = tool.program();
         let path = tokio::task::spawn_blocking(move || tenon_tools::find(tool))
@@ -67,7 +72,7 @@ impl Scope {
             .map_err(Error::io(format!("look for {program}")))??;
         let log = self.dir.join(format!("{program}.log"));
         let spawn = || {
-            let output = File::create(&log)?;
+            let output = File::options().create(true).append(true).open(&log)?;
             Command::new(&path)
                 .args(args)
                 .current_dir(&self.dir)
@@ -111,6 +116,24 @@ impl Process {
         }
     }
 
+    /// Waits for a command to end, and fails unless it ended well.
+    pub(crate) async fn finish(mut self) -> Result<(), Error> {
+        let deadline = Instant::now() + COMMAND_TIMEOUT;
+        while Instant::now() < deadline {
+            match self.check() {
+                Ok(()) => sleep(COMMAND_INTERVAL).await,
+                Err(Error::Exited { status, .. }) if status.success() => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+        Err(self.not_ready(COMMAND_TIMEOUT))
+    }
+
+    pub(crate) fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
     pub(crate) fn not_ready(&self, waited: Duration) -> Error {
         Error::NotReady { program: self.program, waited, log: self.log_tail() }
     }
@@ -125,7 +148,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }

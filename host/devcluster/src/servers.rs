@@ -1,20 +1,18 @@
-//! The real servers: their flags, and how to tell that each is ready.
+//! Kubernetes' real servers: their flags, and how to tell that each is ready.
 
-use std::{fs, net::Ipv4Addr, time::Duration};
+use std::{fs, time::Duration};
 
 use axum::http::Request;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::{Api, Client};
 use serde_json::json;
 use tenon_tools::Tool;
-use tokio::{
-    net::TcpStream,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     Error,
     apply::apply,
+    etcd::Etcd,
     port::Port,
     process::{Process, Scope},
 };
@@ -41,40 +39,11 @@ rules:
 
 /// A running etcd, which the Kubernetes servers are started on.
 pub(crate) struct Store {
-    etcd: Process,
-    port: Port,
-    _peer_port: Port,
-    audit: bool,
+    pub(crate) etcd: Etcd,
+    pub(crate) audit: bool,
 }
 
 impl Store {
-    pub(crate) async fn start(scope: &Scope, audit: bool) -> Result<Self, Error> {
-        let (port, peer_port) = (Port::reserve()?, Port::reserve()?);
-        let (url, peer_url) = (port.url(), peer_port.url());
-        let args = [
-            "--name=dev",
-            &path_flag(scope, "data-dir", "etcd"),
-            "--unsafe-no-fsync",
-            &format!("--listen-client-urls={url}"),
-            &format!("--advertise-client-urls={url}"),
-            &format!("--listen-peer-urls={peer_url}"),
-            &format!("--initial-advertise-peer-urls={peer_url}"),
-            &format!("--initial-cluster=dev={peer_url}"),
-            "--cert-file=tls.crt",
-            "--key-file=tls.key",
-            "--trusted-ca-file=ca.crt",
-            "--client-cert-auth",
-            "--peer-cert-file=tls.crt",
-            "--peer-key-file=tls.key",
-            "--peer-trusted-ca-file=ca.crt",
-            "--peer-client-cert-auth",
-        ];
-        let mut etcd = scope.spawn(Tool::ETCD, &args).await?;
-        let address = (Ipv4Addr::LOCALHOST, port.number);
-        wait(&mut etcd, None, || async move { TcpStream::connect(address).await.is_ok() }).await?;
-        Ok(Self { etcd, port, _peer_port: peer_port, audit })
-    }
-
     /// Starts an API server on `port`, which `client` must point at.
     pub(crate) async fn api_server(
         &mut self,
@@ -88,7 +57,7 @@ impl Store {
             &format!("--secure-port={}", port.number),
             "--tls-cert-file=tls.crt",
             "--tls-private-key-file=tls.key",
-            &format!("--etcd-servers={}", self.port.url()),
+            &format!("--etcd-servers={}", self.etcd.port.url()),
             "--etcd-cafile=ca.crt",
             "--etcd-certfile=tls.crt",
             "--etcd-keyfile=tls.key",
@@ -114,7 +83,7 @@ impl Store {
             args.extend(["--audit-policy-file=audit.yaml", &log]);
         }
         let mut server = scope.spawn(Tool::KUBE_APISERVER, &args).await?;
-        wait(&mut server, Some(&mut self.etcd), || serves(client)).await?;
+        wait(&mut server, Some(&mut self.etcd.process), || serves(client)).await?;
         Ok(server)
     }
 
@@ -139,14 +108,14 @@ impl Store {
         apply(client, &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await?;
         let config_maps = &Api::<ConfigMap>::namespaced(client.clone(), "kube-system");
         let collected = || async move { matches!(config_maps.get_opt(PROBE).await, Ok(None)) };
-        wait(&mut server, Some(&mut self.etcd), collected).await?;
+        wait(&mut server, Some(&mut self.etcd.process), collected).await?;
         Ok(server)
     }
 }
 
 /// Servers run in the scope's directory, so paths can be relative. Each gets one in full, which shows in a
 /// process list what control plane it belongs to.
-fn path_flag(scope: &Scope, flag: &str, file: &str) -> String {
+pub(crate) fn path_flag(scope: &Scope, flag: &str, file: &str) -> String {
     format!("--{flag}={}", scope.dir().join(file).display())
 }
 
@@ -160,7 +129,7 @@ async fn serves(client: &Client) -> bool {
 }
 
 /// Waits until `probe` passes, and fails as soon as `server` or what it `needs` has ended.
-async fn wait<F: Future<Output = bool>>(
+pub(crate) async fn wait<F: Future<Output = bool>>(
     server: &mut Process,
     mut needs: Option<&mut Process>,
     probe: impl Fn() -> F,

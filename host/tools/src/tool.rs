@@ -24,11 +24,14 @@ impl Origin {
     }
 }
 
+const ETCD: &[&str] = &["etcd=3.4.16"];
 const KUBERNETES_SERVER: &[&str] = &["kubernetes-server=1.34.3"];
 
 impl Tool {
     /// The API server's store.
-    pub const ETCD: Self = Self::new("etcd", &["etcd=3.4.16"]);
+    pub const ETCD: Self = Self::new("etcd", ETCD);
+    /// Takes and restores its snapshots.
+    pub const ETCDCTL: Self = Self::new("etcdctl", ETCD);
     /// The Kubernetes API server.
     pub const KUBE_APISERVER: Self = Self::new("kube-apiserver", KUBERNETES_SERVER);
     /// Kubernetes' built-in controllers.

@@ -6,7 +6,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use serde_json::{Value, json};
-use tenon_devcluster::{ControlPlane, Error};
+use tenon_devcluster::{ControlPlane, Error, Revision};
 
 use crate::support::{Namespace, crd, eventually, in_namespace};
 
@@ -115,4 +115,28 @@ async fn an_outage_expires_watches_and_keeps_data_and_nodes() {
     cluster.shutdown().await;
     assert_eq!(crate::lifetime::processes_using(&dir), Vec::<String>::new());
     assert!(!dir.exists());
+}
+
+#[tokio::test]
+async fn a_restore_loses_later_writes_and_rewinds_or_bumps_the_version() {
+    let cluster = ControlPlane::builder().controller_manager(false).start().await.unwrap();
+    let maps = Api::<ConfigMap>::default_namespaced(cluster.client());
+    let put = async |value: usize| {
+        let data = json!({"value": value.to_string()});
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "m"}, "data": data});
+        let stored = cluster.apply(&map).await.unwrap();
+        stored["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
+    };
+    put(0).await;
+    let (saved, snapshot) = (maps.get("m").await.unwrap(), cluster.snapshot().await.unwrap());
+    for revision in [Revision::Bumped, Revision::Rewound] {
+        let mut lost = 0;
+        for value in 1..50 {
+            lost = put(value).await;
+        }
+        cluster.restore(&snapshot, revision).await.unwrap();
+        cluster.start_api_server().await.unwrap();
+        assert_eq!(maps.get("m").await.unwrap(), saved);
+        assert_eq!(put(50).await > lost, revision == Revision::Bumped);
+    }
 }
