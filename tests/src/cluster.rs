@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    fs,
     ops::Deref,
     sync::{Arc, LazyLock},
 };
@@ -9,6 +10,7 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 use tenon_devcluster::{Builder, ControlPlane};
 use tokio::{runtime::Runtime, sync::OnceCell};
 
@@ -40,6 +42,15 @@ impl Cluster {
         let first = self.1.lock().entry(name.into()).or_insert_with(|| owner.into()).clone();
         ensure!(first == owner, "{first} and {owner} both use the name {name}");
         Ok(())
+    }
+
+    /// Writes the administrator's kubeconfig with another address for the API server, such as a proxy's.
+    pub fn kubeconfig_through(&self, url: &str) -> Result<NamedTempFile> {
+        let mut config: Value = serde_json::from_slice(&fs::read(self.kubeconfig())?)?;
+        config["clusters"][0]["cluster"]["server"] = url.into();
+        let file = NamedTempFile::new_in(self.dir())?;
+        fs::write(&file, config.to_string())?;
+        Ok(file)
     }
 
     /// Creates a namespace.

@@ -13,7 +13,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use crate::{Cluster, EVENT, Kind, Launch, Write, audit, eventually};
+use crate::{CONFIG_MAP, Cluster, EVENT, Kind, Launch, Write, audit, eventually};
 
 /// A namespace, seen as the cluster's administrator.
 #[derive(Clone)]
@@ -126,6 +126,12 @@ impl Namespace {
         let reply = self.api(kind).list(&ListParams::default()).await;
         let list = reply.with_context(|| format!("cannot list {}", kind.plural))?;
         Ok(list.items.into_iter().map(|object| json!(object)).collect())
+    }
+
+    /// The cluster's latest resource version.
+    pub async fn version(&self) -> Result<u64> {
+        let list = self.api(CONFIG_MAP).list(&ListParams::default().limit(1)).await?;
+        Ok(list.metadata.resource_version.context("the list has no version")?.parse()?)
     }
 
     /// Waits until an object exists and `holds` is true of it.

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use tenon_devcluster::Revision;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Class {
     /// The write lands, the host is killed before the reply, and another is started.
@@ -24,10 +26,16 @@ pub(super) enum Class {
     Restart,
     /// As `Kill`, and the primary is deleted and made anew before the next host starts.
     Recreate,
+    /// From the first write on, every request is told for a while to come back later.
+    Throttle,
+    /// etcd is restored to how it was before a stage, which is then played again.
+    Restore,
+    /// One fault of writes and one of watches.
+    Pair,
 }
 
 impl Class {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 15] = [
         Self::Kill,
         Self::Lose,
         Self::Race,
@@ -40,6 +48,9 @@ impl Class {
         Self::Skip,
         Self::Restart,
         Self::Recreate,
+        Self::Throttle,
+        Self::Restore,
+        Self::Pair,
     ];
 }
 
@@ -63,12 +74,52 @@ pub(super) enum Place {
     Event(&'static str, String),
     /// All events of a resource.
     Watch(String),
+    /// All that a stage stored.
+    History(&'static str, Revision),
+    /// Each of the two has its own.
+    Both(Box<[Fault; 2]>),
 }
 
-#[derive(Clone, Debug)]
+impl Place {
+    /// A write that repeats, or that races the garbage collector, may not happen in every run.
+    pub(super) fn is_sure(&self) -> bool {
+        match self {
+            Self::Write(id) => id.number == 1 && (id.stage, &*id.method) != ("delete", "delete"),
+            Self::Writes(stage) | Self::History(stage, _) => *stage != "delete",
+            Self::Event(..) | Self::Watch(_) | Self::Both(_) => true,
+        }
+    }
+
+    /// `None` if it is not within one stage.
+    pub(super) fn stage(&self) -> Option<&'static str> {
+        match self {
+            Self::Write(WriteId { stage, .. })
+            | Self::Writes(stage)
+            | Self::Event(stage, _)
+            | Self::History(stage, _) => Some(stage),
+            Self::Watch(_) | Self::Both(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Fault {
     pub(super) class: Class,
     pub(super) place: Place,
+}
+
+impl Fault {
+    /// The two faults of a pair, or else this one.
+    pub(super) fn parts(&self) -> &[Self] {
+        match &self.place {
+            Place::Both(parts) => &parts[..],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub(super) fn is_of_watches(&self) -> bool {
+        matches!(self.place, Place::Event(..) | Place::Watch(_))
+    }
 }
 
 impl Display for Class {
@@ -94,6 +145,9 @@ impl Display for Fault {
             Place::Writes(stage) => write!(f, "{}/{stage}/writes", self.class),
             Place::Event(stage, resource) => write!(f, "{}/{stage}/watch.{resource}", self.class),
             Place::Watch(resource) => write!(f, "{}/watch.{resource}", self.class),
+            Place::History(stage, Revision::Rewound) => write!(f, "{}/{stage}/rewound", self.class),
+            Place::History(stage, Revision::Bumped) => write!(f, "{}/{stage}/bumped", self.class),
+            Place::Both(parts) => write!(f, "{}/{}/{}", self.class, parts[0], parts[1]),
         }
     }
 }

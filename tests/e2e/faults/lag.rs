@@ -25,7 +25,7 @@ impl Lag {
     pub(crate) async fn until_over(&self) -> Result<()> {
         tenon_tests::eventually("the late events have arrived", async || {
             let notes = self.0.notes();
-            anyhow::ensure!(notes.has_fired && notes.is_abreast(), "they have not");
+            anyhow::ensure!(notes.has_hit_watch && notes.is_abreast(), "they have not");
             Ok(())
         })
         .await

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use anyhow::{Context, Result, ensure};
 use futures::{
-    StreamExt,
-    future::{join_all, try_join_all},
+    FutureExt, StreamExt, TryFutureExt,
+    future::{join_all, ok, try_join_all},
     stream,
 };
 
@@ -47,9 +47,9 @@ pub(super) enum Verdict {
 }
 
 impl Case {
-    async fn attempt(&self, site: &Site, ticket: Option<Ticket>) -> Verdict {
+    async fn attempt(&self, site: &Site, tickets: Vec<Ticket>) -> Verdict {
         let run = async {
-            Run::start(site, self.script, Some(self.fault.clone()), ticket)
+            Run::start(site, self.script, Some(self.fault.clone()), tickets)
                 .await?
                 .check(&self.reference)
                 .await
@@ -68,7 +68,7 @@ impl Case {
         // A stalled case mostly waits, so it leaves its seat to another.
         let _seat = Some(site.admit().await).filter(|_| self.fault.class != Class::Stall);
         for _ in 0..ATTEMPTS {
-            match self.attempt(site, None).await {
+            match self.attempt(site, Vec::new()).await {
                 Verdict::Unreached => {}
                 verdict => return verdict,
             }
@@ -83,8 +83,8 @@ pub(super) async fn cases(
     scripts: impl IntoIterator<Item = &'static Script>,
 ) -> Result<Vec<Case>> {
     let of = async |script: &'static Script| -> Result<Vec<Case>> {
-        let reference = Rc::new(Run::start(site, script, None, None).await?.record().await?);
-        let again = Run::start(site, script, None, None).await?.check(&reference).await?;
+        let reference = Rc::new(Run::start(site, script, None, Vec::new()).await?.record().await?);
+        let again = Run::start(site, script, None, Vec::new()).await?.check(&reference).await?;
         let places = reference.places_shared_with(&again.context("a run without a fault did not count")?);
         let faults = Class::ALL.into_iter().flat_map(|class| places.faults(script, class));
         Ok(faults.map(|fault| Case { script, fault, reference: reference.clone() }).collect())
@@ -98,7 +98,7 @@ pub(super) async fn cases(
 /// Runs cases, and prints each verdict as it comes.
 pub(super) async fn run(site: &Site, cases: Vec<Case>) -> Result<Report> {
     let (restarts, cases): (Vec<_>, Vec<_>) =
-        cases.into_iter().partition(|it| it.fault.class == Class::Restart);
+        cases.into_iter().partition(|it| matches!(it.fault.class, Class::Restart | Class::Restore));
     let (stalls, others) = cases.into_iter().partition(|it| it.fault.class == Class::Stall);
     let side_by_side = |cases: Vec<Case>, width| {
         let runs = stream::iter(cases).map(async |case| announce(case.run(site).await, case));
@@ -114,25 +114,36 @@ fn announce(verdict: Verdict, case: Case) -> (Case, Verdict) {
     (case, verdict)
 }
 
-/// These have a control plane to themselves, and those of one stage share a restart.
+/// These have a control plane to themselves, and those of one stage share a restart or a restore.
 async fn through_outages(cases: Vec<Case>) -> Result<Vec<(Case, Verdict)>> {
     let (mut rounds, mut verdicts) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for case in cases {
-        let is_its = |stage: &&str| matches!(&case.fault.place, Place::Write(id) if id.stage == *stage);
-        rounds.entry(case.script.stages.iter().position(is_its)).or_default().push(case);
+        let stage = case.script.stages.iter().position(|stage| Some(*stage) == case.fault.place.stage());
+        let restore = if let Place::History(_, revision) = case.fault.place { Some(revision) } else { None };
+        rounds.entry((restore, stage)).or_default().push(case);
     }
     if rounds.is_empty() {
         return Ok(verdicts);
     }
     let site = &Site::start().await?;
-    for round in rounds.into_values() {
-        let outage = Outage::new();
-        let tickets: Vec<_> = round.into_iter().map(|case| (case, outage.ticket())).collect();
+    let cluster = &site.cluster;
+    for ((restore, _), round) in rounds {
+        let (backup, outage) = (Outage::new(), Outage::new());
+        let tickets = || restore.map(|_| backup.ticket()).into_iter().chain([outage.ticket()]).collect();
+        let tickets: Vec<_> = round.into_iter().map(|case| (case, tickets())).collect();
         let runs = tickets
             .into_iter()
-            .map(async |(case, ticket)| announce(case.attempt(site, Some(ticket)).await, case));
-        let (round, restarted) = tokio::join!(join_all(runs), outage.happen(&site.cluster));
-        restarted?;
+            .map(async |(case, tickets)| announce(case.attempt(site, tickets).await, case));
+        let happen = async {
+            let back = async { Ok(cluster.start_api_server().await?) };
+            let Some(revision) = restore else {
+                return outage.happen(cluster.stop_api_server().map(Ok), back).await;
+            };
+            let snapshot = backup.happen(cluster.snapshot().err_into(), ok(())).await?;
+            outage.happen(cluster.restore(&snapshot, revision).err_into(), back).await
+        };
+        let (round, happened) = tokio::join!(join_all(runs), happen);
+        happened?;
         verdicts.extend(round);
     }
     Ok(verdicts)

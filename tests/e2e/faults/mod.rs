@@ -1,4 +1,4 @@
-//! Each bundled policy's main scenario with one fault injected, held to a run without. See docs/reliability.md.
+//! Each bundled policy's main scenario with faults injected, held to a run without. See docs/reliability.md.
 
 mod fault;
 mod lag;
@@ -15,6 +15,7 @@ mod yardstick;
 use std::{env, time::Instant};
 
 use anyhow::{Result, ensure};
+use tenon_devcluster::Revision;
 use tenon_tests::block_on;
 
 pub(crate) use self::lag::Lag;
@@ -34,16 +35,16 @@ fn a_seeded_sample_of_faults_changes_no_outcome() -> Result<()> {
     block_on(async {
         let site = Site::start().await?;
         let mut cases = matrix::cases(&site, SCRIPTS).await?;
-        // A write that repeats, or that races the garbage collector, may not happen in every run.
-        cases.retain(|case| match &case.fault.place {
-            Place::Write(id) => id.number == 1 && (id.stage, &*id.method) != ("delete", "delete"),
-            Place::Writes(stage) => *stage != "delete",
-            Place::Event(..) | Place::Watch(_) => true,
-        });
+        cases.retain(|case| case.fault.place.is_sure());
         cases.retain(|case| case.fault.class != Class::Restart || case.to_string().contains("/create/"));
+        // Those that are left share one restore.
+        cases.retain(|case| {
+            case.fault.class != Class::Restore
+                || case.fault.place == Place::History(case.script.stages[1], Revision::Rewound)
+        });
         cases.sort_by_key(Case::to_string);
 
-        // Each class meets two policies, and each policy four classes.
+        // Each class meets two policies, and each policy five classes.
         let (mut random, mut scripts) = (fastrand::Rng::with_seed(SEED), SCRIPTS);
         random.shuffle(&mut scripts);
         let cells = Class::ALL.into_iter().flat_map(|class| [class; 2]).zip(scripts.iter().cycle());

@@ -1,7 +1,6 @@
-//! One restart of an API server, shared by several runs.
+//! Something that happens to a whole control plane, and so to several runs at once.
 
 use anyhow::Result;
-use tenon_tests::Cluster;
 use tokio::sync::watch;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -32,14 +31,18 @@ impl Outage {
         Ticket { expected: self.expected.subscribe(), phase: self.phase.subscribe() }
     }
 
-    /// Kills and restarts the API server once every ticket is used or dropped.
-    pub(super) async fn happen(self, cluster: &Cluster) -> Result<()> {
+    /// Takes the control plane `down` and brings it `back`, once every ticket is used or dropped.
+    pub(super) async fn happen<T>(
+        self,
+        down: impl Future<Output = Result<T>>,
+        back: impl Future<Output = Result<()>>,
+    ) -> Result<T> {
         self.expected.closed().await;
-        cluster.stop_api_server().await;
+        let outcome = down.await?;
         self.phase.send_replace(Phase::Down);
-        cluster.start_api_server().await?;
+        back.await?;
         self.phase.send_replace(Phase::Back);
-        Ok(())
+        Ok(outcome)
     }
 }
 

@@ -1,8 +1,12 @@
 //! What a scenario does without faults: the yardstick of the other runs, and the map of where faults can go.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use anyhow::{Result, ensure};
+use tenon_devcluster::Revision;
 
 use super::{
     fault::{Class, Fault, Place},
@@ -103,14 +107,43 @@ impl Record {
         let places = match class {
             Class::Kill | Class::Lose => writes(&|_| true),
             Class::Race => stages(&|write| write.id.method == "patch" && !write.has_created),
-            Class::Refuse(409) => stages(&|_| true),
+            Class::Refuse(409) | Class::Throttle => stages(&|_| true),
             Class::Refuse(_) => stages(&|_| true).into_iter().chain(first_events()).collect(),
             Class::Restart => writes(&opens_its_stage),
             Class::Recreate => writes(&|write| write.id.stage == script.stages[0]),
             Class::Stall | Class::Expire => events().collect(),
             Class::Delay => watches(&|_| true),
             Class::Skip => watches(&|names| BTreeSet::from_iter(names).len() < names.len()),
+            Class::Restore if !script.can_go_back => Vec::new(),
+            Class::Restore => {
+                let lost = stages(&|write| write.id.stage != script.stages[0]);
+                let both = |stage| [Revision::Rewound, Revision::Bumped].map(|it| Place::History(stage, it));
+                lost.iter().filter_map(Place::stage).flat_map(both).collect()
+            }
+            Class::Pair => self.pairs(script),
         };
         places.into_iter().map(|place| Fault { class, place }).collect()
+    }
+
+    /// One place for each two classes, within one stage. It is picked by its name, so that a run can be repeated.
+    fn pairs(&self, script: &Script) -> Vec<Place> {
+        let mut pairs = Vec::new();
+        for of_writes in [Class::Kill, Class::Lose, Class::Throttle] {
+            for of_watches in [Class::Delay, Class::Expire] {
+                let (writes, watches) = (self.faults(script, of_writes), self.faults(script, of_watches));
+                let all = writes.iter().flat_map(|write| watches.iter().map(move |watch| [write, watch]));
+                let meeting = all.filter(|[write, watch]| {
+                    write.place.is_sure()
+                        && watch.place.stage().is_none_or(|it| Some(it) == write.place.stage())
+                });
+                let rank = |[write, watch]: &[&Fault; 2]| {
+                    BuildHasherDefault::<DefaultHasher>::default().hash_one(format!("{write}{watch}"))
+                };
+                pairs.extend(
+                    meeting.min_by_key(rank).map(|pair| Place::Both(Box::new(pair.map(Fault::clone)))),
+                );
+            }
+        }
+        pairs
     }
 }

@@ -11,7 +11,7 @@ use tenon_tests::{Host, Namespace, text};
 use tokio::time::timeout;
 
 use super::{
-    fault::{Class, Fault},
+    fault::{Class, Fault, Place},
     outage::Ticket,
     proxy::{Notes, Proxy},
     reference::Record,
@@ -31,8 +31,9 @@ const REST: Duration = Duration::from_millis(500);
 
 pub(super) struct Run {
     script: &'static Script,
-    class: Option<Class>,
-    ticket: Option<Ticket>,
+    fault: Option<Fault>,
+    /// For what happens to the whole control plane, in order.
+    tickets: std::vec::IntoIter<Ticket>,
     /// The UIDs of what the host made for a primary that has since been made anew.
     forfeit: Vec<String>,
     pub(super) host: Host,
@@ -50,16 +51,15 @@ impl Run {
         site: &Site,
         script: &'static Script,
         fault: Option<Fault>,
-        ticket: Option<Ticket>,
+        tickets: Vec<Ticket>,
     ) -> Result<Self> {
         static RUNS: AtomicUsize = AtomicUsize::new(0);
         let ns =
             site.cluster.namespace(&format!("faults-{:05}", RUNS.fetch_add(1, Ordering::Relaxed))).await?;
-        let (scenario, class) =
-            ((script.prepare)(ns.clone()).await?, fault.as_ref().map(|fault| fault.class));
-        let proxy = Proxy::start(&site.cluster, site.upstream.clone(), fault).await?;
+        let (scenario, tickets) = ((script.prepare)(ns.clone()).await?, tickets.into_iter());
+        let proxy = Proxy::start(&site.cluster, site.upstream.clone(), fault.clone()).await?;
         let host = start_host(&*scenario, &proxy).await?;
-        Ok(Self { script, class, ticket, forfeit: Vec::new(), host, proxy, scenario, ns })
+        Ok(Self { script, fault, tickets, forfeit: Vec::new(), host, proxy, scenario, ns })
     }
 
     /// Plays the scenario, and takes the state in which each stage comes to rest.
@@ -87,22 +87,24 @@ impl Run {
     /// Plays the scenario, and holds it to a fault-free run. `None` if there was a fault and it never fired.
     pub(super) async fn check(mut self, reference: &Record) -> Result<Option<Record>> {
         self.follow(reference).await.map_err(|error| self.explain(&error))?;
-        let counts = self.class.is_none() || self.proxy.notes().has_fired;
-        Ok(counts.then(|| self.into_record(Vec::new())))
+        Ok(self.proxy.has_fired().then(|| self.into_record(Vec::new())))
     }
 
     async fn follow(&mut self, reference: &Record) -> Result<()> {
         // A stage begins as soon as the last has reached its state, so that late events cross into it.
+        let mut last = None;
         for (stage, expected) in self.script.stages.iter().zip(&reference.states) {
-            self.begin(stage).await?;
-            self.until(async |run| run.state().await?.ensure_is(expected)).await?;
+            if self
+                .fault
+                .as_ref()
+                .is_some_and(|it| matches!(it.place, Place::History(lost, _) if lost == *stage))
+            {
+                self.play_and_lose(stage, last.context("no state comes before the stage")?, expected).await?;
+            }
+            self.play(stage, expected).await?;
+            last = Some(expected);
         }
-        let end = reference.states.last().context("the scenario has no stage")?;
-        self.until(async |run| {
-            run.ensure_at_rest()?;
-            run.state().await?.ensure_is(end)
-        })
-        .await?;
+        self.rest_at(last.context("the scenario has no stage")?).await?;
         self.host.stop().await?;
         let notes = self.proxy.notes();
         ensure!(
@@ -113,10 +115,44 @@ impl Run {
         reference.ensure_covers(self.script, &notes.writes, &self.forfeit)
     }
 
+    async fn play(&mut self, stage: &'static str, expected: &State) -> Result<()> {
+        self.begin(stage).await?;
+        self.until(async |run| run.state().await?.ensure_is(expected)).await
+    }
+
+    async fn rest_at(&mut self, expected: &State) -> Result<()> {
+        self.until(async |run| {
+            run.ensure_at_rest()?;
+            run.state().await?.ensure_is(expected)
+        })
+        .await
+    }
+
+    /// Plays a stage between a snapshot and its restore. The host must then leave all as it was `before`.
+    async fn play_and_lose(&mut self, stage: &'static str, before: &State, after: &State) -> Result<()> {
+        self.rest_at(before).await?;
+        self.tickets.next().context("no snapshot is planned")?.attend(|| ()).await?;
+        let (writes, watches) = (self.proxy.notes().writes.len(), self.proxy.notes().watches);
+        self.play(stage, after).await?;
+        let rewind = || {
+            self.proxy.rewind(writes);
+            // No fault-free run has this stage, so nothing may be created or deleted in it.
+            self.proxy.enter("restored");
+        };
+        self.tickets.next().context("no restore is planned")?.attend(rewind).await?;
+        let is_back = self.proxy.until(|notes| notes.watches >= watches);
+        timeout(PATIENCE, is_back).await.context("the host does not watch again")?;
+        self.rest_at(before).await
+    }
+
+    fn has(&self, class: Class) -> bool {
+        self.fault.iter().flat_map(Fault::parts).any(|part| part.class == class)
+    }
+
     async fn begin(&mut self, stage: &'static str) -> Result<()> {
         self.proxy.enter(stage);
         // Some primaries change only once for each pass, which would leave nothing to skip.
-        if self.class == Some(Class::Skip) && stage != self.script.stages[0] {
+        if self.has(Class::Skip) && stage != self.script.stages[0] {
             let (kind, name) = self.script.primary;
             for value in [Some("set"), None] {
                 self.ns
@@ -158,14 +194,14 @@ impl Run {
     }
 
     async fn strike(&mut self) -> Result<()> {
-        if let Some(ticket) = self.ticket.take() {
+        if let Some(ticket) = self.tickets.next() {
             ticket.attend(|| self.proxy.thaw()).await?;
             ensure!(self.proxy.notes().unanswered > 0, "the host never met the outage");
             return Ok(());
         }
         self.host.kill().await?;
         self.proxy.thaw();
-        if self.class == Some(Class::Recreate) {
+        if self.has(Class::Recreate) {
             self.recreate().await?;
         }
         self.host = start_host(&*self.scenario, &self.proxy).await?;

@@ -22,8 +22,8 @@ fn complaint<T>(result: Result<T>) -> Result<String> {
 fn the_comparison_sees_past_namespaces_and_names_each_kind_of_damage() -> Result<()> {
     CLUSTER.test("faults-damage", async |ns| {
         let site = Site::new(ns.cluster)?;
-        let expected = Run::start(&site, &SCRIPT, None, None).await?.record_stage("create").await?;
-        let mut run = Run::start(&site, &SCRIPT, None, None).await?;
+        let expected = Run::start(&site, &SCRIPT, None, Vec::new()).await?.record_stage("create").await?;
+        let mut run = Run::start(&site, &SCRIPT, None, Vec::new()).await?;
         run.record_stage("create").await?.ensure_is(&expected)?;
 
         run.host.stop().await?;
@@ -49,10 +49,12 @@ fn the_comparison_sees_past_namespaces_and_names_each_kind_of_damage() -> Result
 fn a_run_fails_on_writes_beyond_its_reference_and_does_not_count_if_its_fault_never_fires() -> Result<()> {
     CLUSTER.test("faults-history", async |ns| {
         let site = Site::new(ns.cluster)?;
-        let mut reference = Run::start(&site, &SCRIPT, None, None).await?.record().await?;
+        let mut reference = Run::start(&site, &SCRIPT, None, Vec::new()).await?.record().await?;
         let beyond = WriteId { number: 9, ..reference.writes[0].id.clone() };
         let fault = Fault { class: Class::Kill, place: Place::Write(beyond) };
-        assert!(Run::start(&site, &SCRIPT, Some(fault), None).await?.check(&reference).await?.is_none());
+        assert!(
+            Run::start(&site, &SCRIPT, Some(fault), Vec::new()).await?.check(&reference).await?.is_none()
+        );
 
         let made = reference.writes.iter().find(|write| write.name == "w").context("no write")?.clone();
         let check = |reference: &Record, extra: Write| {
@@ -72,7 +74,7 @@ fn a_run_fails_on_writes_beyond_its_reference_and_does_not_count_if_its_fault_ne
         );
 
         reference.writes.clear();
-        let found = complaint(Run::start(&site, &SCRIPT, None, None).await?.check(&reference).await)?;
+        let found = complaint(Run::start(&site, &SCRIPT, None, Vec::new()).await?.check(&reference).await)?;
         assert!(found.contains("was created 1 time(s) in the stage create, not 0"), "{found}");
         Ok(())
     })

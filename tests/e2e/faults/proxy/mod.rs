@@ -1,12 +1,13 @@
-//! A proxy on loopback between one host and the API server. It notes what passes, and injects one fault.
+//! A proxy on loopback between one host and the API server. It notes what passes, and injects faults.
 
+mod throttle;
 mod upstream;
 mod watches;
 mod writes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, io,
+    io,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
@@ -37,7 +38,10 @@ use super::fault::{Fault, WriteId};
 #[derive(Default)]
 pub(super) struct Notes {
     pub(super) stage: &'static str,
-    pub(super) has_fired: bool,
+    pub(super) has_hit_write: bool,
+    pub(super) has_hit_watch: bool,
+    /// The watches that are open.
+    pub(super) watches: usize,
     /// The writes that succeeded, without Events.
     pub(super) writes: Vec<Write>,
     /// The name in each watch event, by stage and resource.
@@ -56,6 +60,7 @@ pub(super) struct Notes {
     /// Watches that are holding events back.
     lagging: usize,
     cut: Option<watches::Cut>,
+    throttled_at: Option<Instant>,
     /// When the host last wrote, or was sent an event.
     pub(super) active_at: Option<Instant>,
 }
@@ -78,7 +83,8 @@ impl Notes {
 
 struct Relay {
     upstream: Upstream,
-    fault: Option<Fault>,
+    of_writes: Option<Fault>,
+    of_watches: Option<Fault>,
     notes: watch::Sender<Notes>,
     /// Writes pass one at a time, so that "after this write" means before any other.
     turn: Mutex<()>,
@@ -93,13 +99,13 @@ pub(super) struct Proxy {
 impl Proxy {
     pub(super) async fn start(cluster: &Cluster, upstream: Upstream, fault: Option<Fault>) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let mut config: Value = serde_json::from_slice(&fs::read(cluster.kubeconfig())?)?;
-        config["clusters"][0]["cluster"] = json!({"server": format!("http://{}", listener.local_addr()?)});
-        let kubeconfig = NamedTempFile::new_in(cluster.dir())?;
-        fs::write(&kubeconfig, config.to_string())?;
+        let kubeconfig = cluster.kubeconfig_through(&format!("http://{}", listener.local_addr()?))?;
 
-        let relay =
-            Arc::new(Relay { upstream, fault, notes: watch::Sender::default(), turn: Mutex::default() });
+        let [of_writes, of_watches] = [false, true].map(|of_watches| {
+            fault.iter().flat_map(Fault::parts).find(|part| part.is_of_watches() == of_watches).cloned()
+        });
+        let (notes, turn) = (watch::Sender::default(), Mutex::default());
+        let relay = Arc::new(Relay { upstream, of_writes, of_watches, notes, turn });
         let router = Router::new().fallback(answer).with_state(relay.clone());
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let task = tokio::spawn(async { drop(axum::serve(listener, router).await) });
@@ -123,6 +129,21 @@ impl Proxy {
         self.relay.notes.send_modify(|notes| (notes.stage, notes.active_at) = (stage, Some(Instant::now())));
     }
 
+    /// Whether each fault has met a request or an event.
+    pub(super) fn has_fired(&self) -> bool {
+        let notes = self.notes();
+        (self.relay.of_writes.is_none() || notes.has_hit_write)
+            && (self.relay.of_watches.is_none() || notes.has_hit_watch)
+    }
+
+    /// Forgets the writes that a restore has undone, which are all but the first `kept`.
+    pub(super) fn rewind(&self, kept: usize) {
+        self.relay.notes.send_modify(|notes| {
+            notes.has_hit_write |= notes.writes.len() > kept;
+            notes.writes.truncate(kept);
+        });
+    }
+
     /// Breaks the connections of the held reply and of the writes behind it, and lets later ones pass.
     pub(super) fn thaw(&self) {
         self.relay.notes.send_modify(|notes| (notes.is_frozen, notes.era) = (false, notes.era + 1));
@@ -138,6 +159,9 @@ impl Drop for Proxy {
 
 async fn answer(State(relay): State<Arc<Relay>>, request: Request) -> Response {
     let Ok(call) = Call::read(request).await else { return hang_up() };
+    if let Some(refusal) = relay.throttle(&call) {
+        return refusal;
+    }
     // In a task of its own, so that a write is seen through and noted even if its host dies.
     let answer = tokio::spawn(async move {
         let answer = match call.method {

@@ -18,6 +18,8 @@ pub(super) struct Call {
     pub(super) name: String,
     pub(super) subresource: Option<String>,
     pub(super) is_watch: bool,
+    /// A list that only asks for the current version.
+    pub(super) is_probe: bool,
     path: String,
     query: String,
     headers: HeaderMap,
@@ -42,6 +44,7 @@ impl Call {
             name: next().unwrap_or_default(),
             subresource: next(),
             is_watch: query.split('&').any(|pair| pair == "watch=true"),
+            is_probe: query.split('&').any(|pair| pair == "limit=1"),
             path: path.into(),
             query: query.into(),
             headers: head.headers,

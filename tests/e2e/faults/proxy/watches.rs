@@ -41,7 +41,7 @@ impl Relay {
         let mut refused = None;
         self.notes.send_modify(|notes| {
             if let Some(cut) = notes.cut.as_mut().filter(|cut| cut.resource == call.resource) {
-                cut.must_list &= call.is_watch;
+                cut.must_list &= call.is_watch || call.is_probe;
                 refused = cut.refusals.pop().or(cut.must_list.then_some(410));
             }
         });
@@ -56,6 +56,7 @@ impl Relay {
         }
         self.notes.send_modify(|notes| {
             notes.cut.take_if(|cut| cut.resource == call.resource);
+            notes.watches += 1;
             notes.active_at = Some(std::time::Instant::now());
         });
         let (host, mut lines) = mpsc::unbounded_channel();
@@ -108,20 +109,20 @@ impl Watch {
                     .or_default()
                     .push(event.name.clone());
             }
-            match self.relay.fault.as_ref().map(|fault| (fault.class, &fault.place)) {
+            match self.relay.of_watches.as_ref().map(|fault| (fault.class, &fault.place)) {
                 Some((Class::Delay, Place::Watch(resource))) if *resource == self.resource => {
                     event.due += LAG;
-                    notes.has_fired |= is_change;
+                    notes.has_hit_watch |= is_change;
                 }
                 Some((Class::Skip, Place::Watch(resource))) if *resource == self.resource => {
                     event.due = self.held.front().map_or(event.due + LAG, |first| first.due);
                     let before = self.held.len();
                     self.held.retain(|earlier| earlier.name != event.name);
-                    notes.has_fired |= is_change && self.held.len() < before;
+                    notes.has_hit_watch |= is_change && self.held.len() < before;
                 }
                 Some((class, Place::Event(stage, resource)))
                     if is_change
-                        && !notes.has_fired
+                        && !notes.has_hit_watch
                         && *stage == notes.stage
                         && *resource == self.resource =>
                 {
@@ -129,7 +130,7 @@ impl Watch {
                         if let Class::Refuse(code) = class { vec![code; REFUSALS] } else { Vec::new() };
                     notes.cut =
                         Some(Cut { resource: resource.clone(), must_list: class == Class::Expire, refusals });
-                    (notes.has_fired, ending) = (true, Some(class));
+                    (notes.has_hit_watch, ending) = (true, Some(class));
                 }
                 _ => {}
             }
@@ -166,6 +167,9 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.relay.notes.send_modify(|notes| notes.lagging -= usize::from(!self.held.is_empty()));
+        self.relay.notes.send_modify(|notes| {
+            notes.lagging -= usize::from(!self.held.is_empty());
+            notes.watches -= 1;
+        });
     }
 }

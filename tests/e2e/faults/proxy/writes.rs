@@ -58,14 +58,14 @@ impl Relay {
             let is_its = fault.place == Place::Write(id.clone()) || fault.place == Place::Writes(id.stage);
             is_its && !self.notes.borrow().struck.contains(&id)
         };
-        let class = self.fault.as_ref().filter(is_due).map(|fault| fault.class);
+        let class = self.of_writes.as_ref().filter(is_due).map(|fault| fault.class);
         // The other faults wait for the attempt that succeeds.
         if matches!(class, Some(Class::Refuse(_) | Class::Race)) {
             self.notes.send_modify(|notes| _ = notes.struck.insert(id.clone()));
         }
         let (code, body) = match class {
             Some(Class::Refuse(code)) => {
-                self.notes.send_modify(|notes| notes.has_fired = true);
+                self.notes.send_modify(|notes| notes.has_hit_write = true);
                 return Ok(refusal(code));
             }
             Some(Class::Race) if call.method == Method::PATCH => self.race(call).await?,
@@ -85,7 +85,7 @@ impl Relay {
         let is_lost = freezes || class == Some(Class::Lose);
         self.notes.send_modify(|notes| {
             notes.writes.push(write);
-            notes.has_fired |= is_lost;
+            notes.has_hit_write |= is_lost;
             notes.is_frozen = freezes;
         });
         Ok(if is_lost { hang_up() } else { (code, body).into_response() })
@@ -98,7 +98,7 @@ impl Relay {
         if let Some((_, marks)) = marked {
             let left = self.edit(call, false).await?.map(|(before, _)| before).unwrap_or_default();
             self.notes.send_modify(|notes| {
-                notes.has_fired = true;
+                notes.has_hit_write = true;
                 notes.lost_updates.extend((left < marks).then(|| format!("{} {}", call.resource, call.name)));
             });
         }

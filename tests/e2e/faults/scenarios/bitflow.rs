@@ -13,6 +13,7 @@ pub(super) const SCRIPT: Script = Script {
     stages: &["create", "resize", "delete"],
     primary: (STEP, "clean"),
     kinds: &[STEP, SOURCE, POD],
+    can_go_back: true,
     prepare: |ns| Box::pin(prepare(ns)),
 };
 

@@ -13,6 +13,7 @@ pub(super) const SCRIPT: Script = Script {
     stages: &["create", "shrink", "delete"],
     primary: (SERVICE, "web"),
     kinds: &[SERVICE, POD],
+    can_go_back: true,
     prepare: |ns| Box::pin(prepare(ns)),
 };
 

@@ -27,6 +27,8 @@ pub(super) struct Script {
     pub(super) primary: (Kind, &'static str),
     /// The kinds whose objects are compared.
     pub(super) kinds: &'static [Kind],
+    /// False if a stage does something outside the cluster that no restore of etcd undoes.
+    pub(super) can_go_back: bool,
     /// Makes what exists before the host starts.
     pub(super) prepare: fn(Namespace) -> Prepared,
 }

@@ -15,6 +15,7 @@ pub(super) const SCRIPT: Script = Script {
     stages: &["create", "shrink", "delete"],
     primary: (NIFI_CLUSTER, "demo"),
     kinds: &[NIFI_CLUSTER, POD, CLAIM, SECRET],
+    can_go_back: false,
     prepare: |ns| Box::pin(prepare(ns)),
 };
 

@@ -13,6 +13,7 @@ pub(super) const SCRIPT: Script = Script {
     stages: &["create", "edit", "delete"],
     primary: (WEB_APP, "blog"),
     kinds: &[WEB_APP, CONFIG_MAP, DEPLOYMENT, SERVICE],
+    can_go_back: true,
     prepare: |ns| Box::pin(async { Ok(Box::new(Blog(ns)) as _) }),
 };
 

@@ -12,6 +12,7 @@ pub(in crate::faults) const SCRIPT: Script = Script {
     stages: &["create", "edit", "delete"],
     primary: (WIDGET, "w"),
     kinds: &[WIDGET, CONFIG_MAP],
+    can_go_back: true,
     prepare: |ns| Box::pin(async { Ok(Box::new(Widgets(ns)) as _) }),
 };
 

@@ -17,6 +17,7 @@ pub(super) const SCRIPT: Script = Script {
     stages: &["create", "branch", "abort", "delete"],
     primary: (WORKFLOW, "wf"),
     kinds: &[WORKFLOW, WORKFLOW_NODE, POD, STRESS_CHAOS],
+    can_go_back: true,
     prepare: |ns| Box::pin(async { Ok(Box::new(Experiment(ns)) as _) }),
 };
 
