@@ -1,5 +1,6 @@
 //! The `tenon` binary and real modules against a real API server. Run `cargo xtask test`, which builds both.
 
+mod api_servers;
 mod author;
 mod bad_input;
 mod bitflow;
@@ -9,6 +10,7 @@ mod compatibility;
 mod diff;
 mod egress;
 mod explain;
+mod fairness;
 mod faults;
 mod finalizers;
 mod histories;
@@ -16,6 +18,7 @@ mod install;
 mod isolation;
 mod languages;
 mod leaks;
+mod loops;
 mod manage;
 mod mirror;
 mod nifi;
@@ -25,10 +28,12 @@ mod operator;
 mod outages;
 mod player;
 mod registry;
+mod restores;
 mod rollouts;
 mod serving;
 mod support;
 mod swaps;
+mod throttling;
 mod webapp;
 mod widgets;
 mod workflow;

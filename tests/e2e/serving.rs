@@ -112,6 +112,26 @@ fn oversized_slow_and_too_many_requests_are_turned_away() -> Result<()> {
 }
 
 #[test]
+fn a_port_that_is_full_of_idle_connections_closes_the_longest_idle_and_answers() -> Result<()> {
+    CLUSTER.test("serving-idle", async |ns| {
+        let served = Served::start(&ns).await?;
+        let mut idle = Vec::new();
+        for _ in 0..300 {
+            idle.push(TcpStream::connect(&served.address).await?);
+        }
+        let ask = async |mut stream: TcpStream| {
+            stream.write_all(b"GET /stunts HTTP/1.1\r\nHost: x\r\n\r\n").await?;
+            status_line(BufReader::new(stream)).await
+        };
+        assert!(ask(TcpStream::connect(&served.address).await?).await?.contains("200"));
+        // Had the answer waited for idle connections to time out, this one would have gone with the first.
+        assert!(ask(idle.remove(150)).await?.contains("200"));
+        assert!(ask(idle.remove(0)).await.is_err());
+        Ok(())
+    })
+}
+
+#[test]
 fn requests_get_503_until_the_cache_is_in_sync_and_during_an_outage() -> Result<()> {
     block_on(async {
         let cluster = Cluster::start(ControlPlane::builder().controller_manager(false)).await?;

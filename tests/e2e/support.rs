@@ -1,6 +1,7 @@
 //! The shared control plane, and the objects of the `widget` and `unruly` policies.
 
 use anyhow::{Result, ensure};
+use futures::{StreamExt, TryStreamExt, future::ok, stream};
 use serde_json::{Value, json};
 use tenon_tests::{
     CONFIG_MAP, Host, Installation, Kind, Namespace, SharedCluster, WIDGET, eventually, files, name,
@@ -9,6 +10,9 @@ use tenon_tests::{
 pub(crate) const WIDGET_CRDS: &str = "guests/examples/widget/crds.yaml";
 pub(crate) const STUNT_CRD: &str = "tests/guests/unruly/crds.yaml";
 pub(crate) const GIZMO_CRD: &str = "tests/guests/player/crds.yaml";
+
+/// What a host logs when it finds that etcd has been restored.
+pub(crate) const WENT_BACK: &str = "the cluster went back in time";
 
 pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
     Ok([policy_crds()?, files::repository_documents(&[GIZMO_CRD])?, Installation::crds()?].concat())
@@ -62,6 +66,20 @@ pub(crate) async fn put_stunt(ns: &Namespace, name: &str, act: &str) -> Result<V
 
 pub(crate) async fn put_widget(ns: &Namespace, name: &str, value: &str) -> Result<Value> {
     ns.put(WIDGET, name, json!({"spec": {"value": value}})).await
+}
+
+/// Gives each of these Widgets a value, without waiting for the host.
+pub(crate) async fn put_widgets(ns: &Namespace, names: &[String], value: &str) -> Result<()> {
+    stream::iter(names)
+        .map(|name| put_widget(ns, name, value))
+        .buffer_unordered(8)
+        .try_for_each(|_| ok(()))
+        .await
+}
+
+/// So many names that begin alike.
+pub(crate) fn numbered(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("{prefix}{number}")).collect()
 }
 
 /// Waits until a Widget's status and ConfigMap hold `value`, and returns the ConfigMap.
