@@ -14,11 +14,12 @@ pub struct Builder {
     nodes: usize,
     controller_manager: bool,
     audit: bool,
+    flags: Vec<String>,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { crds: Vec::new(), nodes: 0, controller_manager: true, audit: false }
+        Self { crds: Vec::new(), nodes: 0, controller_manager: true, audit: false, flags: Vec::new() }
     }
 }
 
@@ -49,13 +50,19 @@ impl Builder {
         self
     }
 
+    /// Adds a flag for the API server.
+    pub fn api_server_flag(mut self, flag: impl Into<String>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
     /// Starts the control plane, installing its programs if need be, and returns once all of it works.
     ///
     /// The simulated nodes and the client run on the current Tokio runtime.
     pub async fn start(self) -> Result<ControlPlane, Error> {
         let mut attempt = 1;
         let cluster = loop {
-            match ControlPlane::start(self.audit).await {
+            match ControlPlane::start(self.audit, &self.flags).await {
                 Err(error) if error.is_port_taken() && attempt < ATTEMPTS => attempt += 1,
                 result => break result?,
             }

@@ -53,7 +53,7 @@ impl ControlPlane {
     }
 
     /// Starts etcd and the API server on fresh ports.
-    pub(crate) async fn start(audit: bool) -> Result<Self, Error> {
+    pub(crate) async fn start(audit: bool, flags: &[String]) -> Result<Self, Error> {
         let scope = Scope::new().map_err(Error::io("prepare a temporary directory and its clean-up"))?;
         let port = Port::reserve()?;
         let url = port.url();
@@ -61,7 +61,7 @@ impl ControlPlane {
         credentials.write(scope.dir(), &url)?;
         let client = credentials.client(&url).await?;
 
-        let mut store = Store { etcd: Etcd::start(&scope, &credentials).await?, audit };
+        let mut store = Store { etcd: Etcd::start(&scope, &credentials).await?, audit, flags: flags.into() };
         let api = ApiServer::Serving { process: store.api_server(&scope, &port, &client).await? };
         let nodes = Simulation::start(client.clone(), credentials.server_config()?).await?;
         let servers = Mutex::new(Servers {

@@ -82,7 +82,11 @@ impl Credentials {
     }
 
     async fn connect(kubeconfig: &str) -> Result<kube::Client, Error> {
-        let kubeconfig = Kubeconfig::from_yaml(kubeconfig).map_err(Error::credentials)?;
+        let mut kubeconfig = Kubeconfig::from_yaml(kubeconfig).map_err(Error::credentials)?;
+        // Without a value here, kube would read HTTPS_PROXY, and fail on one that it cannot parse.
+        for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+            cluster.proxy_url = Some("unused".into());
+        }
         let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
             .await
             .map_err(Error::credentials)?;

@@ -41,6 +41,8 @@ rules:
 pub(crate) struct Store {
     pub(crate) etcd: Etcd,
     pub(crate) audit: bool,
+    /// More flags for each API server.
+    pub(crate) flags: Vec<String>,
 }
 
 impl Store {
@@ -82,6 +84,7 @@ impl Store {
                 .map_err(Error::io("write the audit policy"))?;
             args.extend(["--audit-policy-file=audit.yaml", &log]);
         }
+        args.extend(self.flags.iter().map(String::as_str));
         let mut server = scope.spawn(Tool::KUBE_APISERVER, &args).await?;
         wait(&mut server, Some(&mut self.etcd.process), || serves(client)).await?;
         Ok(server)
