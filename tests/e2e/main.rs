@@ -16,6 +16,7 @@ mod finalizers;
 mod histories;
 mod install;
 mod isolation;
+mod kubeconfig;
 mod languages;
 mod leaks;
 mod loops;

@@ -6,14 +6,13 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
 };
 
 use futures::future::BoxFuture;
 use http::{HeaderValue, Method, header::USER_AGENT};
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{AuthInfo, KubeConfigOptions, Kubeconfig},
 };
 use serde_json::Value;
 use tenon_engine::{Cluster, Store};
@@ -23,13 +22,14 @@ use tenon_model::{
 };
 
 use crate::{
+    client::{self, CONNECT_TIMEOUT},
     definition::Schemas,
     discovery::Discovery,
     gate::Gate,
+    plugin::Plugin,
+    proxy::Proxy,
     transport::{causes, lost, query},
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Which cluster to connect to. The default is kubectl's choice, or the cluster that the host runs in.
 #[derive(Clone, Debug, Default)]
@@ -49,7 +49,7 @@ pub enum ConnectError {
     /// The API server does not answer, or refuses the credentials.
     #[error("cannot reach the cluster at {url}: {cause}")]
     Unreachable {
-        /// The server's address.
+        /// The server's address, and its proxy's.
         url: String,
         /// What went wrong.
         cause: String,
@@ -67,55 +67,69 @@ pub struct Connection {
     pub(crate) user: Option<HeaderValue>,
     /// Whether a request has been answered with 403.
     pub(crate) refused: Arc<AtomicBool>,
-    url: String,
+    /// The server and any proxy, for people.
+    route: String,
     id: String,
     namespace: String,
     impersonates: bool,
 }
 
 impl Connection {
-    /// Reads the configuration. Nothing is sent yet.
+    /// Reads the configuration, and runs its `exec` plugin if it has one. Nothing is sent yet.
     pub async fn new(target: &Target) -> Result<Self, ConnectError> {
-        let refuse = |error: &dyn std::error::Error| ConnectError::Config(causes(error));
-        let options = KubeConfigOptions { context: target.context.clone(), ..KubeConfigOptions::default() };
         let kubeconfig = target.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
         let is_named = target.kubeconfig.is_some()
             || target.context.is_some()
             || std::env::var_os("KUBECONFIG").is_some();
-        let config = match (kubeconfig, Config::incluster()) {
+        let (config, proxy) = match (kubeconfig, Config::incluster()) {
             (Ok(file), _) => {
-                Config::from_custom_kubeconfig(file, &options).await.map_err(|error| refuse(&error))?
+                let (config, named) = load(file, target.context.clone()).await?;
+                let proxy = match named {
+                    Some(url) => {
+                        Proxy::parse(&url).map(Some).map_err(|problem| format!("proxy-url {problem}"))
+                    }
+                    None => Proxy::from_variables(&config.cluster_url, |name| std::env::var(name).ok()),
+                };
+                (config, proxy.map_err(ConnectError::Config)?)
             }
-            (Err(_), Ok(config)) if !is_named => config,
-            (Err(error), _) => return Err(refuse(&error)),
+            // A Pod's proxy variables are meant for registries, and its own API server is always within reach.
+            (Err(_), Ok(config)) if !is_named => (config, None),
+            (Err(error), _) => return Err(ConnectError::Config(causes(&error))),
         };
-        Self::with_config(config, &format!("{target:?}"))
+        Self::with_config(config, proxy, &format!("{target:?}")).await
     }
 
-    /// A connection from a kubeconfig that may use nothing outside itself: no file and no program.
+    /// A connection from a kubeconfig that may use nothing outside itself: no file, program or proxy.
     pub async fn self_contained(kubeconfig: &str) -> Result<Self, ConnectError> {
         // A parser's message could quote a credential.
         let file = Kubeconfig::from_yaml(kubeconfig)
             .map_err(|_| ConnectError::Config("it does not parse".into()))?;
+        let refuse =
+            |field| ConnectError::Config(format!("{field} is not allowed: it must be self-contained"));
         if let Some(field) = outside_reference(&file) {
-            return Err(ConnectError::Config(format!("{field} is not allowed: it must be self-contained")));
+            return Err(refuse(field));
         }
-        let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
-        let config = config.map_err(|error| ConnectError::Config(causes(&error)))?;
-        Self::with_config(config, &tenon_model::json::digest(kubeconfig.into()))
+        let (config, None) = load(file, None).await? else { return Err(refuse("proxy-url")) };
+        Self::with_config(config, None, &tenon_model::json::digest(kubeconfig.into())).await
     }
 
-    fn with_config(mut config: Config, identity: &str) -> Result<Self, ConnectError> {
-        // kube would resend a POST after a 503, and so replay a plan that may be outdated by then.
-        config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
+    async fn with_config(
+        mut config: Config,
+        proxy: Option<Proxy>,
+        identity: &str,
+    ) -> Result<Self, ConnectError> {
         config
             .headers
             .push((USER_AGENT, HeaderValue::from_static(concat!("tenon/", env!("CARGO_PKG_VERSION")))));
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let (id, namespace) = (format!("{url} {identity}"), config.default_namespace.clone());
         let impersonates = config.auth_info.impersonate.is_some();
-        let client = Client::try_from(config).map_err(|error| ConnectError::Config(causes(&error)))?;
+        let route = proxy.as_ref().map_or(url.clone(), |proxy| format!("{url} through the proxy {proxy}"));
+        let client = match config.auth_info.exec.take().filter(|_| !has_credentials(&config.auth_info)) {
+            Some(exec) => Plugin { exec, config, proxy }.into_client().await,
+            None => client::build(&config, proxy.as_ref()),
+        };
+        let client = client.map_err(|error| ConnectError::Config(causes(&*error)))?;
         Ok(Self {
             client,
             discovery: Arc::default(),
@@ -123,7 +137,7 @@ impl Connection {
             gate: Arc::default(),
             user: None,
             refused: Arc::default(),
-            url,
+            route,
             id,
             namespace,
             impersonates,
@@ -174,8 +188,36 @@ impl Connection {
             Ok(Err(error)) => error.message,
             Err(_) => format!("no answer within {CONNECT_TIMEOUT:?}"),
         };
-        Err(ConnectError::Unreachable { url: self.url.clone(), cause })
+        Err(ConnectError::Unreachable { url: self.route.clone(), cause })
     }
+}
+
+/// The configuration of a context, and its cluster's `proxy-url`.
+async fn load(
+    mut file: Kubeconfig,
+    context: Option<String>,
+) -> Result<(Config, Option<String>), ConnectError> {
+    let chosen = context.as_ref().or(file.current_context.as_ref());
+    let chosen = file.contexts.iter().find(|it| Some(&it.name) == chosen).and_then(|it| it.context.as_ref());
+    let cluster = file.clusters.iter_mut().find(|it| chosen.is_some_and(|chosen| chosen.cluster == it.name));
+    // Without a value here, kube would read HTTPS_PROXY, and fail on one that it cannot parse.
+    let proxy = cluster.and_then(|it| it.cluster.as_mut()?.proxy_url.replace("unused".into()));
+    let proxy = proxy.filter(|url| !url.is_empty());
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    let config = Config::from_custom_kubeconfig(file, &options).await;
+    let mut config = config.map_err(|error| ConnectError::Config(causes(&error)))?;
+    config.proxy_url = None;
+    if let Some(told_to_plugin) = config.auth_info.exec.as_mut().and_then(|exec| exec.cluster.as_mut()) {
+        told_to_plugin.proxy_url.clone_from(&proxy);
+    }
+    Ok((config, proxy))
+}
+
+/// Whether a user has credentials that kubectl prefers to an `exec` plugin's.
+fn has_credentials(user: &AuthInfo) -> bool {
+    let has_certificate = user.client_certificate.is_some() || user.client_certificate_data.is_some();
+    let has_token = user.token.is_some() || user.token_file.is_some() || user.auth_provider.is_some();
+    has_certificate || has_token || user.username.is_some()
 }
 
 /// The first field that would have the host read a file or run a program.

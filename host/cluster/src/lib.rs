@@ -3,10 +3,13 @@
 //! Requests are built here and sent through kube's client for its authentication and TLS. Replies stay JSON
 //! text, as the cache wants them.
 
+mod client;
 mod connection;
 mod definition;
 mod discovery;
 mod gate;
+mod plugin;
+mod proxy;
 mod refusal;
 mod review;
 mod transport;

@@ -10,13 +10,18 @@ use tenon_tests::{
 };
 
 use super::{RUNNING, gate::Gate, until_refused, until_result};
-use crate::support::{CLUSTER, STUNT, put_stunt};
+use crate::{
+    kubeconfig::relay::Relay,
+    support::{CLUSTER, STUNT, put_stunt},
+};
 
 #[test]
 fn a_policy_makes_only_the_calls_that_its_egress_rules_allow() -> Result<()> {
     CLUSTER.test("op-egress", async |ns| {
         let (tenon, gate) = (Installation::new(&ns).await?, Gate::start().await?);
-        let _host = tenon.operator()?.spawn()?;
+        // This proxy leads only to the API server, so a call that took it would fail.
+        let relay = Relay::start(&ns).await?;
+        let _host = tenon.operator()?.env("HTTP_PROXY", relay.url("http")).spawn()?;
         gate.open();
         tenon.deploy("caller", &files::fixture("unruly")?, json!({})).await?;
         ns.put(STUNT, "no-rules", gate.caller("GET", "/in")).await?;
@@ -47,12 +52,13 @@ fn a_policy_makes_only_the_calls_that_its_egress_rules_allow() -> Result<()> {
 
 /// The member is the same API server under the administrator's name, and only that name may read ConfigMaps.
 #[test]
-fn a_member_cluster_is_reached_with_its_own_kubeconfig_which_may_run_no_program() -> Result<()> {
+fn a_member_cluster_is_reached_with_its_own_kubeconfig_which_may_use_no_program_or_proxy() -> Result<()> {
     CLUSTER.test("op-members", async |ns| {
         let (tenon, module) = (Installation::new(&ns).await?, files::fixture("unruly-next")?);
-        let _host = tenon.operator()?.spawn()?;
+        let relay = Relay::start(&ns).await?;
+        let _host = tenon.operator()?.env("HTTPS_PROXY", relay.url("http")).spawn()?;
         tenon.authorise_without("fleet", &module, "configmaps").await?;
-        let plain: Value = serde_json::from_slice(&fs::read(ns.cluster.kubeconfig())?)?;
+        let plain = relay.rename_server(serde_json::from_slice(&fs::read(ns.cluster.kubeconfig())?)?);
         let (mut with_exec, marker) = (plain.clone(), tenon.module_dir().join("ran"));
         let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/usr/bin/touch", "args": [marker]});
         with_exec["users"][0]["user"] = json!({"exec": exec});
@@ -65,12 +71,17 @@ fn a_member_cluster_is_reached_with_its_own_kubeconfig_which_may_run_no_program(
         use_kubeconfig("with-exec", with_exec).await?;
         until_refused(&tenon, "fleet", "SecretUnusable", "exec is not allowed").await?;
         assert!(!marker.exists());
+        let mut with_proxy = plain.clone();
+        with_proxy["clusters"][0]["cluster"]["proxy-url"] = relay.url("http").into();
+        use_kubeconfig("with-proxy", with_proxy).await?;
+        until_refused(&tenon, "fleet", "SecretUnusable", "proxy-url is not allowed").await?;
 
         use_kubeconfig("plain", plain).await?;
         ns.put(CONFIG_MAP, "note", json!({"data": {"value": "from the east"}})).await?;
         ns.put(STUNT, "there", json!({"spec": {"read": "note", "cluster": "east"}})).await?;
         ns.put(STUNT, "here", json!({"spec": {"read": "note"}})).await?;
         until_result(&ns, "there", "from the east").await?;
+        assert_eq!(relay.take_hosts(), [""; 0]);
         until_result(&ns, "here", "forbidden").await.map(drop)
     })
 }
