@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use tenon_cluster::Connection;
 use tenon_egress::{Gateway, Rules};
 use tenon_engine::{Cluster, Observer, Revision, Spec};
-use tenon_model::{Grant, GrantError, json::digest};
+use tenon_model::{Grant, GrantError, Object, json::digest};
+use tenon_registry::Memory;
 use tenon_sandbox::Module;
 use tokio::{
     sync::{Notify, oneshot, watch},
@@ -22,12 +23,14 @@ use crate::{
     claims,
     fence::{Fence, Fenced},
     host::Host,
-    sources::Copies,
+    sources::{Copies, INVALID},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Each try may pull and compile.
 const LONGEST_FETCH_RETRY: Duration = Duration::from_secs(60);
+/// For a module that is unsigned or invalid, in a registry that may count each look against a quota.
+const LONGEST_REGISTRY_RETRY: Duration = Duration::from_secs(900);
 /// Also how often access is reviewed while requests are being refused.
 pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// An open watch outlives its right, and a shared one never meets a refusal.
@@ -49,6 +52,10 @@ pub(crate) struct Workshop {
     pub(crate) observers: Vec<Arc<dyn Observer>>,
     /// Told of each success and failure.
     pub(crate) news: Arc<Notify>,
+    /// What pulls have found so far. It outlasts edits.
+    pub(crate) memory: Arc<Memory>,
+    /// What people can edit of the policy. A change ends the wait for the next try.
+    pub(crate) edits: watch::Sender<Value>,
 }
 
 /// What to load.
@@ -61,6 +68,19 @@ pub(crate) enum Goal {
     /// The same, or else whatever is now in its file: during an upgrade a standby has newer files than the
     /// leader, and must serve all the same.
     Nearest(Box<api::Revision>),
+}
+
+impl Goal {
+    fn longest_fetch_retry(&self, problem: &Problem) -> Duration {
+        let definition = match self {
+            Self::Spec(definition, _) => definition,
+            Self::Recorded(record) | Self::Nearest(record) => &record.definition,
+        };
+        match definition.module.oci {
+            Some(_) if problem.is_verdict() => LONGEST_REGISTRY_RETRY,
+            _ => LONGEST_FETCH_RETRY,
+        }
+    }
 }
 
 /// A revision whose rights have been reviewed and whose watches are in sync.
@@ -107,8 +127,11 @@ impl Loader {
                 failed.send_replace(Some(problem));
                 workshop.news.notify_one();
             };
-            let (module, record) = persist(LONGEST_FETCH_RETRY, &fail, || workshop.module(&wanted)).await;
-            let loaded = persist(LONGEST_RETRY, &fail, || workshop.prepare(&wanted, &module, &record)).await;
+            let longest = |problem: &Problem| wanted.longest_fetch_retry(problem);
+            let (module, record) = workshop.persist(longest, &fail, || workshop.module(&wanted)).await;
+            let loaded = workshop
+                .persist(|_| LONGEST_RETRY, &fail, || workshop.prepare(&wanted, &module, &record))
+                .await;
             let _no_longer_wanted = done.send(loaded);
             workshop.news.notify_one();
         });
@@ -116,23 +139,37 @@ impl Loader {
     }
 }
 
-async fn persist<T, F: Future<Output = Result<T, Problem>>>(
-    longest: Duration,
-    fail: &impl Fn(Problem),
-    attempt: impl Fn() -> F,
-) -> T {
-    let mut wait = FIRST_RETRY;
-    loop {
-        match attempt().await {
-            Ok(done) => return done,
-            Err(problem) => fail(problem),
-        }
-        tokio::time::sleep(wait).await;
-        wait = (wait * 2).min(longest);
-    }
-}
-
 impl Workshop {
+    /// Takes note of the policy's latest version, in which only status may have changed.
+    pub(crate) fn see(&self, policy: &Object) {
+        let marks = ["/metadata/labels", "/metadata/annotations"].map(|at| policy.field::<Value>(at));
+        let editable = json!([policy.generation(), marks]);
+        if *self.edits.borrow() != editable {
+            self.memory.end_pause();
+            self.edits.send_replace(editable);
+        }
+    }
+
+    async fn persist<T, F: Future<Output = Result<T, Problem>>>(
+        &self,
+        longest: impl Fn(&Problem) -> Duration,
+        fail: &impl Fn(Problem),
+        attempt: impl Fn() -> F,
+    ) -> T {
+        let (mut wait, mut edits) = (FIRST_RETRY, self.edits.subscribe());
+        loop {
+            match attempt().await {
+                Ok(done) => return done,
+                Err(problem) => {
+                    wait = wait.min(longest(&problem));
+                    fail(problem);
+                }
+            }
+            let is_edited = tokio::time::timeout(wait, edits.changed()).await.is_ok();
+            wait = if is_edited { FIRST_RETRY } else { wait * 2 };
+        }
+    }
+
     async fn module(&self, goal: &Goal) -> Result<(Module, api::Revision), Problem> {
         let record = match goal {
             Goal::Spec(definition, generation) => return self.fetch(definition, *generation).await,
@@ -165,9 +202,14 @@ impl Workshop {
         definition: &Definition,
         generation: i64,
     ) -> Result<(Module, api::Revision), Problem> {
-        let (bytes, source) = self.host.fetch(&definition.module).await?;
+        let (bytes, source) = self.host.fetch(&definition.module, &self.memory).await?;
         let module = self.host.config.sandbox.load(bytes.clone()).await;
-        let module = module.map_err(|error| Problem::new("ModuleInvalid", error))?;
+        let module = module.map_err(|error| {
+            if let Some(pinned) = source.oci.as_ref().filter(|_| error.is_final()) {
+                self.memory.reject(&pinned.reference, &error);
+            }
+            Problem::new(INVALID, error)
+        })?;
         self.copies.put(module.digest(), &bytes).await;
         let record = api::Revision {
             revision: revision_name(module.digest(), &definition.settings.clone().into()),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tenon_model::json::digest;
-use tenon_registry::{Credentials, Reference};
+use tenon_registry::{Credentials, Memory, Reference};
 use tenon_sandbox::MAX_MODULE_BYTES;
 
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 const UNSIGNED: &str = "ModuleUnsigned";
+pub(crate) const INVALID: &str = "ModuleInvalid";
 const NOT_ALLOWED: &str = "ModuleNotAllowed";
 
 fn not_found(message: String) -> Problem {
@@ -28,14 +29,23 @@ impl Problem {
     pub(crate) fn is_distrust(&self) -> bool {
         [UNSIGNED, NOT_ALLOWED].contains(&self.reason)
     }
+
+    /// Whether the source answered, and what it holds cannot be used until someone pushes or signs.
+    pub(crate) fn is_verdict(&self) -> bool {
+        [UNSIGNED, INVALID].contains(&self.reason)
+    }
 }
 
 impl Host {
     /// The module's bytes, and its source with any tag resolved.
-    pub(crate) async fn fetch(&self, source: &ModuleSource) -> Result<(Vec<u8>, ModuleSource), Problem> {
+    pub(crate) async fn fetch(
+        &self,
+        source: &ModuleSource,
+        memory: &Memory,
+    ) -> Result<(Vec<u8>, ModuleSource), Problem> {
         let mut pinned = source.clone();
         let bytes = match &mut pinned {
-            ModuleSource { oci: Some(oci), .. } => self.pull(oci).await?,
+            ModuleSource { oci: Some(oci), .. } => self.pull(oci, memory).await?,
             ModuleSource { config_map: Some(source), .. } => self.config_map(source).await?,
             ModuleSource { file: Some(file), .. } => {
                 let (dir, path) = (self.config.module_dir.clone(), file.path.clone());
@@ -46,7 +56,7 @@ impl Host {
         Ok((bytes, pinned))
     }
 
-    async fn pull(&self, source: &mut OciSource) -> Result<Vec<u8>, Problem> {
+    async fn pull(&self, source: &mut OciSource, memory: &Memory) -> Result<Vec<u8>, Problem> {
         let reference = source.reference.parse::<Reference>();
         let reference = reference
             .map_err(|error| Problem::new("InvalidSpec", format!("spec.module.oci.ref: {error}")))?;
@@ -56,7 +66,7 @@ impl Host {
             credentials = Credentials::from_docker_config(&config)
                 .map_err(|error| Problem::new("SecretUnusable", format!("the Secret {name}: {error}")))?;
         }
-        let pulled = self.config.registry.pull(&reference, &credentials).await;
+        let pulled = self.config.registry.pull_with(memory, &reference, &credentials).await;
         let pulled = pulled.map_err(|error| Problem::new(error.reason(), error))?;
         source.reference = pulled.pinned.to_string();
         Ok(pulled.bytes)
@@ -81,10 +91,8 @@ impl Host {
         let bytes = decoded(&object, "/binaryData", key)
             .ok_or_else(|| not_found(format!("{place} has no {key} in binaryData")))?;
         let what = format!("{place}: cannot unzip {key}");
-        blocking(move || {
-            unzip(bytes).map_err(|error| Problem::new("ModuleInvalid", format!("{what}: {error}")))
-        })
-        .await
+        blocking(move || unzip(bytes).map_err(|error| Problem::new(INVALID, format!("{what}: {error}"))))
+            .await
     }
 }
 

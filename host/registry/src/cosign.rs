@@ -40,7 +40,8 @@ pub(crate) async fn verify(
 ) -> Result<(), Error> {
     let mut search = Search { repository, digest, keys, best: Verdict::Absent, outage: None };
     search.by_tag().await;
-    if search.best != Verdict::Signed {
+    let is_throttled = search.outage.as_ref().is_some_and(|outage| outage.retry_after.is_some());
+    if search.best != Verdict::Signed && !is_throttled {
         search.by_referrers().await;
     }
     let why = match (search.best, search.outage) {

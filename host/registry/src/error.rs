@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use tenon_model::printable;
 
@@ -10,6 +10,8 @@ const MAX_MESSAGE: usize = 1024;
 #[error("{message}")]
 pub struct Error {
     pub(crate) kind: Kind,
+    /// How long the registry asked to be left alone.
+    pub(crate) retry_after: Option<Duration>,
     message: String,
 }
 
@@ -24,7 +26,7 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub(crate) fn because(self, message: impl Display) -> Error {
-        Error { kind: self, message: printable(&message.to_string(), MAX_MESSAGE) }
+        Error { kind: self, retry_after: None, message: printable(&message.to_string(), MAX_MESSAGE) }
     }
 }
 
@@ -41,6 +43,10 @@ impl Error {
     }
 
     pub(crate) fn at(self, place: impl Display) -> Self {
-        self.kind.because(format_args!("{place}: {}", self.message))
+        self.kind.because(format_args!("{place}: {}", self.message)).retrying_after(self.retry_after)
+    }
+
+    pub(crate) fn retrying_after(self, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..self }
     }
 }

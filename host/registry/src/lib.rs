@@ -20,9 +20,11 @@ mod cosign;
 mod credentials;
 mod error;
 mod key;
+mod memory;
 mod reference;
 mod registry;
 mod repository;
+mod retry;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -31,5 +33,6 @@ mod user;
 pub use credentials::Credentials;
 pub use error::Error;
 pub use key::PublicKey;
+pub use memory::Memory;
 pub use reference::Reference;
 pub use registry::{Options, Pulled, Registry};

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::{
-    Credentials, Error, PublicKey, Reference,
+    Credentials, Error, Memory, PublicKey, Reference,
     artifact::{self, Artifact},
     cosign,
     error::Kind,
+    memory::Finding,
     reference::{self, Prefix, digest_of},
     repository::{Repository, check_size},
     session::{PlainHttp, Session},
@@ -87,22 +88,64 @@ impl Registry {
 
     /// Fetches a module within two minutes. Its signature is checked before its bytes are asked for.
     pub async fn pull(&self, reference: &Reference, credentials: &Credentials) -> Result<Pulled, Error> {
+        self.pull_with(&Memory::default(), reference, credentials).await
+    }
+
+    /// [`Self::pull`] for a caller that tries again. A manifest that `memory` knows is not fetched: an invalid one
+    /// fails as before, and for an unsigned one only signatures are looked for.
+    pub async fn pull_with(
+        &self,
+        memory: &Memory,
+        reference: &Reference,
+        credentials: &Credentials,
+    ) -> Result<Pulled, Error> {
         self.check_allowed(reference)?;
-        within(PULL_TIME, reference, async {
+        memory.check_pause(reference)?;
+        let pull = async {
             let mut repository = self.open(reference, "pull", credentials)?;
-            let manifest = repository.manifest(reference.version()).await?;
-            let (manifest, digest) =
-                manifest.ok_or_else(|| Kind::NotFound.because("not found in the registry"))?;
-            let layer = artifact::layer(&manifest)?;
+            let (digest, finding) = self.resolve(&mut repository, memory, reference).await?;
+            let pinned = reference.pinned(digest.clone());
+            let layer = match finding.clone() {
+                Finding::Unsigned(layer) => layer,
+                Finding::Invalid(verdict) => {
+                    memory.note(pinned.to_string(), finding);
+                    return Ok(Err(verdict));
+                }
+            };
             if self.requires_signatures() {
-                cosign::verify(&mut repository, &digest, &self.keys).await?;
+                let verdict = cosign::verify(&mut repository, &digest, &self.keys).await;
+                verdict.inspect_err(|_| memory.note(pinned.to_string(), finding))?;
             }
-            Ok(Pulled {
-                bytes: repository.blob(layer, self.max_bytes).await?,
-                pinned: reference.pinned(digest),
-            })
-        })
-        .await
+            Ok(Ok(Pulled { bytes: repository.blob(&layer, self.max_bytes).await?, pinned }))
+        };
+        // The inner error is a verdict, which names its reference already.
+        within(PULL_TIME, reference, pull).await.inspect_err(|error| memory.note_failure(reference, error))?
+    }
+
+    /// The digest of the manifest that `reference` now names, and what can be said before looking for signatures.
+    async fn resolve(
+        &self,
+        repository: &mut Repository<'_>,
+        memory: &Memory,
+        reference: &Reference,
+    ) -> Result<(String, Finding), Error> {
+        let digest = match reference.digest() {
+            None if !memory.is_empty() => repository.peek(reference.version()).await?,
+            digest => digest.map(String::from),
+        };
+        if let Some(digest) = digest
+            && let Some(finding) = memory.recall(&reference.pinned(digest.clone()))
+        {
+            return Ok((digest, finding));
+        }
+        let manifest = repository.manifest(reference.version()).await?;
+        let (manifest, digest) =
+            manifest.ok_or_else(|| Kind::NotFound.because("not found in the registry"))?;
+        let layer = artifact::layer(&manifest).and_then(|layer| {
+            layer.checked_digest()?;
+            check_size(layer.size, self.max_bytes).map(|_| layer.clone())
+        });
+        Ok((digest, layer.map_or_else(|error| Finding::Invalid(error.at(reference)), Finding::Unsigned)))
     }
 
     /// Stores a module within ten minutes, and returns its pinned reference. Equal bytes get equal digests.

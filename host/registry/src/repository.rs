@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use reqwest::{
-    Response, StatusCode, Url,
+    Client, Response, StatusCode, Url,
     header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK},
 };
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::{
     Error,
     error::Kind,
     reference::{digest_of, is_digest},
+    retry,
     session::{Session, body},
 };
 
@@ -33,7 +34,7 @@ pub(crate) struct Manifest {
     manifests: Option<Vec<Descriptor>>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Descriptor {
     pub(crate) media_type: String,
@@ -75,7 +76,7 @@ impl Repository<'_> {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        let claimed = response.headers().get("docker-content-digest").and_then(|header| header.to_str().ok());
+        let claimed = claimed_digest(&response);
         let expected =
             [Some(version), claimed].into_iter().flatten().find(|text| is_digest(text)).map(String::from);
         let bytes = body(self.0.success(response).await?, MAX_DOCUMENT).await?;
@@ -86,6 +87,17 @@ impl Repository<'_> {
             );
         }
         Ok(Some((parse(&bytes)?, digest)))
+    }
+
+    /// The digest that the registry claims for a tag, if it does. Registries do not count this as a pull.
+    pub(crate) async fn peek(&mut self, tag: &str) -> Result<Option<String>, Error> {
+        let url = self.0.url(&format!("manifests/{tag}"))?;
+        let head = |http: &Client, url| http.head(url).header(ACCEPT, ACCEPTED).timeout(DOCUMENT_TIME);
+        let mut response = self.0.send(&url, head).await?;
+        if retry::is_passing(response.status()) {
+            response = self.0.success(response).await?;
+        }
+        Ok(claimed_digest(&response).filter(|_| response.status().is_success()).map(Into::into))
     }
 
     pub(crate) async fn blob(&mut self, blob: &Descriptor, limit: usize) -> Result<Vec<u8>, Error> {
@@ -154,6 +166,10 @@ impl Repository<'_> {
     async fn get_document(&mut self, url: &Url) -> Result<Response, Error> {
         self.0.send(url, |http, url| http.get(url).header(ACCEPT, ACCEPTED).timeout(DOCUMENT_TIME)).await
     }
+}
+
+fn claimed_digest(response: &Response) -> Option<&str> {
+    response.headers().get("docker-content-digest")?.to_str().ok()
 }
 
 pub(crate) fn check_size(size: u64, limit: usize) -> Result<usize, Error> {

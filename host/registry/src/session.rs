@@ -1,6 +1,9 @@
-//! HTTP with one registry: TLS, redirects, logging in, and bounded answers.
+//! HTTP with one registry: TLS, redirects, logging in, retries, and bounded answers.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    time::Duration,
+};
 
 use reqwest::{
     Client, RequestBuilder, Response, StatusCode, Url,
@@ -10,7 +13,9 @@ use reqwest::{
 use serde_json::Value;
 use tenon_model::root_cause;
 
-use crate::{Error, Reference, challenge::Challenge, credentials::Login, error::Kind, reference::DOCKER_HUB};
+use crate::{
+    Error, Reference, challenge::Challenge, credentials::Login, error::Kind, reference::DOCKER_HUB, retry,
+};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
@@ -42,6 +47,8 @@ pub(crate) struct Session<'a> {
     scope: String,
     login: Option<&'a Login>,
     proof: Proof<'a>,
+    /// Answers of 429 and 5xx since the last success. Requests share the count, so an outage is waited out once.
+    failures: AtomicU32,
 }
 
 enum Proof<'a> {
@@ -74,7 +81,7 @@ impl<'a> Session<'a> {
             .or_else(|error| if is_plain { builder().tls_certs_only([]).build() } else { Err(error) })
             .map_err(|error| unreachable(error).at("cannot set up TLS (see SSL_CERT_FILE)"))?;
         let scope = format!("repository:{repository}:{actions}");
-        Ok(Self { client, plain_http, base, scope, login, proof: Proof::None })
+        Ok(Self { client, plain_http, base, scope, login, proof: Proof::None, failures: 0.into() })
     }
 
     /// Resolves a path in the repository, or an address that the registry gave.
@@ -112,13 +119,30 @@ impl<'a> Session<'a> {
     async fn follow(&self, url: &Url, request: impl Fn(&Url) -> RequestBuilder) -> Result<Response, Error> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let response = request(&url).send().await.map_err(unreachable)?;
+            let response = self.persist(|| request(&url)).await?;
             if !response.status().is_redirection() {
                 return Ok(response);
             }
             url = self.location(&response)?;
         }
         Err(Kind::Unreachable.because(format_args!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    /// Repeats a request while the answer is 429 or 5xx. A second copy of any of ours does no harm.
+    async fn persist(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Error> {
+        loop {
+            let response = request().send().await.map_err(unreachable)?;
+            if !retry::is_passing(response.status()) {
+                if response.status().is_success() {
+                    self.failures.store(0, Relaxed);
+                }
+                return Ok(response);
+            }
+            match retry::wait(self.failures.fetch_add(1, Relaxed), retry::asked_for(response.headers())) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => return Ok(response),
+            }
+        }
     }
 
     pub(crate) fn location(&self, response: &Response) -> Result<Url, Error> {
@@ -159,7 +183,8 @@ impl<'a> Session<'a> {
         let response = self.follow(&realm, request).await?;
         if !response.status().is_success() {
             // Its body could repeat what was sent.
-            return Err(self.failure(response.status(), None).at("cannot log in"));
+            let wait = retry::asked_for(response.headers());
+            return Err(self.failure(response.status(), None).retrying_after(wait).at("cannot log in"));
         }
         let answer = json(response).await;
         let token =
@@ -175,7 +200,8 @@ impl<'a> Session<'a> {
         if status.is_success() {
             return Ok(response);
         }
-        Err(self.failure(status, json(response).await["errors"][0]["message"].as_str()))
+        let wait = retry::asked_for(response.headers());
+        Err(self.failure(status, json(response).await["errors"][0]["message"].as_str()).retrying_after(wait))
     }
 
     fn failure(&self, status: StatusCode, message: Option<&str>) -> Error {

@@ -51,6 +51,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the module itself is at fault, so that loading the same bytes again is of no use.
+    pub fn is_final(&self) -> bool {
+        !matches!(
+            self,
+            Self::Compiler(_)
+                | Self::CacheNotPrivate { .. }
+                | Self::Runtime(_)
+                | Self::Describe(Fault::Wall(_))
+        )
+    }
+
     /// Recovers the error that the compiler's process printed, if it is about the module.
     pub(crate) fn printed(stderr: &str) -> Option<Self> {
         let kinds = [

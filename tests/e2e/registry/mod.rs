@@ -1,6 +1,7 @@
 //! Modules in a real registry, through `tenon push`, `inspect` and `run`.
 
 mod front;
+mod quota;
 mod signatures;
 
 use std::{fs, os::unix::fs::symlink, process::Command};

@@ -95,6 +95,8 @@ impl Runner {
                 copies,
                 observers,
                 news: Arc::default(),
+                memory: Arc::default(),
+                edits: Default::default(),
             },
             record: Record::new(object),
             host,
@@ -116,6 +118,7 @@ impl Runner {
         let mut complaint = String::new();
         let turns = async {
             while self.refresh() {
+                self.workshop.see(&self.record.object);
                 match self.turn().await {
                     Ok(()) => complaint.clear(),
                     // A conflict means that a newer version is on its way.
