@@ -9,6 +9,7 @@ mod fuzz;
 mod generate;
 mod guests;
 mod histories;
+mod kubernetes;
 mod lint;
 mod package;
 mod peers;
@@ -31,6 +32,8 @@ usage: cargo xtask TASK
   build [--release]  build dist/tenon and dist/policies/*.wasm
   guests [NAME...]   build only policies and test fixtures: all, or the named packages
   test [-- ARGS]     install tools, build, and run `cargo test --workspace ARGS`
+  kubernetes [FILTER...]
+                     build, and run the end-to-end tests, or some, on the oldest and the newest Kubernetes
   demo [-- ARGS]     build, and run the demo on a local control plane
   bench [--debug] [-- ARGS]
                      build an optimised host and its peers, and measure them; `-- --help` lists the options
@@ -70,6 +73,7 @@ fn run() -> Result<()> {
         ["build", "--release"] => build::run(&Workspace::load()?, build::Profile::Release),
         ["guests", names @ ..] => guests::run(&Workspace::load()?, names),
         ["test", "--", args @ ..] | ["test", args @ ..] => test::run(&Workspace::load()?, args),
+        ["kubernetes", filters @ ..] => kubernetes::run(&Workspace::load()?, filters),
         ["demo", "--", args @ ..] | ["demo", args @ ..] => demo::run(&Workspace::load()?, args),
         ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),

@@ -21,11 +21,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if let Some(dir) = &upstream {
         ensure!(dir.is_dir(), "{UPSTREAM} names {}, which is not a directory", dir.display());
     }
-    program::require_control_plane(&[Tool::KUBECTL, Tool::CADDY, Tool::COSIGN, Tool::HELM, Tool::REGISTRY])?;
-    guests::run(workspace, &[])?;
-    build::host(workspace, Profile::Dev)?;
-    generate::check(workspace)?;
-    package::pack(workspace, Profile::Dev)?;
+    prepare(workspace)?;
 
     let cargo_test = |args: &[&str]| {
         let mut command = cargo::command(&["test", "--workspace"]);
@@ -36,4 +32,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         cargo_test(&["--tests", "--", "--ignored", "upstream"])?;
     }
     Ok(())
+}
+
+/// Installs and builds all that the tests need.
+pub(crate) fn prepare(workspace: &Workspace) -> Result<()> {
+    program::require_control_plane(&[Tool::KUBECTL, Tool::CADDY, Tool::COSIGN, Tool::HELM, Tool::REGISTRY])?;
+    guests::run(workspace, &[])?;
+    build::host(workspace, Profile::Dev)?;
+    generate::check(workspace)?;
+    package::pack(workspace, Profile::Dev)
 }

@@ -23,6 +23,12 @@ pub fn find(tool: Tool) -> Result<PathBuf, Error> {
     Finder::from_env().find(tool)
 }
 
+/// [`find`], but always the pinned release in the cache.
+pub fn pinned(tool: Tool) -> Result<PathBuf, Error> {
+    let finder = Finder::from_env();
+    finder.cached(tool).map_or_else(|| finder.install(tool), Ok)
+}
+
 /// The places where tools are looked for.
 pub(crate) struct Finder {
     pub(crate) assets: Option<PathBuf>,

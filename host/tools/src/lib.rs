@@ -15,6 +15,6 @@ mod tool;
 mod wasm;
 
 pub use error::Error;
-pub use finder::find;
+pub use finder::{find, pinned};
 pub use tool::Tool;
 pub use wasm::{WASM_TARGET, wasm_rustc};

@@ -34,6 +34,8 @@ impl Tool {
     pub const ETCDCTL: Self = Self::new("etcdctl", ETCD);
     /// The Kubernetes API server.
     pub const KUBE_APISERVER: Self = Self::new("kube-apiserver", KUBERNETES_SERVER);
+    /// The oldest release of it that Tenon is tested on. Its package has that release's controllers too.
+    pub const OLDEST_KUBE_APISERVER: Self = Self::new("kube-apiserver", &["kubernetes-server=1.30.3"]);
     /// Kubernetes' built-in controllers.
     pub const KUBE_CONTROLLER_MANAGER: Self = Self::new("kube-controller-manager", KUBERNETES_SERVER);
     /// The Kubernetes command-line client.
