@@ -34,12 +34,14 @@ nifi:
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","patch","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
+    - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/finalizers"],"verbs":["update"]}
   namespaced:
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["secrets","services"],"verbs":["delete"]}
     - {"apiGroups":[""],"resources":["persistentvolumeclaims","pods"],"verbs":["delete","get","list","patch","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters"],"verbs":["get","list","watch"]}
     - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/status"],"verbs":["patch"]}
+    - {"apiGroups":["nifi.konpyutaika.com"],"resources":["nificlusters/finalizers"],"verbs":["update"]}
 webapp:
   everywhere:
     - {"apiGroups":[""],"resources":["configmaps","services"],"verbs":["create","delete","get","list","patch","watch"]}

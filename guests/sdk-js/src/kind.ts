@@ -1,7 +1,9 @@
 /** Kinds of object, their keys, and what a policy may do with them. */
 
-/** A verb or a subresource. `apply` includes `read`. */
-export type Can = "read" | "apply" | "create" | "patch" | "delete" | "evict" | "status" | "scale" | "log";
+type Verb = "read" | "apply" | "create" | "patch" | "delete" | "evict" | "adopt";
+
+/** A verb or a subresource. `apply` includes `read`. `adopt` tells `tenon rbac` that owners change. */
+export type Can = Verb | "status" | "scale" | "log";
 
 /** Names an object. In a plan, no namespace means that of the reconciled object. */
 export interface Key {
@@ -43,6 +45,10 @@ export interface KindOptions {
   members?: boolean;
   /** Finalizers that any controller may add and remove. A final `*` matches any ending. */
   finalizers?: readonly string[];
+  /** For a kind of binding: each `Role/NAME` or `ClusterRole/NAME` to bind without holding its rights. */
+  bind?: readonly string[];
+  /** For a kind of role: the names of those to apply or patch with rights that the policy does not hold. */
+  escalate?: readonly string[];
 }
 
 /** A kind of object, read as `T`. */

@@ -8,8 +8,10 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 Object: TypeAlias = dict[str, Any]
 """A Kubernetes object, as parsed JSON."""
 
-Can: TypeAlias = Literal["read", "apply", "create", "patch", "delete", "evict", "status", "scale", "log"]
-"""A verb or a subresource. `apply` includes `read`."""
+Can: TypeAlias = Literal[
+    "read", "apply", "create", "patch", "delete", "evict", "adopt", "status", "scale", "log"
+]
+"""A verb or a subresource. `apply` includes `read`. `adopt` tells `tenon rbac` that owners change."""
 
 T = TypeVar("T", default=Object)
 
@@ -43,6 +45,10 @@ class Kind(Generic[T]):
     """Use it in the policy's member clusters too."""
     finalizers: Sequence[str] = ()
     """Finalizers that any controller may add and remove. A final `*` matches any ending."""
+    bind: Sequence[str] = ()
+    """For a kind of binding: each `Role/NAME` or `ClusterRole/NAME` to bind without holding its rights."""
+    escalate: Sequence[str] = ()
+    """For a kind of role: the names of those to apply or patch with rights that the policy does not hold."""
 
 
 def alias(kind: Kind[Any]) -> str:
@@ -53,6 +59,7 @@ def alias(kind: Kind[Any]) -> str:
 def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
     """An entry of the manifest's `kinds`."""
     rights: set[str] = {*strings(kind.can), *(["read"] if is_primary else [])}
+    roles = {"bind": strings(kind.bind), "escalate": strings(kind.escalate)}
     return {
         "alias": alias(kind),
         "apiVersion": kind.api_version,
@@ -64,6 +71,7 @@ def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
         "optional": kind.optional,
         "members": kind.members,
         "finalizers": strings(kind.finalizers),
+        **{field: names for field, names in roles.items() if names},
     }
 
 

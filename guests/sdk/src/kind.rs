@@ -78,6 +78,8 @@ impl<T> Kind<T> {
             members: false,
             selector: None,
             finalizers: Vec::new(),
+            bind: Vec::new(),
+            escalate: Vec::new(),
         }
     }
 }
@@ -104,6 +106,9 @@ pub enum Can {
     Scale,
     /// [`crate::Pass::pod_log`].
     Log,
+    /// Change the owners of existing objects, by [`crate::Step::adopt`], [`crate::Step::unowned`] or a keep mark.
+    /// `tenon rbac` then prints what some clusters demand for that.
+    Adopt,
 }
 
 /// One entry of the manifest's `kinds`.
@@ -116,6 +121,8 @@ pub struct Access {
     members: bool,
     selector: Option<&'static str>,
     finalizers: Vec<&'static str>,
+    bind: Vec<&'static str>,
+    escalate: Vec<&'static str>,
 }
 
 impl Access {
@@ -140,10 +147,24 @@ impl Access {
         self
     }
 
+    /// For a kind of binding: bind `Role/NAME` or `ClusterRole/NAME` without holding its rights.
+    pub fn bind(mut self, role: &'static str) -> Self {
+        self.bind.push(role);
+        self
+    }
+
+    /// For a kind of role: apply or patch the one of this name with rights that the policy does not hold.
+    pub fn escalate(mut self, name: &'static str) -> Self {
+        self.escalate.push(name);
+        self
+    }
+
     /// Takes on what another declaration of the same kind allows.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.rights.extend(other.rights);
         self.finalizers.extend(other.finalizers);
+        self.bind.extend(other.bind);
+        self.escalate.extend(other.escalate);
         self.kind.plural = other.kind.plural.or(self.kind.plural);
         self.optional |= other.optional;
         self.members |= other.members;
@@ -165,6 +186,7 @@ impl Access {
                 (Can::Patch, "patch"),
                 (Can::Delete, "delete"),
                 (Can::Evict, "evict"),
+                (Can::Adopt, "adopt"),
             ]),
             "subresources": named(&[(Can::Status, "status"), (Can::Scale, "scale"), (Can::Log, "log")]),
             "optional": self.optional,
@@ -174,6 +196,11 @@ impl Access {
         });
         if let Some(plural) = self.kind.plural {
             entry["plural"] = plural.into();
+        }
+        for (field, roles) in [("bind", &self.bind), ("escalate", &self.escalate)] {
+            if !roles.is_empty() {
+                entry[field] = json!(roles);
+            }
         }
         entry
     }

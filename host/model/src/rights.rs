@@ -44,7 +44,7 @@ impl Manifest {
         }
         for verb in &kind.verbs {
             needs.extend_from_slice(match verb {
-                Verb::Read => &[],
+                Verb::Read | Verb::Adopt => &[],
                 Verb::Apply => &[(None, "create"), (None, "patch")],
                 Verb::Create => &[(None, "create")],
                 Verb::Patch => &[(None, "patch")],
@@ -76,22 +76,40 @@ impl Manifest {
         }
         rights
     }
+
+    /// What `tenon rbac` prints beyond [`Self::rights`]. A policy runs without these, so a new host may add to them.
+    pub fn optional_rights(&self, kind: &Kind, served: &Served, namespaces: &[String]) -> BTreeSet<Right> {
+        let can = |kind: &Kind, verb| kind.verbs.contains(&verb);
+        let is_primary = self.controllers.iter().any(|controller| controller.kind == kind.alias);
+        let changes_owners = |it: &Kind| can(it, Verb::Adopt) || (it.is_keepable() && can(it, Verb::Delete));
+        let needs = [
+            // The host reads the keep mark before an eviction, and takes the owner reference from a kept child.
+            (None, "get", can(kind, Verb::Evict)),
+            (None, "patch", kind.is_keepable()),
+            // OwnerReferencesPermissionEnforcement asks for these, on the child and on its new owner.
+            (None, "delete", can(kind, Verb::Adopt)),
+            (Some("finalizers"), "update", is_primary && self.kinds.iter().any(changes_owners)),
+        ];
+        let mut rights = BTreeSet::new();
+        for (sub, verb, _) in needs.into_iter().filter(|(.., is_needed)| *is_needed) {
+            let right = |place| Right::new(&kind.of(), &served.plural, sub, verb, place);
+            rights.extend(served.places(namespaces).into_iter().map(right));
+        }
+        rights
+    }
 }
 
 impl Kind {
-    /// What the host needs beyond [`Manifest::rights`] to honour keep marks on this kind. A policy runs without.
-    pub fn rights_to_keep(&self, served: &Served, namespaces: &[String]) -> BTreeSet<Right> {
-        let can = |verb| self.verbs.contains(&verb);
-        // It reads the mark before an eviction, and takes the owner reference from a child that it watches.
-        let needs = [("get", can(Verb::Evict)), ("patch", self.is_keepable())];
-        let verbs = needs.into_iter().filter_map(|(verb, is_needed)| is_needed.then_some(verb));
-        let right = |verb| {
-            served
-                .places(namespaces)
-                .into_iter()
-                .map(move |place| Right::new(&self.of(), &served.plural, None, verb, place))
-        };
-        verbs.flat_map(right).collect()
+    /// The rights `bind` and `escalate`, each with the name of its role. A policy runs without them, since an
+    /// account that holds all that it hands out needs neither.
+    pub fn rights_to_roles(&self, served: &Served, namespaces: &[String]) -> Vec<(Right, &str)> {
+        let mut rights = Vec::new();
+        // Binding even a ClusterRole is authorised in the namespace of the binding.
+        for place in served.places(namespaces) {
+            let right = |(verb, resource, name)| (Right::new(&self.of(), resource, None, verb, place), name);
+            rights.extend(self.named_roles().map(right));
+        }
+        rights
     }
 }
 
@@ -145,6 +163,29 @@ mod tests {
     #[test]
     fn a_kind_that_is_only_written_needs_no_reading() {
         assert_eq!(rights(1, ("pods", true, true), &["x".into()]), ["create pods/eviction in x"]);
+    }
+
+    #[test]
+    fn what_changing_owners_takes_on_some_clusters_is_printed_and_never_required() {
+        let both = |verbs: &[&str]| {
+            let kind = |kind, verbs| json!({"alias": kind, "apiVersion": "v1", "kind": kind, "verbs": verbs});
+            let manifest = json!({
+                "manifestVersion": 1, "name": "m", "version": "1", "controllers": [{"name": "c", "kind": "Service"}],
+                "kinds": [kind("Service", &["read"][..]), kind("Pod", verbs)],
+            });
+            let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+            let (mut required, mut optional) = (BTreeSet::new(), Vec::new());
+            for (kind, plural) in manifest.kinds.iter().zip(["services", "pods"]) {
+                let served = Served { plural: plural.into(), namespaced: true, has_status: true };
+                required.extend(manifest.rights(kind, &served, &[]));
+                optional.extend(manifest.optional_rights(kind, &served, &[]).iter().map(Right::to_string));
+            }
+            (required, optional)
+        };
+        let (plain, adopting) = (both(&["patch"]), both(&["patch", "adopt"]));
+        assert_eq!((&plain.0, plain.1.len()), (&adopting.0, 0));
+        assert_eq!(adopting.1, ["update services/finalizers", "delete pods"]);
+        assert_eq!(both(&["read", "delete"]).1, ["update services/finalizers", "patch pods"]);
     }
 
     #[test]

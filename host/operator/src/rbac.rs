@@ -27,12 +27,24 @@ pub struct Account<'a> {
 pub fn objects(manifest: &Manifest, account: &Account<'_>, served: impl Fn(&Kind) -> Served) -> Vec<Value> {
     let rights = manifest.kinds.iter().flat_map(|kind| {
         let served = served(kind);
-        manifest
-            .rights(kind, &served, account.works_in)
-            .into_iter()
-            .chain(kind.rights_to_keep(&served, account.works_in))
+        manifest.rights(kind, &served, account.works_in).into_iter().chain(manifest.optional_rights(
+            kind,
+            &served,
+            account.works_in,
+        ))
     });
     let mut roles = rules_by_place(&rights.collect());
+    let mut named = BTreeMap::<_, BTreeSet<_>>::new();
+    for (right, name) in
+        manifest.kinds.iter().flat_map(|it| it.rights_to_roles(&served(it), account.works_in))
+    {
+        named.entry(right).or_default().insert(name);
+    }
+    for (Right { group, resource, verb, namespace, .. }, names) in named {
+        let rule =
+            json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": [verb]});
+        roles.entry(namespace).or_default().push(rule);
+    }
     if let Some(rule) = secrets_rule(account.secrets) {
         let chosen: BTreeSet<_> = account.works_in.iter().cloned().map(Some).collect();
         for place in if chosen.is_empty() { BTreeSet::from([None]) } else { chosen } {
@@ -62,6 +74,21 @@ pub fn objects(manifest: &Manifest, account: &Account<'_>, served: impl Fn(&Kind
         }));
     }
     objects
+}
+
+/// The rules of a role with which its holder can hand out more than it holds.
+pub fn escalations(role: &Value) -> impl Iterator<Item = &Value> {
+    let rules = role["rules"].as_array().into_iter().flatten();
+    rules.filter(|rule| rule["verbs"] == json!(["bind"]) || rule["verbs"] == json!(["escalate"]))
+}
+
+/// What a module declares of those, such as `bind ClusterRole/view, escalate Role/reader`.
+pub fn declared_escalations(manifest: &Manifest) -> String {
+    let each = manifest.kinds.iter().flat_map(|kind| {
+        let bound = kind.bind.iter().map(|role| format!("bind {role}"));
+        bound.chain(kind.escalate.iter().map(|name| format!("escalate {}/{name}", kind.kind)))
+    });
+    Vec::from_iter(each.collect::<BTreeSet<_>>()).join(", ")
 }
 
 /// One rule for the resources of a group that need the same verbs. A right held everywhere is not repeated.

@@ -78,6 +78,9 @@ fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> 
     let said = project.run(&["build"])?;
     assert!(!said.contains("installing"), "{said}");
     project.passes(&format!("{SURFACE}/cases.yaml"))?;
+    let rights =
+        project.run(&["rbac", &project.module().to_string_lossy(), "-n=a", "--service-account=a"])?;
+    assert!(rights.contains("bind Role/reader, escalate Role/reader"), "{rights}");
     CLUSTER.test(&format!("{language}-surface"), async |ns| {
         let mut host = ns.host(&[project.module()])?.args(["--serve", "127.0.0.1:0"]).start().await?;
 

@@ -2,6 +2,7 @@
 
 mod deploy;
 mod release;
+mod rights;
 mod status;
 
 use std::{path::Path, process::Command};

@@ -43,6 +43,9 @@ pub(crate) struct Args {
     /// Create or update the account and its least roles, after showing them
     #[arg(long)]
     create_account: bool,
+    /// Let --create-account grant bind and escalate on the roles that the module names
+    #[arg(long, requires = "create_account")]
+    allow_escalation: bool,
     #[command(flatten)]
     consent: Consent,
     /// A YAML or JSON file that replaces all of its settings
@@ -93,6 +96,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         true => Some(Rights::new(policies, &draft, before.as_ref()).await?),
         false => None,
     };
+    ensure!(
+        args.allow_escalation || !rights.as_ref().is_some_and(Rights::adds_escalation),
+        "the module asks to hand out rights that its account does not hold ({}); pass --allow-escalation to grant that",
+        tenon_operator::rbac::declared_escalations(&draft.grant.manifest)
+    );
     if args.dry_run {
         let rights = rights.iter().flat_map(Rights::objects);
         let parcel = draft.parcel.iter().map(|parcel| parcel.object(before.as_ref()));

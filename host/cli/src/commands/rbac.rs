@@ -58,6 +58,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             "note: RBAC cannot express {pattern}, so the account may get Secrets of any name"
         ));
     }
+    let escalations = rbac::declared_escalations(manifest);
+    if !escalations.is_empty() {
+        output::say(&format!("note: the account may hand out rights that it does not hold: {escalations}"));
+    }
     let account = Account {
         namespace: &args.namespace,
         name: &args.service_account,

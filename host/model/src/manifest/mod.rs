@@ -1,6 +1,7 @@
 //! What a module says about itself: its controllers, and everything that it may touch.
 
 mod effort;
+mod roles;
 mod settings;
 mod validate;
 
@@ -88,6 +89,12 @@ pub struct Kind {
     /// Use this kind in the policy's member clusters too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub members: bool,
+    /// For a kind of binding: the roles, as `Role/NAME` or `ClusterRole/NAME`, that it binds without holding their rights.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub bind: BTreeSet<String>,
+    /// For a kind of role: the names of those that it gives rights which it does not hold.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub escalate: BTreeSet<String>,
 }
 
 /// Something that a module may do with a kind.
@@ -106,6 +113,8 @@ pub enum Verb {
     Delete,
     /// Evict a Pod.
     Evict,
+    /// Change the owners of existing objects: adopt, release or keep them. It only adds to what `tenon rbac` prints.
+    Adopt,
 }
 
 /// Why a manifest was refused.

@@ -7,7 +7,11 @@ use crate::names::{is_dns_label, is_dns_subdomain, is_qualified_name, is_word};
 const MAX_KINDS: usize = 128;
 const DNS_LABEL: &str = "must be at most 63 lower-case letters, digits and hyphens";
 
-fn require(holds: bool, place: impl ToString, problem: impl ToString) -> Result<(), ManifestError> {
+pub(super) fn require(
+    holds: bool,
+    place: impl ToString,
+    problem: impl ToString,
+) -> Result<(), ManifestError> {
     if holds { Ok(()) } else { Err(ManifestError::new(place, problem)) }
 }
 
@@ -76,6 +80,9 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
     let is_pod = kind.of().is_core("Pod");
     require(is_pod || !kind.verbs.contains(&Verb::Evict), place("verbs"), "only Pods can be evicted")?;
     require(is_pod || !kind.subresources.contains("log"), place("subresources"), "only Pods have a log")?;
+    let changes = kind.verbs.contains(&Verb::Apply) || kind.verbs.contains(&Verb::Patch);
+    require(changes || !kind.verbs.contains(&Verb::Adopt), place("verbs"), "adopt needs apply or patch")?;
+    kind.validate_roles(&place)?;
     let watched_only = [
         ("optional", kind.optional),
         ("selector", !kind.selector.is_empty()),
@@ -129,6 +136,7 @@ mod tests {
             ("/controllers/0/finalizers", json!(["bare"]), "not of the form domain/name"),
             ("/kinds/0/verbs", json!(["delete"]), "needs the verb read"),
             ("/kinds/0/verbs", json!(["watch"]), "kinds[0].verbs[0]: unknown variant `watch`"),
+            ("/kinds/0/verbs", json!(["read", "adopt"]), "adopt needs apply or patch"),
             ("/kinds/0/apiVersion", json!("../v1"), "kinds[0].apiVersion"),
             ("/kinds/0/plural", json!("*"), "kinds[0].plural: must be"),
             ("/settings", json!({"type": 7}), "settings: "),

@@ -21,11 +21,13 @@ POD = Kind("v1", "Pod", can=["read", "create", "evict", "log"])
 DEPLOYMENT = Kind("apps/v1", "Deployment", can=["read", "scale"])
 GADGET = Kind("absent.example.com/v1", "Gadget", plural="gadgetry", optional=True)
 SECRET = Kind("v1", "Secret")
+ROLE = Kind("rbac.authorization.k8s.io/v1", "Role", can=["patch", "adopt"], escalate=["reader"])
+BINDING = Kind("rbac.authorization.k8s.io/v1", "RoleBinding", can=["create"], bind=["Role/reader"])
 
 policy = Policy(
     "surface",
     "1.2.3",
-    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET],
+    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING],
     settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
     one_at_a_time=True,
 )

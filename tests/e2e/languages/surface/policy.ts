@@ -13,6 +13,11 @@ const Pod = kind("v1", "Pod", { can: ["read", "create", "evict", "log"] });
 const Deployment = kind("apps/v1", "Deployment", { can: ["read", "scale"] });
 const Gadget = kind("absent.example.com/v1", "Gadget", { plural: "gadgetry", optional: true });
 const Secret = kind("v1", "Secret");
+const Role = kind("rbac.authorization.k8s.io/v1", "Role", { can: ["patch", "adopt"], escalate: ["reader"] });
+const Binding = kind("rbac.authorization.k8s.io/v1", "RoleBinding", {
+  can: ["create"],
+  bind: ["Role/reader"],
+});
 
 const names = (objects: KubeObject[]) => objects.map(({ metadata }) => metadata.name).join(" ");
 
@@ -161,7 +166,7 @@ export default {
       },
     }),
   ],
-  kinds: [ConfigMap, Some, Pod, Deployment, Gadget],
+  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding],
   settings: { type: "object", properties: { greeting: { type: "string" } } },
   oneAtATime: true,
 } satisfies Policy;

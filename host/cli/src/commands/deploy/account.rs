@@ -102,6 +102,16 @@ impl<'a> Rights<'a> {
         self.wanted.iter().map(|entry| entry.object.clone())
     }
 
+    /// Whether [`Self::grant`] would give the account a `bind` or `escalate` that these roles do not give it yet.
+    pub(super) fn adds_escalation(&self) -> bool {
+        // Each role is followed by its binding.
+        self.wanted.iter().zip(self.wanted.iter().skip(1)).any(|(role, binding)| {
+            let in_effect = role.live.iter().filter(|_| binding.is_current());
+            let held: Vec<_> = in_effect.flat_map(rbac::escalations).collect();
+            rbac::escalations(&role.object).any(|rule| !held.contains(&rule))
+        })
+    }
+
     /// Shows what is missing or different, asks, and adds it. Returns whether there was any.
     pub(super) async fn grant(&self, consent: &Consent) -> Result<bool> {
         let changes: Vec<_> = self.wanted.iter().filter(|entry| !entry.is_current()).collect();
