@@ -133,6 +133,7 @@ impl Connection {
         let resource = self.discover(of).await?.ok_or_else(|| not_installed(of))?;
         // A change to a CRD ends its watches. Its new defaults change objects but not their versions.
         duties.must_list |= store.define(self.definition(of, &resource).await);
+        let was_cut_off = duties.list_by.is_some();
         if !duties.must_list {
             self.check_position(store, &resource).await?;
         }
@@ -149,6 +150,11 @@ impl Connection {
                 biased;
                 () = store.list_wanted() => continue,
                 () = sleep_until(duties.list_by.unwrap_or(started)), if duties.list_by.is_some() => continue,
+                // The next round takes the kind's new place and form.
+                () = self.until_redefined(store), if was_cut_off => {
+                    duties.must_list = true;
+                    return Ok(());
+                }
                 ended = within(whole + STALL_MARGIN, self.stream(store, &resource)) => ended,
             };
             // One that ends late may have been cut off while the host was paused.
