@@ -167,6 +167,8 @@ async fn answer(State(relay): State<Arc<Relay>>, request: Request) -> Response {
         let answer = match call.method {
             Method::GET if call.name.is_empty() => relay.collection(call).await,
             Method::GET => relay.pass_on(&call).await,
+            // A dry run of a deletion is how the host reads an object that it may not get.
+            Method::DELETE if call.query.contains("dryRun=All") => relay.pass_on(&call).await,
             _ if call.resource == "events" => relay.pass_on(&call).await,
             _ => relay.write(&call).await,
         };

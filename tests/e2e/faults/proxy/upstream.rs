@@ -21,7 +21,7 @@ pub(super) struct Call {
     /// A list that only asks for the current version.
     pub(super) is_probe: bool,
     path: String,
-    query: String,
+    pub(super) query: String,
     headers: HeaderMap,
     body: Bytes,
 }
