@@ -132,7 +132,9 @@ impl Queue {
                 let share = if fresh > 0 { 1 } else { slots.div_ceil(BACKLOG_SHARE) };
                 let backlog_from =
                     state.lull.filter(|at| state.has_swapped && backlog >= share && *at > Instant::now());
-                let has_room = retries + backlog < slots - slots / RESERVED_SHARE;
+                // Of two slots, that would be half.
+                let reserved = if slots > 2 { slots.div_ceil(RESERVED_SHARE) } else { 0 };
+                let has_room = retries + backlog < slots - reserved;
                 let open =
                     [has_room && retries < slots.div_ceil(2), has_room && backlog_from.is_none(), true];
                 if let Some(job) = state.pop(open) {
