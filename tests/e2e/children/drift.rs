@@ -196,3 +196,18 @@ fn a_copy_of_a_deployment_with_its_status_is_written_once() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_custom_kinds_list_can_be_dropped_although_someone_else_first_made_it() -> Result<()> {
+    CLUSTER.test("drift-last-item", async |ns| {
+        let player = Player::start(&ns).await?;
+        let gizmo = |spec| [step("apply", &object(GIZMO, "g", json!({"spec": spec})))];
+        player.play("s", &gizmo(json!({"note": "a"}))).await?;
+        ns.patch(GIZMO, "g", json!({"spec": {"parts": []}})).await?;
+        player.play("s", &gizmo(json!({"note": "a", "parts": [{"name": "a"}]}))).await?;
+        player.play("s", &gizmo(json!({"note": "b"}))).await?;
+        let spec = ns.get(GIZMO, "g").await?["spec"].take();
+        assert_eq!((&spec["note"], spec.get("parts")), (&json!("b"), None));
+        Ok(())
+    })
+}

@@ -55,7 +55,12 @@ impl<A: Api> Applier<'_, A> {
         let Ok(Some((current, ownership))) = self.inspect().await else { return Err(error) };
         let live = current.value();
         let wanted = merged(&live, &self.body, Some(&ownership));
-        let remedies = self.parts(&wanted, &live, &ownership).remedies(&error.causes);
+        let mut remedies = self.parts(&wanted, &live, &ownership).remedies(&error.causes);
+        // The server makes null of a list or map that an apply empties while someone else still claims it, and a
+        // custom resource's schema refuses that. No policy applies a null, so a patch to the same end will do.
+        if error.causes.iter().any(|cause| cause.message.contains(r#"Invalid value: "null""#)) {
+            remedies = vec![wanted.clone()];
+        }
         if !remedies.is_empty() {
             return match self.reshape(&live, &ownership, remedies).await {
                 Ok(()) => self.apply().await,
