@@ -76,9 +76,9 @@ pub(crate) fn writes(namespace: &Namespace) -> Result<Vec<Write>> {
     Ok(writes)
 }
 
-/// The verb of every request that one of a namespace's ServiceAccounts has made, anywhere.
-pub(crate) fn verbs(namespace: &Namespace, user: &str) -> Result<Vec<String>> {
+/// The verb and resource of every request that one of a namespace's ServiceAccounts has made, anywhere.
+pub(crate) fn requests(namespace: &Namespace, user: &str) -> Result<Vec<(String, String)>> {
     let events = events(namespace, user)?;
     let own = events.iter().filter(|event| event["user"]["username"] == user);
-    Ok(own.map(|event| text(&event["verb"]).into()).collect())
+    Ok(own.map(|event| (text(&event["verb"]).into(), text(&event["objectRef"]["resource"]).into())).collect())
 }

@@ -175,7 +175,7 @@ impl Host {
         let mut command = reader.command(terms)?;
         command.arg(self.module(module)).current_dir(&self.dir);
         let diff = reader.run(command).await?;
-        let is_quiet = diff.stdout.starts_with("No changes.\n") && diff.stdout.contains(" unchanged.");
+        let is_quiet = diff.stdout.contains("\nNo changes.\n") && diff.stdout.contains(" unchanged.");
         ensure!(diff.code == Some(0) && is_quiet, "tenon diff says:\n{}{}", diff.stdout, diff.stderr);
         Ok(())
     }

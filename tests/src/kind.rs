@@ -57,6 +57,8 @@ pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
 /// `ServiceAccount`.
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
+/// `StatefulSet`.
+pub const STATEFUL_SET: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets");
 /// The `webapp` policy's kind.
 pub const WEB_APP: Kind = Kind::new("demo.example.com/v1alpha1", "WebApp", "webapps");
 /// The `widget` policy's kind.

@@ -18,8 +18,10 @@ mod others;
 mod reader;
 pub mod registry;
 mod terminal;
+mod tls;
 mod usage;
 mod wait;
+mod webhook;
 
 pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
@@ -28,8 +30,8 @@ pub use http::{http_client, http_client_trusting};
 pub use installation::Installation;
 pub use kind::{
     BITFLOW_SOURCE, BITFLOW_STEP, CLAIM, CONFIG_MAP, DEPLOYMENT, EVENT, JOB, Kind, LEASE, POD, POLICY, ROLE,
-    ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, WEB_APP, WIDGET, WORKFLOW, WORKFLOW_NODE, condition,
-    name, owners, text, uid,
+    ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, WEB_APP, WIDGET, WORKFLOW, WORKFLOW_NODE,
+    condition, name, owners, text, uid,
 };
 pub use log::Log;
 pub use namespace::Namespace;
@@ -39,3 +41,4 @@ pub use registry::Registry;
 pub use terminal::in_terminal;
 pub use usage::Usage;
 pub use wait::eventually;
+pub use webhook::MutatingWebhook;

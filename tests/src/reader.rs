@@ -75,23 +75,44 @@ impl Reader {
 
     /// Runs a [`Self::command`], and checks in the audit log that it did not even try to write.
     pub async fn run(&self, command: Command) -> Result<Diff> {
-        let output = tokio::process::Command::from(command).kill_on_drop(true).output();
-        let Output { status, stdout, stderr } =
-            tokio::time::timeout(PATIENCE, output).await.context("tenon diff ran on")??;
-        let diff = Diff {
-            code: status.code(),
-            stdout: String::from_utf8(stdout)?,
-            stderr: String::from_utf8(stderr)?,
-        };
-        let mut verbs = audit::verbs(&self.namespace, &self.user)?;
-        ensure!(!verbs.is_empty(), "the audit log has no request of {}: {diff:?}", self.user);
-        verbs.retain(|verb| !["get", "list", "watch"].contains(&verb.as_str()));
-        ensure!(verbs.is_empty(), "tenon diff sent {verbs:?}");
+        let diff = Diff::of(command).await?;
+        let mut requests = audit::requests(&self.namespace, &self.user)?;
+        ensure!(!requests.is_empty(), "the audit log has no request of {}: {diff:?}", self.user);
+        requests.retain(|(verb, resource)| {
+            !["get", "list", "watch"].contains(&&**verb) && !resource.ends_with("accessreviews")
+        });
+        ensure!(requests.is_empty(), "tenon diff sent {requests:?}");
         Ok(diff)
     }
 }
 
 impl Diff {
+    /// Runs a command to its end.
+    pub async fn of(command: Command) -> Result<Self> {
+        let output = tokio::process::Command::from(command).kill_on_drop(true).output();
+        let Output { status, stdout, stderr } =
+            tokio::time::timeout(PATIENCE, output).await.context("tenon diff ran on")??;
+        Ok(Self {
+            code: status.code(),
+            stdout: String::from_utf8(stdout)?,
+            stderr: String::from_utf8(stderr)?,
+        })
+    }
+
+    /// Checks the exit code, and that these parts were printed in this order.
+    pub fn says(&self, code: i32, parts: &[&str]) -> Result<()> {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        let mut rest = all.as_str();
+        for part in parts {
+            rest = rest
+                .split_once(part)
+                .with_context(|| format!("{part:?} is missing or out of place in:\n{all}"))?
+                .1;
+        }
+        ensure!(self.code == Some(code), "the exit code is {:?} after:\n{all}", self.code);
+        Ok(())
+    }
+
     /// What `-o json` printed.
     pub fn json(&self) -> Result<Value> {
         serde_json::from_str(&self.stdout).with_context(|| format!("no JSON in {self:?}"))

@@ -51,6 +51,8 @@ usage: cargo xtask TASK
   faults [CASE...]   build, and run the fault matrix: all of it, or cases such as webapp/kill or '*/stall'
   histories [--seeds A..B]
                      build, and hold random histories of children to a model: seeds 0..300, a range, or one
+  diffs [--seeds A..B]
+                     build, and compare the diffs of random upgrades with what those then do
   generate           build, and rewrite the generated files under deploy and docs/reference
   docs               check the links of every page, and build the manual into target/docs/book
   package [--debug]  build, and pack the release archive and the image into dist/package
@@ -89,8 +91,12 @@ fn run() -> Result<()> {
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["fuzz", "--", args @ ..] | ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["faults", cases @ ..] => faults::run(&Workspace::load()?, cases),
-        ["histories"] => histories::run(&Workspace::load()?, None),
-        ["histories", "--seeds", seeds] => histories::run(&Workspace::load()?, Some(seeds)),
+        ["histories"] => histories::run(&Workspace::load()?, histories::HISTORIES, None),
+        ["histories", "--seeds", seeds] => {
+            histories::run(&Workspace::load()?, histories::HISTORIES, Some(seeds))
+        }
+        ["diffs"] => histories::run(&Workspace::load()?, histories::DIFFS, None),
+        ["diffs", "--seeds", seeds] => histories::run(&Workspace::load()?, histories::DIFFS, Some(seeds)),
         ["generate"] => generate::run(&Workspace::load()?),
         ["docs"] => docs::run(&Workspace::load()?),
         ["package"] => package::run(&Workspace::load()?, build::Profile::Release),

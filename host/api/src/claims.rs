@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tenon_model::{Grant, Object, Type, manifest::finalizer_covers};
 
+use crate::{Problem, Reason};
+
 /// A finalizer, and the objects that may hold it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -64,6 +66,19 @@ impl Claim {
             && (other.namespaces.is_empty() || other.namespaces.iter().any(|name| self.reaches(name)))
     }
 
+    /// Why the policy of this name cannot have `claims` beside `other`. Claims that are still being checked count too.
+    pub fn conflict(policy: &str, claims: &[Self], other: &Object) -> Option<Problem> {
+        let lists = ["/status/claims", "/status/pendingClaims"].map(|at| other.field::<Vec<Self>>(at));
+        let mut theirs = lists.into_iter().flatten().flatten().filter(|_| *other.key().name != *policy);
+        let Self { finalizer, kind, .. } =
+            theirs.find(|theirs| claims.iter().any(|ours| ours.overlaps(theirs)))?;
+        let message = format!(
+            "the policy {} already claims the finalizer {finalizer} on the same {kind} objects",
+            other.key()
+        );
+        Some(Problem::new(Reason::FinalizerConflict, message))
+    }
+
     /// Whether everything that falls under this falls under one of `others`.
     pub fn is_within(&self, others: &[Self]) -> bool {
         others.iter().any(|other| {
@@ -118,6 +133,26 @@ mod tests {
             (claim("a.test/x", "h/v1", &[]), false),
         ] {
             assert_eq!((ours.overlaps(&other), other.overlaps(&ours)), (overlaps, overlaps), "{other:?}");
+        }
+    }
+
+    #[test]
+    fn a_claim_conflicts_with_another_policys_held_or_pending_one() {
+        let message = "the policy q already claims the finalizer a.test/* on the same K objects";
+        for (name, list, finalizer, conflicts) in [
+            ("q", "claims", "a.test/*", true),
+            ("q", "pendingClaims", "a.test/*", true),
+            ("q", "claims", "b.test/*", false),
+            ("p", "pendingClaims", "a.test/*", false),
+        ] {
+            let other = serde_json::json!({"metadata": {"name": name}, "status": {list: [claim(finalizer, "v1", &[])]}});
+            let other = Object::parse(&other.to_string(), &crate::policy_type()).unwrap();
+            let expected = conflicts.then(|| Problem::new(Reason::FinalizerConflict, message));
+            assert_eq!(
+                Claim::conflict("p", &[claim("a.test/x", "v1", &[])], &other),
+                expected,
+                "{name} {list}"
+            );
         }
     }
 

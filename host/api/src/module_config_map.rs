@@ -1,6 +1,6 @@
 //! A module stored in ConfigMaps, as `tenon deploy` does with a local file.
 
-use std::{collections::HashMap, io};
+use std::{collections::HashMap, io, sync::Arc};
 
 use serde_json::{Value, json};
 use tenon_model::{Key, Object, Type, json::digest};
@@ -65,15 +65,23 @@ impl ModuleConfigMaps {
         })
     }
 
-    /// The joined parts that `source` names, ready to be [unpacked](packed::unpack).
-    pub async fn read(home: HostNamespace<'_>, source: &ConfigMapSource) -> Result<Vec<u8>, Problem> {
+    /// The joined parts that `source` names, ready to be [unpacked](packed::unpack). The `planned` ConfigMaps come
+    /// before the cluster's.
+    pub async fn read(
+        home: HostNamespace<'_>,
+        source: &ConfigMapSource,
+        planned: &[Arc<Object>],
+    ) -> Result<Vec<u8>, Problem> {
         let (key, mut joined, mut count) = (&source.key, Vec::new(), 1);
         for index in 0..MAX_PARTS {
             let name = part_name(&source.name, index);
             let refuse = |reason, why: &str| {
                 Problem::new(reason, format!("the ConfigMap {}/{name} {why}", home.namespace))
             };
-            let object = home.get("ConfigMap", &name).await?;
+            let object = match planned.iter().rfind(|it| *it.key().name == name) {
+                Some(object) => Some(object.clone()),
+                None => home.get("ConfigMap", &name).await?,
+            };
             let object = object.ok_or_else(|| refuse(Reason::ModuleNotFound, "does not exist"))?;
             if object.field("/immutable") != Some(true) {
                 return Err(refuse(Reason::ModuleNotAllowed, "must have immutable: true"));

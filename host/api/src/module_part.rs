@@ -8,9 +8,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tenon_model::Type;
+use tenon_engine::Cluster;
+use tenon_model::{Key, Type, write::Reason};
 
-use crate::packed;
+use crate::{HostNamespace, Problem, packed};
 
 /// Leaves room in etcd's 1.5 MiB for base64 and a signature.
 const PART_BYTES: usize = 512 << 10;
@@ -47,6 +48,39 @@ pub struct ModulePartSpec {
 impl ModulePartSpec {
     /// The most parts that a module can have.
     pub const MAX_PARTS: usize = packed::MAX_BYTES / PART_BYTES;
+
+    /// The label that holds a module's [short digest](Self::short).
+    pub const DIGEST_LABEL: &str = "tenon.dev/module";
+
+    /// As much of a digest as fits in a label and a name. Status may hold anything.
+    pub fn short(digest: &str) -> String {
+        digest.trim_start_matches("sha256:").chars().filter(char::is_ascii_hexdigit).take(32).collect()
+    }
+
+    /// Where a part of a policy's copy is.
+    pub fn key(namespace: &str, policy: &str, digest: &str, index: usize) -> Key {
+        Key::new(Some(namespace), &format!("{policy}-{}-{index}", Self::short(digest)))
+    }
+
+    /// The parts of a policy's copy, if all are there.
+    pub async fn read(
+        home: HostNamespace<'_>,
+        policy: &str,
+        digest: &str,
+    ) -> Result<Option<Vec<Self>>, Problem> {
+        let (of, mut parts) = (module_part_type(), Vec::<Self>::new());
+        let count = |first: &Self| usize::try_from(first.parts).unwrap_or_default();
+        while parts.len() < parts.first().map_or(1, count).min(Self::MAX_PARTS) {
+            let key = Self::key(home.namespace, policy, digest, parts.len());
+            let object = match home.connection.get(&of, &key).await {
+                Err(error) if error.reason == Reason::NotInstalled => None,
+                reply => reply.map_err(Problem::api(format!("get the ModulePart {key}")))?,
+            };
+            let Some(part) = object.and_then(|object| object.field("/spec")) else { return Ok(None) };
+            parts.push(part);
+        }
+        Ok(Some(parts))
+    }
 
     /// A module's parts, in order.
     pub fn split(digest: &str, module: &[u8], mut proof: Option<String>) -> io::Result<Vec<Self>> {

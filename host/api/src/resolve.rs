@@ -1,13 +1,19 @@
-//! Turning a definition into what the engine runs with: a grant, limits and egress rules.
+//! Turning a definition into what the engine runs with: a grant, limits, egress rules and the rules of a trial.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
 
 use tenon_egress::Rule;
-use tenon_engine::Spec;
+use tenon_engine::{Spec, TrialRules};
 use tenon_model::{Grant, GrantError, Limits, units};
 use tenon_sandbox::Module;
 
-use crate::{Definition, Problem, Reason};
+use crate::{Definition, FileSource, Problem, Reason, Rollout, Status};
 
 const DEFAULT_DELETES_PER_MINUTE: i32 = 600;
+const DEFAULT_PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
 
 fn invalid(place: &str, problem: impl std::fmt::Display) -> Problem {
     Problem::new(Reason::InvalidSpec, format!("spec.{place}: {problem}"))
@@ -39,6 +45,36 @@ impl crate::Limits {
     /// How many deletions and evictions may be made in any minute.
     pub fn deletes(&self) -> u32 {
         self.deletes_per_minute.unwrap_or(DEFAULT_DELETES_PER_MINUTE).try_into().unwrap_or(0)
+    }
+}
+
+impl FileSource {
+    /// Where the file is, which is never outside `dir`.
+    pub fn within(&self, dir: &Path) -> Result<PathBuf, Problem> {
+        if Path::new(&self.path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            return Ok(dir.join(&self.path));
+        }
+        Err(Problem::new(
+            Reason::ModuleNotAllowed,
+            format!("{} is not a relative path inside --module-dir", self.path),
+        ))
+    }
+}
+
+impl Rollout {
+    /// What it allows the revision of this name in a trial.
+    pub fn trial_rules(&self, status: &Status, revision: &str) -> TrialRules {
+        let previous = status.history.first().filter(|it| it.revision == revision);
+        let deadline = self.progress_deadline.as_deref().and_then(units::duration);
+        TrialRules {
+            allowed_deletions: self.allowed_deletions.and_then(|count| count.try_into().ok()).unwrap_or(0),
+            allows_new_calls: self.allow_new_calls,
+            progress_deadline: deadline.unwrap_or(DEFAULT_PROGRESS_DEADLINE),
+            replaced_at: previous.and_then(|it| it.shared_since.as_ref().unwrap_or(&it.until).parse().ok()),
+        }
     }
 }
 
@@ -129,6 +165,15 @@ mod tests {
             );
         }
         assert!(rules(json!({"hosts": ["a.test"], "pathPrefix": "/ http://*"})).is_err());
+    }
+
+    #[test]
+    fn a_path_cannot_leave_the_module_directory() {
+        let within = |path: &str| FileSource { path: path.into(), copy: None }.within(Path::new("/modules"));
+        assert_eq!(within("./a.wasm"), Ok("/modules/a.wasm".into()));
+        for path in ["../modules/a.wasm", "b/../a.wasm", "/modules/a.wasm"] {
+            assert_eq!(within(path).unwrap_err().reason, Reason::ModuleNotAllowed, "{path}");
+        }
     }
 
     #[test]

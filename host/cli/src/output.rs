@@ -5,10 +5,9 @@ use std::{
     io::{ErrorKind, Write},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenon_preview::Summary;
 
 use crate::escape;
 
@@ -23,11 +22,6 @@ pub(crate) enum Format {
 #[derive(Debug, thiserror::Error)]
 #[error("there is a difference")]
 pub(crate) struct Differs;
-
-pub(crate) fn ensure_none_failed(summary: &Summary) -> Result<()> {
-    ensure!(summary.passes.failed == 0, "{} of the passes failed", summary.passes.failed);
-    Ok(())
-}
 
 pub(crate) fn value(format: Format, value: &impl Serialize) -> Result<()> {
     print(&match format {

@@ -8,7 +8,7 @@ use crate::{
 
 fn _futures_are_send(
     (client, loader, policy, edit, wait): (&Client, &Loader, &Policy, &SpecEdit, Wait),
-    (deploy, diff, explain): (&deploy::Request, diff::Request, &explain::Request),
+    (deploy, diff, explain): (&deploy::Request, &diff::Request, &explain::Request),
     (deployment, release, watch): (deploy::Plan, release::Plan, &mut Watch),
 ) {
     fn is_send(_: impl Send) {}
@@ -16,5 +16,5 @@ fn _futures_are_send(
     is_send((deploy::Plan::new(client, loader, deploy), deployment.apply(client, None, |_| {})));
     is_send((release::Plan::for_policy(client, ""), release.apply(client, |_| {})));
     is_send((edit.apply(client), wait.until_ready(client, policy, |_| {})));
-    is_send((diff::run(client, diff, |_| {}), explain.send(client, || {}, pending())));
+    is_send((diff::run(client, loader, diff, |_| {}), explain.send(client, || {}, pending())));
 }

@@ -36,6 +36,8 @@ pub(crate) struct Resource {
     plural: String,
     pub(crate) namespaced: bool,
     pub(crate) has_status: bool,
+    /// Whether Kubernetes' own storage code keeps it. An aggregated API with other storage may ignore `dryRun`.
+    pub(crate) is_stored: bool,
 }
 
 impl Resource {
@@ -81,6 +83,7 @@ impl Connection {
                     plural: found.name.clone(),
                     namespaced: found.namespaced,
                     has_status,
+                    is_stored: found.storage_version_hash.is_some(),
                 })
             },
         );
@@ -137,6 +140,7 @@ mod tests {
             plural: "roles".into(),
             namespaced: true,
             has_status: false,
+            is_stored: true,
         };
         let path = roles.object(&Key::new(Some("a"), "x:y?watch=1#é"));
         assert_eq!(path, "/apis/g/v1/namespaces/a/roles/x:y%3Fwatch%3D1%23%C3%A9");

@@ -7,7 +7,7 @@ use tenon_model::write::ApiError;
 use crate::{Connection, transport::lost};
 
 /// One RBAC verb on one resource or subresource.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Right {
     /// The API group, empty for the core one.
     pub group: String,
@@ -33,16 +33,29 @@ impl std::fmt::Display for Right {
     }
 }
 
+impl Right {
+    fn attributes(&self) -> Value {
+        let Self { group, resource, subresource, verb, namespace } = self;
+        json!({"group": group, "resource": resource, "subresource": subresource, "verb": verb, "namespace": namespace})
+    }
+}
+
 impl Connection {
     /// Whether this connection has a right.
     pub async fn may(&self, right: &Right) -> Result<bool, ApiError> {
-        let Right { group, resource, subresource, verb, namespace } = right;
-        let attributes = json!({
-            "group": group, "resource": resource, "subresource": subresource, "verb": verb, "namespace": namespace,
-        });
-        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let review = json!({"spec": {"resourceAttributes": right.attributes()}});
         let status = self.review("authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
         Ok(status["allowed"] == true)
+    }
+
+    /// Whether a ServiceAccount has a right. This does not act as the account, and needs a right of its own.
+    pub async fn account_may(&self, namespace: &str, name: &str, right: &Right) -> Result<bool, ApiError> {
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:{namespace}:{name}"),
+            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
+            "resourceAttributes": right.attributes(),
+        }});
+        Ok(self.review("authorization.k8s.io/v1/subjectaccessreviews", &review).await?["allowed"] == true)
     }
 
     /// The name of the user that the API server takes this connection for.

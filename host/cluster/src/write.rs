@@ -4,6 +4,7 @@ use std::{fmt::Write, sync::Arc};
 
 use http::{HeaderMap, Method, header::WARNING};
 use serde_json::{Value, json};
+use tenon_engine::{DryRun, Unchecked};
 use tenon_model::{
     Key, Type,
     plan::Propagation,
@@ -12,11 +13,20 @@ use tenon_model::{
 
 use crate::{
     Connection,
-    discovery::Resource,
     transport::{object, query},
 };
 
 const JSON: &str = "application/json";
+
+/// The subresources that are known to honour `dryRun`.
+const DRY_RUN_SUBRESOURCES: [&str; 4] = ["ephemeralcontainers", "resize", "scale", "status"];
+
+/// A successful reply.
+struct Answer {
+    /// The object, unless the reply is about something else.
+    text: Option<String>,
+    unknown_fields: Vec<String>,
+}
 
 impl Connection {
     pub(crate) async fn perform(
@@ -26,53 +36,90 @@ impl Connection {
         manager: &str,
         request: &Request,
     ) -> Result<Reply, ApiError> {
-        let resource = self.resource(of).await?;
-        match self.send(of, &resource, key, manager, request).await {
-            Err(error) => Err(self.explain(of, &resource, error).await),
-            reply => reply,
+        let Answer { text, unknown_fields } = self.send(of, key, manager, request, false).await?;
+        let Some(text) = text else { return Ok(Reply::Accepted) };
+        if request.is_deletion() {
+            // The reply is a Status or a last image if the object went, and the object if it lingers.
+            let lingering =
+                object(&text, of).ok().filter(|object| object.is_deleting() && !object.is_released());
+            return Ok(lingering.map_or(Reply::Gone, |object| Arc::new(object).into()));
+        }
+        let object = object(&text, of)?;
+        Ok(if object.is_released() {
+            Reply::Gone
+        } else {
+            Reply::Object { object: Arc::new(object), unknown_fields }
+        })
+    }
+
+    /// Has the API server say what it would make of a request, and store nothing.
+    pub async fn dry_run(&self, of: &Type, key: &Key, manager: &str, request: &Request) -> DryRun {
+        let is_honoured = match request {
+            Request::Patch { subresource: Some(name), .. } => DRY_RUN_SUBRESOURCES.contains(&name.as_str()),
+            _ => true,
+        };
+        let answer = match self.resource(of).await {
+            Ok(resource) if resource.is_stored && is_honoured => {
+                self.send(of, key, manager, request, true).await
+            }
+            Ok(_) => return DryRun::NotMade(Unchecked::NoDryRun),
+            Err(error) => Err(error),
+        };
+        match answer {
+            Ok(Answer { text, unknown_fields }) => {
+                let text = text.filter(|_| !request.is_deletion());
+                DryRun::Accepted {
+                    object: text.and_then(|it| serde_json::from_str(&it).ok()),
+                    unknown_fields,
+                }
+            }
+            Err(error) if error.code == 0 || error.code == 504 || error.retry_after.is_some() => {
+                DryRun::NotMade(Unchecked::NoAnswer)
+            }
+            Err(error) => DryRun::Refused(error),
         }
     }
 
     async fn send(
         &self,
         of: &Type,
-        resource: &Resource,
         key: &Key,
         manager: &str,
         request: &Request,
-    ) -> Result<Reply, ApiError> {
-        let path = resource.object(key);
+        is_dry_run: bool,
+    ) -> Result<Answer, ApiError> {
+        let resource = self.resource(of).await?;
+        let (path, dry_run) = (resource.object(key), if is_dry_run { "All" } else { "" });
         // The API server takes at most 128 characters.
         let manager = &manager[..manager.floor_char_boundary(128)];
-        let options = |validation| query([("fieldManager", manager), ("fieldValidation", validation)]);
-        let (head, text) = match request {
+        let options = |validation| {
+            query([("fieldManager", manager), ("fieldValidation", validation), ("dryRun", dry_run)])
+        };
+        // A deletion's options are read from its body alone. The query is for the audit log.
+        let deletion = |path: String, mut options: Value| {
+            if !is_dry_run {
+                return (path, options);
+            }
+            options["dryRun"] = json!([dry_run]);
+            (format!("{path}?dryRun={dry_run}"), options)
+        };
+        let (method, path, body, shows_object) = match request {
             Request::Apply(body) => {
                 // An unknown field fails an apply anyway, so warnings would only have the body parsed twice.
                 let path = format!("{path}?{}&force=true", options("Ignore"));
-                self.exchange(
-                    Method::PATCH,
-                    &path,
-                    Some(("application/apply-patch+yaml", as_yaml(body))),
-                    None,
-                )
-                .await?
+                (Method::PATCH, path, ("application/apply-patch+yaml", as_yaml(body)), true)
             }
             Request::Create(body) => {
                 let path = format!("{}?{}", resource.collection(key.namespace.as_deref()), options("Warn"));
-                self.exchange(Method::POST, &path, Some((JSON, body.to_string())), None).await?
+                (Method::POST, path, (JSON, body.to_string()), true)
             }
             Request::Patch { body, subresource } => {
                 let subresource =
                     subresource.as_deref().filter(|name| *name != "status" || resource.has_status);
                 let rest = subresource.map(|name| format!("/{name}")).unwrap_or_default();
                 let (path, body) = (format!("{path}{rest}?{}", options("Warn")), body.to_string());
-                let reply = self
-                    .exchange(Method::PATCH, &path, Some(("application/merge-patch+json", body)), None)
-                    .await?;
-                if subresource.is_some_and(|name| name != "status") {
-                    return Ok(Reply::Accepted);
-                }
-                reply
+                let shows_object = subresource.is_none_or(|name| name == "status");
+                (Method::PATCH, path, ("application/merge-patch+json", body), shows_object)
             }
             Request::Delete { guard, how } => {
                 let options = json!({
@@ -80,28 +127,22 @@ impl Connection {
                     "gracePeriodSeconds": how.grace_period,
                     "propagationPolicy": how.propagation.or(default_propagation(of)),
                 });
-                // The reply is a Status or a last image if the object went, and the object if it lingers.
-                let text = self.call(Method::DELETE, &path, Some((JSON, &options))).await?;
-                let lingering =
-                    object(&text, of).ok().filter(|object| object.is_deleting() && !object.is_released());
-                return Ok(lingering.map_or(Reply::Gone, |object| Arc::new(object).into()));
+                let (path, options) = deletion(path, options);
+                (Method::DELETE, path, (JSON, options.to_string()), true)
             }
             Request::Evict { guard } => {
-                let eviction = json!({
-                    "apiVersion": "policy/v1",
-                    "kind": "Eviction",
-                    "metadata": key,
-                    "deleteOptions": {"preconditions": guard},
-                });
-                self.call(Method::POST, &format!("{path}/eviction"), Some((JSON, &eviction))).await?;
-                return Ok(Reply::Accepted);
+                let (path, options) = deletion(format!("{path}/eviction"), json!({"preconditions": guard}));
+                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": key, "deleteOptions": options});
+                (Method::POST, path, (JSON, eviction.to_string()), false)
             }
         };
-        let object = object(&text, of)?;
-        if object.is_released() {
-            return Ok(Reply::Gone);
+        match self.exchange(method, &path, Some(body), None).await {
+            Ok((head, text)) => Ok(Answer {
+                text: shows_object.then_some(text),
+                unknown_fields: unknown_fields(&head.headers),
+            }),
+            Err(error) => Err(self.explain(of, &resource, error).await),
         }
-        Ok(Reply::Object { object: Arc::new(object), unknown_fields: unknown_fields(&head.headers) })
     }
 }
 

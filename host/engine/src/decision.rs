@@ -29,7 +29,7 @@ impl Revision {
 
     /// Makes one pass that writes nothing, subscribes to nothing and withholds calls that change things.
     /// Returns `None` if the object is no longer the controller's.
-    pub async fn dry_run(
+    pub(crate) async fn dry_run(
         self: &Arc<Self>,
         controller: &str,
         key: &Key,

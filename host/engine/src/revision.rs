@@ -155,6 +155,17 @@ impl Revision {
         Self { spec, watches: self.watches.clone(), namespaced: self.namespaced.clone() }
     }
 
+    /// The same revision as a dry run, on the stores that `replace` gives for its own.
+    pub(crate) fn on_stores(&self, mut replace: impl FnMut(&Source, &Arc<Store>) -> Arc<Store>) -> Self {
+        let watches = self.watches.iter().map(|(source, watches)| {
+            (
+                source.clone(),
+                watches.iter().map(|watch| watch.with_store(replace(source, &watch.store))).collect(),
+            )
+        });
+        Self { watches: Arc::new(watches.collect()), ..self.as_dry_run() }
+    }
+
     /// What it was made from.
     pub fn spec(&self) -> &Spec {
         &self.spec

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenon_model::Key;
+use tenon_model::{Key, PassError};
 use tenon_preview::{Change, Event, Reference};
 
 /// One key, as one policy knows it.
@@ -97,7 +97,7 @@ pub struct Pass {
     /// `done`, `conflict` or `failed`.
     pub result: String,
     /// Why it failed.
-    pub error: Option<String>,
+    pub error: Option<PassError>,
     /// How soon the next pass was due after it, if nothing changed.
     pub next_in_seconds: Option<f64>,
     /// During a rollout, what the other revision planned for the same inputs.
@@ -121,7 +121,7 @@ pub struct Shadow {
     /// The fields that its writes would have changed, unless the objects are large.
     pub changes: Truncated<Change>,
     /// Why it would have failed.
-    pub error: Option<String>,
+    pub error: Option<PassError>,
 }
 
 /// A revision's part in a rollout.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tenon_engine::{Follower, Report};
 use tenon_model::secrets::{REDACTED, Secrets};
 use tenon_model::{
-    Decision, Grant, Query,
+    Decision, Grant, PassError, Query,
     pass::{self, Answer, Level, Log},
     plan::{self, Plan},
     printable,
@@ -44,6 +44,10 @@ impl Redactor<'_> {
     fn text(&self, text: &str) -> String {
         // Cutting comes last, or it could leave the start of a value unrecognised.
         self.0.as_ref().map_or_else(|| REDACTED.into(), |secrets| printable(&secrets.text(text), TEXT_BYTES))
+    }
+
+    fn error(&self, error: &PassError) -> PassError {
+        error.cause.with(self.text(&error.message))
     }
 
     fn read(&self, report: &Report<'_>, (query, answer): (&Query, &Answer)) -> Read {
@@ -122,7 +126,7 @@ impl Redactor<'_> {
             outcomes.changes(plan).flat_map(|(_, written)| written.before.iter().chain(&written.after));
         let is_small = objects.map(|object| object.text().len()).sum::<usize>() <= COMPARED_BYTES;
         let changes = match self.0.as_ref().filter(|_| is_small) {
-            Some(secrets) => tenon_preview::changes(grant, plan, outcomes, &Default::default(), secrets),
+            Some(secrets) => tenon_preview::changes(grant, plan, outcomes, secrets),
             None => Vec::new(),
         };
         let total = if changes.is_empty() { outcomes.changes(plan).count() } else { changes.len() };
@@ -139,7 +143,7 @@ impl Redactor<'_> {
             calls: self.calls(Some(&decision.pass)),
             steps: self.steps(grant, plan, &outcomes, true),
             changes: self.changes(grant, plan, &outcomes),
-            error: decision.result(&outcomes).error().map(|error| self.text(&error.message)),
+            error: decision.result(&outcomes).error().map(|error| self.error(error)),
         }
     }
 
@@ -237,7 +241,7 @@ fn describe(report: &Report<'_>, revision: impl Fn(&str, &Grant) -> Arc<str>) ->
             logs[logs.len().saturating_sub(ITEMS)..].iter().map(|log| redactor.line(log)),
         ),
         result: report.result.as_str().into(),
-        error: report.result.error().map(|error| redactor.text(&error.message)),
+        error: report.result.error().map(|error| redactor.error(error)),
         next_in_seconds: report.next_in.map(|wait| wait.as_secs_f64()),
         shadow: report.follower.map(|it| redactor.shadow(it, &revision(it.digest, it.decision.pass.grant()))),
     }

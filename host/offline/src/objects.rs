@@ -20,6 +20,11 @@ impl Objects {
         File::read_all(path)?.iter().flat_map(File::roots).try_for_each(|root| self.add(&root))
     }
 
+    /// Each object, after the file and line that it came from.
+    pub fn into_vec(self) -> Vec<(String, Value)> {
+        self.0
+    }
+
     /// Adds an object, or the items of a list.
     pub(crate) fn add(&mut self, node: &Node<'_>) -> Result<()> {
         self.add_within(node, &Value::Null)

@@ -9,8 +9,8 @@ use tenon_model::secrets::Secrets;
 use tenon_model::{
     Grant, json,
     pass::SERVER_FIELDS,
-    plan::{Known, Plan, Target},
-    write::{Outcomes, Ownership, Request, applied, merged, predict},
+    plan::{Known, Plan},
+    write::{Outcomes, Request, applied, merged, predict},
 };
 
 /// A change that later steps may still add to.
@@ -29,21 +29,15 @@ struct Progress {
     is_deleted: bool,
 }
 
-/// What a plan's writes come to, field by field. `ownership` says who claims the fields of the targets, if known.
-pub fn changes(
-    grant: &Grant,
-    plan: &Plan,
-    outcomes: &Outcomes,
-    ownership: &HashMap<Target, Ownership>,
-    secrets: &Secrets<'_>,
-) -> Vec<Change> {
+/// What a plan's writes come to, field by field.
+pub fn changes(grant: &Grant, plan: &Plan, outcomes: &Outcomes, secrets: &Secrets<'_>) -> Vec<Change> {
     let (mut drafts, mut objects) = (Vec::<Draft>::new(), HashMap::<_, Progress>::new());
     for (step, written) in outcomes.changes(plan) {
         let (object, request) = (Reference::to(grant, &step.target), &written.request);
         let progress = objects.entry(object.clone()).or_default();
         let before = progress.object.take().or_else(|| Some(written.before.as_ref()?.value()));
         let after = match (request, &before) {
-            (Request::Apply(body), Some(live)) => Some(merged(live, body, ownership.get(&step.target))),
+            (Request::Apply(body), Some(live)) => Some(merged(live, body, None)),
             (Request::Patch { body, .. }, None) => Some(body.clone()),
             _ => predict(before.clone(), request, "now"),
         };
@@ -56,7 +50,7 @@ pub fn changes(
         };
         let unguarded = matches!(step.known, Known::Unread);
         let draft = |action, subresource, before: Value, after: Value| Draft {
-            change: Change { action, object: object.clone(), subresource, unguarded, fields: Vec::new() },
+            change: Change { subresource, unguarded, ..Change::new(action, object.clone()) },
             before,
             after,
         };
@@ -91,12 +85,19 @@ pub fn changes(
         }
         progress.object = after.filter(|_| is_known);
     }
-    drafts.into_iter().map(|draft| draft.finish(secrets)).collect()
+    drafts.into_iter().map(|draft| draft.change.with_fields(draft.before, draft.after, secrets)).collect()
 }
 
-impl Draft {
-    fn finish(self, secrets: &Secrets<'_>) -> Change {
-        let Self { mut change, mut before, mut after } = self;
+impl Change {
+    /// One that names no fields yet.
+    pub fn new(action: Action, object: Reference) -> Self {
+        let (subresource, unguarded, fields, forecast) = Default::default();
+        Self { action, object, subresource, unguarded, fields, forecast }
+    }
+
+    /// Names the fields in which two versions of the object differ. Null stands for none.
+    pub fn with_fields(self, mut before: Value, mut after: Value, secrets: &Secrets<'_>) -> Self {
+        let mut change = self;
         let is_adopted = applied::policy(&before).is_some_and(|old| Some(old) != applied::policy(&after));
         strip_identity(&mut before);
         strip_identity(&mut after);

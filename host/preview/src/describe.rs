@@ -1,14 +1,12 @@
 //! Making a preview from a finished pass.
 
-use std::collections::HashMap;
-
-use crate::{Call, Conclusion, Event, FailedStep, Preview, Reference, changes};
+use crate::{Call, Conclusion, Event, FailedStep, Outlook, Preview, Reference, changes};
 use tenon_model::secrets::Secrets;
 use tenon_model::{
     Decision, Grant, Key, PassResult,
     http::SendError,
     plan::{Plan, Target},
-    write::{Outcome, Outcomes, Ownership},
+    write::{Outcome, Outcomes},
 };
 
 impl Preview {
@@ -16,15 +14,6 @@ impl Preview {
     ///
     /// Nothing here says who claims which field, so other writers' list items may show as removed.
     pub fn of(decision: &Decision, outcomes: &Outcomes) -> Self {
-        Self::with_ownership(decision, outcomes, &HashMap::new())
-    }
-
-    /// Like [`Self::of`], knowing who claims the fields of the targets in `ownership`.
-    pub fn with_ownership(
-        decision: &Decision,
-        outcomes: &Outcomes,
-        ownership: &HashMap<Target, Ownership>,
-    ) -> Self {
         let (pass, grant, no_plan) = (&decision.pass, decision.pass.grant(), Plan::default());
         let plan = decision.plan.as_ref().unwrap_or(&no_plan);
         let secrets = pass.known_secrets(plan);
@@ -44,7 +33,7 @@ impl Preview {
             controller: grant.manifest.controllers[controller].name.clone(),
             object: Reference::to(grant, &Target { source: grant.manifest.primary_source(controller), key }),
             result: Conclusion::Unchanged,
-            changes: changes(grant, plan, outcomes, ownership, &secrets),
+            changes: changes(grant, plan, outcomes, &secrets),
             failed_steps: failed_steps(grant, plan, outcomes, &secrets),
             events: events.collect(),
             withheld_calls,
@@ -54,6 +43,7 @@ impl Preview {
                 .map(|time| (time.saturating_sub(pass.input().now) / 1_000_000) as f64 / 1e3),
             retry: plan.retry.clone(),
             error: decision.plan.as_ref().err().cloned(),
+            outlook: Outlook::default(),
         };
         preview.result = match decision.result(outcomes) {
             _ if decision.is_cut_short() => Conclusion::Inconclusive,

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::Field;
 use tenon_model::{json, pass::SERVER_FIELDS};
 
-/// Maps are followed down to their leaves. A list or list item that comes or goes is one field.
-pub(super) fn between(old: &Value, new: &Value) -> Vec<Field> {
+/// The fields in which two values differ. Maps are followed down to their leaves. A list or list item that comes or goes is one field.
+pub fn between(old: &Value, new: &Value) -> Vec<Field> {
     let mut fields = Vec::new();
     compare("", Some(old), Some(new), &mut fields);
     fields
@@ -46,7 +46,7 @@ fn compare(path: &str, old: Option<&Value>, new: Option<&Value>, out: &mut Vec<F
 }
 
 fn whole(path: String, old: Option<&Value>, new: Option<&Value>) -> Field {
-    Field { path, old: old.cloned(), new: new.cloned(), redacted: false }
+    Field { path, old: old.cloned(), new: new.cloned(), redacted: false, anyway: false }
 }
 
 /// Compares two lists item by item, if their items can be paired.

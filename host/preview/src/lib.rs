@@ -7,6 +7,7 @@
 mod changes;
 mod describe;
 mod fields;
+mod outlook;
 mod preview;
 pub mod recording;
 mod redact;
@@ -15,6 +16,7 @@ mod report;
 mod tests;
 
 pub use changes::changes;
-pub use fields::changed_paths;
+pub use fields::{between, changed_paths};
+pub use outlook::{Consequences, Outlook, Unchecked, Until, Wait};
 pub use preview::{Action, Call, Change, Conclusion, Event, FailedStep, Field, Preview, Reference};
 pub use report::{ObjectCounts, PassCounts, Report, Summary};

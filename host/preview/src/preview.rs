@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use tenon_model::{BOOKKEEPING, Grant, Key, PassError, Type, plan::Target};
 
-/// What one pass would do.
+use crate::{Consequences, Outlook};
+
+/// What one pass would do, or in a diff all the passes over one object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
@@ -43,6 +45,9 @@ pub struct Preview {
     /// Why there is no plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<PassError>,
+    /// What only a diff knows.
+    #[serde(flatten)]
+    pub outlook: Outlook,
 }
 
 /// How a pass came out.
@@ -90,6 +95,9 @@ pub struct Change {
     /// The fields that differ. The host's own annotations are among them only if no other does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Field>,
+    /// What only a diff knows.
+    #[serde(flatten)]
+    pub forecast: Consequences,
 }
 
 /// What happens to an object.
@@ -120,6 +128,9 @@ pub struct Field {
     /// `(redacted)` stands for some or all of the values, which differ even if they now look alike.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub redacted: bool,
+    /// In a diff: the active revision would do the same to this field, though not to all that the change names.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub anyway: bool,
 }
 
 /// A step that would not be carried out.
@@ -169,6 +180,13 @@ impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.of.kind, self.key)?;
         self.cluster.iter().try_for_each(|name| write!(f, " in cluster {name}"))
+    }
+}
+
+impl FailedStep {
+    /// Whether the write itself is at fault. Other steps only wait for a later pass.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(&*self.reason, "Conflict" | "Deferred" | "Held" | "Skipped")
     }
 }
 

@@ -36,30 +36,7 @@ impl ApiServer {
 
     pub(crate) fn handle(&mut self, id: &Id, request: &Request) -> Result<Reply, ApiError> {
         let live = self.objects.get(id).cloned();
-        let conflict = || ApiError::new(409, Reason::Conflict, format!("{} has been modified", id.key));
-        let guard = |field: &str| request.body().and_then(|body| body["metadata"][field].as_str());
-        match (request, &live) {
-            (Request::Create(_), Some(_)) => {
-                return Err(ApiError::new(409, Reason::AlreadyExists, format!("{} already exists", id.key)));
-            }
-            (Request::Apply(_), None) if guard("uid").is_some() => return Err(conflict()),
-            (Request::Apply(_) | Request::Create(_), None) => {}
-            (_, None) => return Err(ApiError::new(404, Reason::NotFound, format!("{} not found", id.key))),
-            (Request::Delete { guard, .. } | Request::Evict { guard }, Some(live)) => {
-                let differs = |wanted: &Option<String>, is: &str| wanted.as_ref().is_some_and(|it| it != is);
-                if differs(&guard.uid, live.uid())
-                    || differs(&guard.resource_version, &live.version().to_string())
-                {
-                    return Err(conflict());
-                }
-            }
-            (_, Some(live)) => {
-                if guard("resourceVersion").is_some_and(|version| version != live.version().to_string()) {
-                    return Err(conflict());
-                }
-            }
-        }
-
+        request.check_guards(&id.key, live.as_deref())?;
         let mut before = live.as_ref().map(|live| live.value());
         if let (Request::Delete { how: Deletion { propagation: Some(how), .. }, .. }, Some(before)) =
             (request, &mut before)

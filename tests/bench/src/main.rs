@@ -7,6 +7,7 @@ mod bitflow;
 mod chart;
 mod contender;
 mod converge;
+mod diff;
 mod edits;
 mod meter;
 mod metrics;
@@ -94,6 +95,8 @@ enum Workload {
     Swap,
     /// How much time the default strategy adds to a harmless upgrade
     Rollout,
+    /// The time and memory of `tenon diff`
+    Diff,
     /// The cost of one event among many subscriptions
     Subscriptions,
     /// One-to-one steps over a growing number of sources
@@ -123,6 +126,7 @@ async fn run(args @ Args { terms, .. }: &Args) -> Result<()> {
                 Workload::Pass => pass::run(terms).await.map(|()| None),
                 Workload::Swap => swap::run(terms).await.map(|()| None),
                 Workload::Rollout => rollout::run(terms).await.map(|()| None),
+                Workload::Diff => diff::run(terms).await.map(|()| None),
                 Workload::Subscriptions => subscriptions::run().await.map(|()| None),
                 Workload::Bitflow => bitflow::run(&args.bitflow).await.map(|()| None),
             }

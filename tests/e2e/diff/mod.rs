@@ -1,17 +1,49 @@
-//! `tenon diff`, as an account that can only read. Each bundled policy's own tests show that it is quiet at rest.
+//! `tenon diff`. Each bundled policy's own tests show that it is quiet at rest.
 
+mod accuracy;
+mod changes_in_git;
+mod dry_runs;
+mod fields;
 mod policies;
+mod recipe;
+mod rollouts;
+mod settling;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Namespace, Reader, SECRET, files, in_terminal, text};
+use tenon_tests::{CONFIG_MAP, DEPLOYMENT, Diff, Host, Namespace, Reader, SECRET, files, in_terminal, text};
 
 use crate::support::{CLUSTER, STUNT, altered_fixture, converge, put_stunt, put_widget, start_widget};
 
 async fn diff(reader: &Reader, module: &Path, args: &[&str]) -> Result<Diff> {
     reader.run(reader.command([&*module.to_string_lossy()].iter().chain(args))?).await
+}
+
+/// `tenon diff` as the administrator, who can make dry runs. Checks in the audit log that it made nothing else.
+async fn diff_as_admin(ns: &Namespace, args: &[&str]) -> Result<Diff> {
+    let (mut command, before) = (Host::command(ns.cluster.kubeconfig())?, ns.writes()?.len());
+    command.arg("diff").args(args);
+    let diff = Diff::of(command).await?;
+    let stored: Vec<_> = ns.writes()?.split_off(before).into_iter().filter(|write| !write.dry_run).collect();
+    ensure!(stored.is_empty(), "tenon diff sent {stored:#?}");
+    Ok(diff)
+}
+
+/// The arguments that have the `player` fixture take each Stunt's `next` steps in a namespace.
+fn playing_next(ns: &Namespace) -> Result<[String; 5]> {
+    let settings = ns.cluster.dir().join(format!("{}-next.yaml", ns.name));
+    std::fs::write(&settings, "play: next")?;
+    let [module, settings] =
+        [files::fixture("player")?, settings].map(|path| path.to_string_lossy().into_owned());
+    Ok([module, "--settings".into(), settings, "--in".into(), ns.name.clone()])
+}
+
+/// [`diff_as_admin`] of those steps.
+async fn diff_next(ns: &Namespace, more: &[&str]) -> Result<Diff> {
+    let next = playing_next(ns)?;
+    diff_as_admin(ns, &[&next.each_ref().map(String::as_str)[..], more].concat()).await
 }
 
 async fn data(ns: &Namespace, reader: &Reader, module: &Path) -> Result<Value> {
@@ -28,7 +60,7 @@ fn an_upgrade_shows_the_field_that_it_adds_and_a_downgrade_the_one_that_it_remov
         ns.patch(CONFIG_MAP, "a", json!({"data": {"note": "someone else's"}})).await?;
         let same = diff(&reader, &widget, &here).await?;
         assert_eq!((same.code, same.stderr.as_str()), (Some(0), ""));
-        assert!(same.stdout.starts_with("No changes.\n1 pass: 1 unchanged.\n"), "{same:?}");
+        assert_eq!(same.stdout, "Module widget 0.1.0\n\nNo changes.\n1 object: 1 unchanged.\n");
 
         let upgrade = data(&ns, &reader, &next).await?;
         let object = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "namespace": ns.name, "name": "a"});
@@ -37,7 +69,7 @@ fn an_upgrade_shows_the_field_that_it_adds_and_a_downgrade_the_one_that_it_remov
             "controller": "widget",
             "object": object("bench.example.com/v1", "Widget"),
             "result": "changed",
-            "changes": [{"action": "change", "object": object("v1", "ConfigMap"), "fields": fields}],
+            "changes": [{"action": "change", "object": object("v1", "ConfigMap"), "fields": fields, "unchecked": "noRight"}],
         }]);
         assert_eq!(upgrade["passes"], expected);
         let summary = json!({
@@ -143,16 +175,18 @@ fn deletions_are_listed_and_secrets_change_without_showing_their_values() -> Res
         let spec = json!({"delete": "doomed", "secret": {"stringData": {"key": "second-key"}}});
         ns.patch(STUNT, "s", json!({"spec": spec})).await?;
         let shown = diff(&reader, &puppet, &["-n", &ns.name]).await?;
-        let expected = r#"Stunt diff-secrets/s (controller puppet)
+        let expected = r#"Deletions:
+  - delete ConfigMap diff-secrets/doomed
+
+Changes:
   ~ change Secret diff-secrets/s
       ~ data.key: (redacted) -> (redacted)
   ~ change ConfigMap diff-secrets/s
       ~ data.copy: (redacted) -> "it holds {\"token\":\"(redacted)\"}"
-  - delete ConfigMap diff-secrets/doomed
 
 Plan: 0 to create, 2 to change, 1 to delete.
 "#;
-        assert!(shown.stdout.starts_with(expected), "{}", shown.stdout);
+        shown.says(1, &[expected])?;
         let field = json!({"path": "data.key", "old": "(redacted)", "new": "(redacted)", "redacted": true});
         assert_eq!(data(&ns, &reader, &puppet).await?["passes"][0]["changes"][0]["fields"], json!([field]));
         Ok(())
@@ -166,12 +200,13 @@ fn a_failed_pass_a_missing_right_and_a_missing_crd_are_errors() -> Result<()> {
         put_stunt(&ns, "bad", "panic").await?;
         put_stunt(&ns, "good", "behave").await?;
         let failed = diff(&reader, &unruly, &["-n", &ns.name]).await?;
-        assert_eq!((failed.code, failed.stderr.as_str()), (Some(2), "error: 1 of the passes failed\n"));
-        for part in
-            ["bad (controller stunt): failed", "the stunt went wrong", "+ create ConfigMap diff-errors/good"]
-        {
-            assert!(failed.stdout.contains(part), "{}", failed.stdout);
-        }
+        let parts = [
+            "! no plan for Stunt diff-errors/bad",
+            "the stunt went wrong",
+            "+ create ConfigMap diff-errors/good",
+        ];
+        failed.says(2, &parts)?;
+        assert_eq!(failed.stderr, "error: 1 of the objects would fail\n");
 
         let blind = Reader::new(&ns, &["widgets"]).await?;
         let refused = diff(&blind, &files::policy("widget")?, &["-n", &ns.name]).await?;

@@ -12,7 +12,7 @@ use super::diff;
 use crate::support::{CLUSTER, STUNT, put_stunt};
 
 /// Starts a server on loopback. Returns its port, the methods that it has received, and its task.
-async fn serve() -> Result<(u16, Arc<Mutex<Vec<Method>>>, JoinSet<()>)> {
+pub(super) async fn serve() -> Result<(u16, Arc<Mutex<Vec<Method>>>, JoinSet<()>)> {
     let (listener, received) = (TcpListener::bind("127.0.0.1:0").await?, Arc::new(Mutex::new(Vec::new())));
     let (port, notes, mut server) = (listener.local_addr()?.port(), received.clone(), JoinSet::new());
     let router = Router::new()
@@ -32,7 +32,7 @@ fn a_named_policy_lends_its_name_namespaces_and_settings() -> Result<()> {
         ns.until(CONFIG_MAP, "s", |child| child["data"]["greeting"] == "hi").await?;
 
         let same = diff(&reader, &unruly, &["--name", "diff-named"]).await?;
-        assert!(same.code == Some(0) && same.stdout.contains("1 pass: 1 unchanged."), "{same:?}");
+        assert!(same.code == Some(0) && same.stdout.contains("1 object: 1 unchanged."), "{same:?}");
 
         let settings = ns.cluster.dir().join("diff-named.yaml");
         std::fs::write(&settings, "greeting: bye")?;
@@ -72,7 +72,7 @@ fn a_policys_egress_rules_send_reads_only_when_asked_to_and_never_a_change() -> 
 
         let cautious = diff(&reader, &unruly, &["--name", "diff-calls"]).await?;
         assert_eq!(cautious.code, Some(1));
-        assert!(cautious.stdout.contains("2 passes: 2 inconclusive."), "{cautious:?}");
+        assert!(cautious.stdout.contains("2 objects: 2 inconclusive."), "{cautious:?}");
         assert!(
             cautious.stderr.contains("allow 127.0.0.1") && cautious.stderr.contains("--allow-policy-egress")
         );

@@ -5,8 +5,8 @@ mod batch;
 mod change;
 mod family;
 mod model;
-mod path;
-mod shapes;
+pub(crate) mod path;
+pub(crate) mod shapes;
 mod simulated;
 
 use std::{env, ops::Range, time::Duration};
@@ -27,11 +27,14 @@ fn a_few_random_histories_end_as_the_model_says() -> Result<()> {
 #[test]
 #[ignore = "takes minutes: run `cargo xtask histories`"]
 fn hundreds_of_random_histories_end_as_the_model_says() -> Result<()> {
-    let text = env::var("TENON_SEEDS").unwrap_or_else(|_| "0..300".into());
-    let seeds =
-        parse(&text).with_context(|| format!("{text} is neither a seed nor a range such as 0..300"))?;
     // It has the machine to itself, and each failure keeps a whole batch waiting.
-    play("histories", seeds, Duration::from_secs(30))
+    play("histories", chosen_seeds()?, Duration::from_secs(30))
+}
+
+/// The seeds of a long run.
+pub(crate) fn chosen_seeds() -> Result<Range<u64>> {
+    let text = env::var("TENON_SEEDS").unwrap_or_else(|_| "0..300".into());
+    parse(&text).with_context(|| format!("{text} is neither a seed nor a range such as 0..300"))
 }
 
 fn parse(text: &str) -> Option<Range<u64>> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 /// Every value at a path. More than one means that a list has namesakes.
-pub(super) fn find<'a>(object: &'a Value, path: &str) -> Vec<&'a Value> {
+pub(crate) fn find<'a>(object: &'a Value, path: &str) -> Vec<&'a Value> {
     path.split('/').fold(vec![object], |found, part| {
         let within = |value: &'a Value| match part.split_once('=') {
             Some((key, name)) => {
@@ -16,7 +16,7 @@ pub(super) fn find<'a>(object: &'a Value, path: &str) -> Vec<&'a Value> {
 }
 
 /// Puts a value at a path, or removes what is there. An item is given its name.
-pub(super) fn set(object: &mut Value, path: &str, value: Option<&Value>) {
+pub(crate) fn set(object: &mut Value, path: &str, value: Option<&Value>) {
     if value.is_none() && find(object, path).is_empty() {
         return;
     }
@@ -46,7 +46,7 @@ fn enter<'a>(parent: &'a mut Value, part: &str) -> &'a mut Value {
 }
 
 /// Whether `whole` is `part`, but for members that the API server may have added as defaults.
-pub(super) fn contains(whole: &Value, part: &Value) -> bool {
+pub(crate) fn contains(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
         (Value::Object(_), Value::Object(members)) => {
             members.iter().all(|(name, it)| contains(&whole[name], it))

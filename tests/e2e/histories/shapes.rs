@@ -7,23 +7,23 @@ use tenon_tests::{CLAIM, CONFIG_MAP, DEPLOYMENT, JOB, Kind, SECRET, SERVICE};
 
 use crate::player::GIZMO;
 
-pub(super) struct Shape {
-    pub(super) kind: Kind,
-    pub(super) slots: Vec<Slot>,
+pub(crate) struct Shape {
+    pub(crate) kind: Kind,
+    pub(crate) slots: Vec<Slot>,
 }
 
 /// A field that is set as a whole. Any choice of values for a shape's slots makes a valid object.
-pub(super) struct Slot {
-    pub(super) path: String,
+pub(crate) struct Slot {
+    pub(crate) path: String,
     /// None of them contains another.
-    pub(super) values: Vec<Value>,
+    pub(crate) values: Vec<Value>,
     /// What it holds when nobody sets it. Null is nothing.
-    pub(super) default: Value,
-    pub(super) role: Role,
+    pub(crate) default: Value,
+    pub(crate) role: Role,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Field,
     /// A key of a map of strings.
     Key,
@@ -124,7 +124,7 @@ fn gizmo() -> Vec<Slot> {
 }
 
 /// Those with the most ways to go wrong are here twice.
-pub(super) static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
+pub(crate) static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
     let shapes = [
         (CONFIG_MAP, keys("data", &["a", "b.c", "d"])),
         (SECRET, keys("data", &["user", "token", "password"])),

@@ -1,23 +1,19 @@
 //! Serving the double over HTTP or HTTPS. One port stands for all nodes, and the `Host` header picks one.
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{io, sync::Arc};
 
 use axum::{
     Router,
     extract::State,
     http::{HeaderMap, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
-    serve::Listener,
 };
 use nifi_double::{Reply, Request};
 use rustls::ServerConfig;
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinHandle,
-};
-use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use tokio::{net::TcpListener, task::JoinHandle};
 
 use super::nodes::Nodes;
+use crate::tls::Tls;
 
 /// Stops accepting connections when it is dropped.
 pub(super) struct Front(JoinHandle<io::Result<()>>);
@@ -37,26 +33,6 @@ impl Front {
 impl Drop for Front {
     fn drop(&mut self) {
         self.0.abort();
-    }
-}
-
-struct Tls(TcpListener, TlsAcceptor);
-
-impl Listener for Tls {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
-        loop {
-            let (stream, peer) = Listener::accept(&mut self.0).await;
-            if let Ok(stream) = self.1.accept(stream).await {
-                return (stream, peer);
-            }
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<Self::Addr> {
-        self.0.local_addr()
     }
 }
 

@@ -71,11 +71,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     } else {
         let mut view = PlanView::for_stdout();
         report.passes.iter().for_each(|preview| view.preview(preview));
-        view.summary(&report.summary);
+        view.summary(&report.summary, ["pass", "passes"]);
         if report.summary.passes.inconclusive > 0 {
             view.note("A pass whose calls were withheld may plan otherwise. `tenon test` can answer them.");
         }
         output::print(&view.take())?;
     }
-    output::ensure_none_failed(&report.summary)
+    ensure!(report.summary.passes.failed == 0, "{} of the passes failed", report.summary.passes.failed);
+    Ok(())
 }

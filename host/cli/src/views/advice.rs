@@ -26,6 +26,11 @@ fn for_deploy(error: &deploy::Error) -> Option<String> {
 fn for_diff(error: &diff::Error) -> Option<String> {
     match error {
         diff::Error::MemberMissing { member, .. } => Some(format!("add --cluster {member}=KUBECONFIG")),
+        diff::Error::NotOnePolicy(_) => Some("choose it with --name".into()),
+        diff::Error::OtherRegistry { registry, .. } => {
+            Some(format!("to pull from there, add --allow-registry {registry}"))
+        }
+        diff::Error::HostFile { .. } => Some("name a folder that has it with --module-dir".into()),
         diff::Error::ForbiddenEverywhere(_) => Some("to look at one namespace only, add --in".into()),
         _ => None,
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 mod cases;
+pub(crate) mod diff;
 mod history;
 mod preview;
 mod replay;

@@ -1,6 +1,6 @@
 //! Previews, coloured like a plan.
 
-use std::{fmt::Display, time::Duration};
+use std::fmt::Display;
 
 use tenon_preview::{Action, Change, Conclusion, Field, Preview};
 
@@ -8,7 +8,7 @@ use super::text::{PlanView, Tone};
 
 impl PlanView {
     /// A message that may have several lines, such as a panic's.
-    fn message(&mut self, tone: Tone, start: impl Display, message: &str) {
+    pub(super) fn message(&mut self, tone: Tone, start: impl Display, message: &str) {
         let mut lines = message.lines();
         self.line(2, tone, format_args!("{start}: {}", lines.next().unwrap_or_default()));
         self.block(6, lines.map(|line| (tone, line.to_owned())).collect());
@@ -49,9 +49,8 @@ impl PlanView {
                 &event.message,
             );
         }
-        if let Some(wait) = preview.wake_after_seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()) {
-            let wait = jiff::SignedDuration::try_from(wait).unwrap_or(jiff::SignedDuration::MAX);
-            self.line(2, Tone::Faint, format_args!("* runs again after {wait:#}"));
+        if let Some(seconds) = preview.wake_after_seconds {
+            self.line(2, Tone::Faint, format_args!("* runs again after {}", wait(seconds)));
         }
         if let Some(reason) = &preview.retry {
             self.message(Tone::Removed, "! asks to be retried", reason);
@@ -63,14 +62,12 @@ impl PlanView {
     }
 
     pub(super) fn change(&mut self, change: &Change) {
-        let (tone, action) = match change.action {
-            Action::Create => (Tone::Added, "+ create"),
-            Action::Change => (Tone::Changed, "~ change"),
-            Action::Delete => (Tone::Removed, "- delete"),
-            Action::Evict => (Tone::Removed, "- evict"),
-        };
-        let part = change.subresource.as_ref().map(|name| format!("{name} of ")).unwrap_or_default();
-        self.line(2, tone, format_args!("{action} {part}{}", change.object));
+        let (tone, action) = action(change);
+        self.line(2, tone, format_args!("{action} {}", change.object));
+        self.fields(change);
+    }
+
+    pub(super) fn fields(&mut self, change: &Change) {
         if change.unguarded {
             self.line(6, Tone::Faint, "# sent whatever the object holds, so it may change nothing");
         } else if change.action == Action::Change && change.fields.is_empty() {
@@ -80,4 +77,20 @@ impl PlanView {
         }
         change.fields.iter().for_each(|field| self.field(field));
     }
+}
+
+/// Such as `~ change status of`.
+pub(super) fn action(change: &Change) -> (Tone, String) {
+    let (tone, action) = match change.action {
+        Action::Create => (Tone::Added, "+ create"),
+        Action::Change => (Tone::Changed, "~ change"),
+        Action::Delete => (Tone::Removed, "- delete"),
+        Action::Evict => (Tone::Removed, "- evict"),
+    };
+    (tone, change.subresource.as_ref().map_or(action.into(), |name| format!("{action} {name} of")))
+}
+
+/// A number of seconds, as people say it.
+pub(super) fn wait(seconds: f64) -> String {
+    format!("{:#}", jiff::SignedDuration::try_from_secs_f64(seconds).unwrap_or(jiff::SignedDuration::MAX))
 }

@@ -5,8 +5,8 @@ use tenon_preview::{ObjectCounts, PassCounts, Summary};
 use super::text::{PlanView, Tone};
 
 impl PlanView {
-    /// Adds two lines: what would be written, and how the passes came out.
-    pub(crate) fn summary(&mut self, summary: &Summary) {
+    /// Adds two lines: what would be written, and how the passes came out. They are counted as `one` or `many`.
+    pub(crate) fn summary(&mut self, summary: &Summary, [one, many]: [&str; 2]) {
         let ObjectCounts { create, change, delete, evict } = summary.objects;
         let PassCounts { unchanged, changed, inconclusive, failed } = summary.passes;
         let evictions = if evict > 0 { format!(", {evict} to evict") } else { String::new() };
@@ -31,8 +31,8 @@ impl PlanView {
             .collect();
         match unchanged + changed + inconclusive + failed {
             0 => self.line(0, Tone::Plain, "There is no object to reconcile."),
-            1 => self.line(0, Tone::Plain, format_args!("1 pass: {}.", counts.join(", "))),
-            all => self.line(0, Tone::Plain, format_args!("{all} passes: {}.", counts.join(", "))),
+            1 => self.line(0, Tone::Plain, format_args!("1 {one}: {}.", counts.join(", "))),
+            all => self.line(0, Tone::Plain, format_args!("{all} {many}: {}.", counts.join(", "))),
         }
     }
 

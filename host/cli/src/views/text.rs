@@ -18,10 +18,19 @@ pub(super) enum Tone {
     Uncertain,
 }
 
+/// How a line's tone shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    Plain,
+    Colour,
+    /// As a sign in the first column, by which Markdown colours a `diff` block. No line can end that block.
+    Margin,
+}
+
 /// Text being put together.
 pub(crate) struct PlanView {
     pub(super) text: String,
-    pub(super) colour: bool,
+    pub(super) style: Style,
 }
 
 impl PlanView {
@@ -29,7 +38,11 @@ impl PlanView {
     pub(crate) fn for_stdout() -> Self {
         let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        Self { text: String::new(), colour: is_wanted && std::io::stdout().is_terminal() }
+        Self::new(if is_wanted && std::io::stdout().is_terminal() { Style::Colour } else { Style::Plain })
+    }
+
+    pub(super) fn new(style: Style) -> Self {
+        Self { text: String::new(), style }
     }
 
     /// Takes what has been added so far.
@@ -39,8 +52,18 @@ impl PlanView {
 
     pub(super) fn line(&mut self, indent: usize, tone: Tone, text: impl Display) {
         let text = printable(&text.to_string(), LINE_BYTES);
+        if self.style == Style::Margin {
+            let (margin, sign) = match tone {
+                Tone::Added => ('+', "+ "),
+                Tone::Removed => ('-', "- "),
+                Tone::Changed => ('!', "~ "),
+                _ => (' ', ""),
+            };
+            self.text += &format!("{margin}   {:indent$}{}\n", "", text.strip_prefix(sign).unwrap_or(&text));
+            return;
+        }
         let code = match tone {
-            _ if !self.colour => None,
+            _ if self.style == Style::Plain => None,
             Tone::Plain => None,
             Tone::Heading => Some(1),
             Tone::Faint => Some(2),

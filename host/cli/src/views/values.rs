@@ -19,7 +19,7 @@ const CONTEXT: usize = 2;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 impl PlanView {
-    pub(super) fn field(&mut self, Field { path, old, new, redacted }: &Field) {
+    pub(super) fn field(&mut self, Field { path, old, new, redacted, .. }: &Field) {
         let (tone, sign) = match (old, new) {
             (Some(_), Some(_)) => (Tone::Changed, '~'),
             (None, Some(_)) => (Tone::Added, '+'),
@@ -133,10 +133,10 @@ fn compare(old: &[String], new: &[String]) -> Vec<(Tone, String)> {
 mod tests {
     use serde_json::json;
 
-    use super::*;
+    use super::{super::text::Style, *};
 
     fn shown(field: Value, colour: bool) -> String {
-        let mut view = PlanView { text: String::new(), colour };
+        let mut view = PlanView::new(if colour { Style::Colour } else { Style::Plain });
         view.field(&serde_json::from_value(field).unwrap());
         view.take()
     }

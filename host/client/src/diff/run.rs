@@ -1,99 +1,132 @@
-//! The dry runs of all objects, several at a time.
+//! Finding the policies that a request concerns, and making the diff of each.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use futures::{StreamExt, stream};
-use tenon_api::{Definition, policy_type};
-use tenon_engine::Revision;
+use tenon_api::{MODULE_OF_LABEL, policy_type};
+use tenon_engine::Progress;
 use tenon_model::{Key, is_dns_label};
-use tenon_preview::{Conclusion, Report};
-use tokio_util::task::AbortOnDropHandle;
+use tenon_preview::Reference;
 
-use super::{egress::Blocked, error::Error, pass::Previewer, request::Request};
-use crate::client::Client;
+use super::{
+    compare::Comparison,
+    crds, edits,
+    error::Error,
+    files::{Document, Files},
+    modules::Modules,
+    report::{Diff, Review},
+    request::Request,
+    roles,
+    subject::Subject,
+};
+use crate::{client::Client, module::Loader};
 
 /// How many other policies' names are looked up for [`Diff::likely_policy`].
 const LOOKUPS: usize = 3;
 
-/// What a module would do.
-pub struct Diff {
-    /// The totals, and all passes but the unchanged, sorted by object and then by controller.
-    pub report: Report,
-    /// Why calls were not sent.
-    pub blocked_calls: BTreeSet<Blocked>,
-    /// The hosts that the policy's egress rules name.
-    pub policy_hosts: BTreeSet<String>,
-    /// If the request named no policy, one that the objects seem to belong to.
-    pub likely_policy: Option<String>,
-}
-
-/// How far a diff is. It is first reported once the cluster has been read.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// The passes that have ended.
-    pub done: usize,
-    /// All passes.
-    pub total: usize,
-}
-
-/// Makes a diff. A host would wait for a missing kind or right, but this fails. Dropping the future stops it.
+/// Makes the diffs. Dropping the future stops it.
 pub async fn run(
     client: &Client,
-    request: Request,
+    loader: &Loader,
+    request: &Request,
     mut progress: impl FnMut(Progress),
-) -> Result<Diff, Error> {
-    let definition = match &request.policy {
-        Some(name) => {
-            client.find(name).await?.ok_or_else(|| Error::NoPolicy(name.clone()))?.spec()?.definition
+) -> Result<Review, Error> {
+    let files =
+        Files::new(client, &request.files, request.namespace.as_deref().unwrap_or(&client.namespace)).await?;
+    let sources = Modules { client, loader, request, files: &files };
+    let mut unrelated: BTreeSet<_> =
+        files.0.iter().filter(|(at, it)| !goes_with_policies(at, it)).map(|(at, _)| at).collect();
+    let mut review = Review { policies: Vec::new(), unrelated: Vec::new(), unchecked: Vec::new() };
+    let has_others = !unrelated.is_empty() || files.crds().next().is_some();
+    for (name, is_asked_about) in policies(client, request, &files, has_others, &mut review.unchecked).await?
+    {
+        let diff = async {
+            let subject = match (&name, &request.module) {
+                (None, Some(module)) => Subject::standalone(module),
+                (name, _) => {
+                    Subject::find(client, request, &files, name.as_deref().unwrap_or_default()).await?
+                }
+            };
+            let module = sources.next(&subject).await?;
+            let definition = subject.definition(request, &module)?;
+            let grant = subject.grant(&definition, &module)?;
+            for (at, _) in edits::seen_by(&files, &grant)? {
+                unrelated.remove(at);
+            }
+            Comparison { sources: &sources, subject: &subject, module, definition, grant }
+                .diff(&mut progress)
+                .await
+        };
+        match diff.await {
+            Ok(diff) => review.policies.extend(diff),
+            Err(Error::OtherNamespace { .. }) if request.policy.is_none() && !is_asked_about => {}
+            Err(error) if !is_asked_about && !matches!(error, Error::InvalidObject { .. }) => {
+                review.unchecked.push(format!("the policy {}: {error}", name.unwrap_or_default()));
+            }
+            Err(error) => return Err(error),
         }
-        None => Definition::default(),
-    };
-    let (own, (spec, egress)) = (client.connection.clone(), request.spec(&client.connection, &definition)?);
-    let (is_everywhere, concurrency) = (spec.grant.namespaces.is_empty(), spec.concurrency);
-    let mut report = Report::new(request.name(), &request.module.manifest().version, request.module.digest());
-    let revision = Revision::try_prepare(&Arc::default(), spec).await.map_err(|error| {
-        if is_everywhere && own.take_refusal() {
-            Error::ForbiddenEverywhere(error)
-        } else {
-            Error::NotSynced(error)
-        }
-    })?;
-
-    let subjects = revision.subjects().into_iter().map(|(controller, key)| (key, controller.to_owned()));
-    let subjects: BTreeSet<_> = subjects.collect();
-    let (mut done, total, mut appliers) = (0, subjects.len(), BTreeSet::new());
-    progress(Progress { done, total });
-    let previewer = Arc::new(Previewer { revision: revision.into(), own, members: request.members });
-    let mut passes = stream::iter(subjects)
-        .map(|(key, controller)| {
-            AbortOnDropHandle::new(tokio::spawn(previewer.clone().preview(controller, key)))
-        })
-        .buffer_unordered(concurrency);
-    while let Some(pass) = passes.next().await {
-        done += 1;
-        progress(Progress { done, total });
-        let Some((preview, names)) = pass?? else { continue };
-        appliers.extend(names);
-        report.summary.add(&preview);
-        report.passes.extend((preview.result != Conclusion::Unchanged).then_some(preview));
     }
-    report.passes.sort_by(|a, b| (&a.object, &a.controller).cmp(&(&b.object, &b.controller)));
-
-    let likely_policy = match request.policy {
-        Some(_) => None,
-        None => likely_policy(client, &report.policy, appliers).await,
-    };
-    let policy_hosts = definition.egress.into_iter().flat_map(|rule| rule.hosts).collect();
-    Ok(Diff { report, blocked_calls: egress.blocked(), policy_hosts, likely_policy })
+    review.unrelated = unrelated.into_iter().cloned().collect();
+    for diff in review.policies.iter_mut().filter(|diff| diff.rollout.is_none()) {
+        diff.likely_policy = likely_policy(client, diff).await;
+    }
+    Ok(review)
 }
 
-/// A policy that applied the objects, or else one that has the module's name.
-async fn likely_policy(client: &Client, module: &str, mut appliers: BTreeSet<String>) -> Option<String> {
-    appliers.retain(|name| name != module && is_dns_label(name));
-    for name in appliers.into_iter().take(LOOKUPS).chain([module.to_owned()]) {
+/// Whether an object is one of those that a policy is deployed with.
+fn goes_with_policies(at: &Reference, document: &Document) -> bool {
+    at.of == policy_type()
+        || [roles::GROUP, crds::GROUP].contains(&at.of.group())
+        || at.of.is_core("ServiceAccount")
+        || document.object.label(MODULE_OF_LABEL).is_some()
+}
+
+/// Each with whether the request or the files name it. `None` stands for the module alone.
+async fn policies(
+    client: &Client,
+    request: &Request,
+    files: &Files,
+    has_others: bool,
+    unchecked: &mut Vec<String>,
+) -> Result<Vec<(Option<String>, bool)>, Error> {
+    let named: Vec<String> = files.policies().map(|it| it.object.key().name.to_string()).collect();
+    if request.policy.is_some() || request.module.is_some() || request.settings.is_some() {
+        return match (&request.policy, &named[..]) {
+            (Some(name), _) | (None, [name]) => Ok(vec![(Some(name.clone()), true)]),
+            (None, []) if request.module.is_some() => Ok(vec![(None, true)]),
+            _ => Err(Error::NotOnePolicy(named.len())),
+        };
+    }
+    let mut all: Vec<_> = named.iter().map(|name| (Some(name.clone()), true)).collect();
+    // Any policy in the cluster may read what else the files have.
+    if has_others {
+        match client.list().await {
+            Ok(live) => {
+                let others = live
+                    .iter()
+                    .filter(|it| it.status.active.is_some() && !named.iter().any(|name| name == it.name()));
+                all.extend(others.map(|policy| (Some(policy.name().into()), false)));
+            }
+            Err(error) if named.is_empty() => return Err(error.into()),
+            Err(error) => unchecked.push(format!("the other policies: {error}")),
+        }
+    }
+    all.sort();
+    Ok(all)
+}
+
+/// A policy whose mark the diff would replace, or else one that has the module's name.
+async fn likely_policy(client: &Client, diff: &Diff) -> Option<String> {
+    let (module, changes) = (&diff.report.policy, diff.report.passes.iter().flat_map(|pass| &pass.changes));
+    let marks = changes
+        .flat_map(|change| &change.fields)
+        .filter(|field| field.path.ends_with("tenon.dev/applied\"]"));
+    let appliers =
+        marks.filter_map(|field| Some(field.old.as_ref()?.as_str()?.rsplit_once(':')?.0.to_owned()));
+    let appliers: BTreeSet<_> = appliers.filter(|name| name != module && is_dns_label(name)).collect();
+    for name in appliers.into_iter().take(LOOKUPS).chain([module.clone()]) {
         match client.object(&policy_type(), &Key::new(None, &name)).await {
             Ok(Some(_)) => return Some(name),
-            Err(error) if error.is_forbidden() && name != module => return Some(name),
+            Err(error) if error.is_forbidden() && name != *module => return Some(name),
             _ => {}
         }
     }

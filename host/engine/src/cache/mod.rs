@@ -58,6 +58,13 @@ pub(crate) struct Watch {
     pub(crate) store: Arc<Store>,
 }
 
+impl Watch {
+    /// Stands for this watch with another store, and keeps nothing open.
+    pub(crate) fn with_store(&self, store: Arc<Store>) -> Self {
+        Self { cache: Arc::default(), user: self.user.clone(), store }
+    }
+}
+
 fn spawn(user: &Arc<dyn Cluster>, store: &Arc<Store>) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(user.clone().watch(store.clone())))
 }

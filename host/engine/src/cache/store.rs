@@ -125,6 +125,25 @@ impl Store {
         store
     }
 
+    /// A store with the objects that this one has now, and that no watch feeds.
+    pub(crate) fn snapshot(&self) -> Arc<Self> {
+        let (copy, inner) = (Self::new(self.scope.clone(), Arc::default()), self.inner.lock());
+        copy.health.send_replace(self.health.borrow().clone());
+        let mut copied = copy.inner.lock();
+        (copied.namespaced, copied.definition) = (inner.namespaced, inner.definition.clone());
+        inner.objects.iter().for_each(|object| drop(copied.objects.set(object.key(), Some(object))));
+        drop(copied);
+        copy
+    }
+
+    /// Changes a [snapshot](Self::snapshot), whatever the versions.
+    pub(crate) fn overwrite(&self, key: &Key, object: Option<&Arc<Object>>) {
+        let (mut inner, object) = (self.inner.lock(), object.filter(|it| self.scope.selector.matches(it)));
+        if object.is_some() || inner.objects.get(key).is_some() {
+            inner.set(key, object);
+        }
+    }
+
     /// What it holds.
     pub fn scope(&self) -> &Scope {
         &self.scope

@@ -8,8 +8,8 @@ use std::{
 use tenon_model::{Object, plan::Target};
 use tokio::time::Instant;
 
-use super::{effects::Place, kstatus};
-use crate::Revision;
+use super::effects::Place;
+use crate::{Revision, kstatus};
 
 #[derive(Default)]
 pub(super) struct Health {

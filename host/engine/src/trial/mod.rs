@@ -12,7 +12,6 @@ mod effects;
 mod follower;
 mod health;
 mod judge;
-mod kstatus;
 mod loss;
 mod pass;
 mod rehearsal;

@@ -45,7 +45,7 @@ impl Trial {
         Tally { pending: tally.pending.max(has_gaps.into()), ..tally }
     }
 
-    async fn rehearse_beside(&self, active: &Arc<Revision>, job: &Job) -> Option<String> {
+    pub(crate) async fn rehearse_beside(&self, active: &Arc<Revision>, job: &Job) -> Option<String> {
         let pass = self.pass(active, job)?;
         match active.dry_run(&job.controller, &job.key).await.ok()? {
             Some(decision) => pass.conclude(&pass.compare(&decision).await.filter(|it| it.is_judged)?),

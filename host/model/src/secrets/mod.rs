@@ -56,6 +56,11 @@ impl<'a> Secrets<'a> {
         Self { read, written, spellings: OnceLock::new(), may_have_copied: false }
     }
 
+    /// Copies of them, to be given to [`Self::among`] once the pass is gone.
+    pub fn copies(&self) -> impl Iterator<Item = Value> {
+        self.read.iter().map(|secret| secret.value()).chain(self.written.iter().copied().cloned())
+    }
+
     /// Their size, which is what hiding them costs.
     pub fn bytes(&self) -> usize {
         let written = self.written.iter().map(|body| body.to_string().len());

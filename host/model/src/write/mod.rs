@@ -30,7 +30,7 @@ pub(crate) use fallback::MESSAGE_BYTES as FALLBACK_MESSAGE_BYTES;
 pub use keep::Keeping;
 pub(crate) use lower::foregone;
 pub use outcome::{Failure, Outcome, Outcomes, Written};
-pub use overlay::merged;
+pub use overlay::{edited, merged, overlay};
 pub use owners::{FOREGROUND, ORPHAN};
 pub use ownership::Ownership;
 pub use predict::predict;
@@ -39,7 +39,7 @@ pub(crate) use rehearse::rehearse;
 use serde_json::Value;
 
 use crate::{
-    Object,
+    Key, Object,
     plan::{Deletion, Target},
 };
 
@@ -101,6 +101,30 @@ impl Request {
         match self {
             Self::Apply(body) | Self::Create(body) | Self::Patch { body, .. } => Some(body),
             Self::Delete { .. } | Self::Evict { .. } => None,
+        }
+    }
+
+    /// Refuses it as the API server would if `live`, which has this `key`, is not the object that it was made for.
+    pub fn check_guards(&self, key: &Key, live: Option<&Object>) -> Result<(), ApiError> {
+        let named = |field: &str| self.body().and_then(|body| body["metadata"][field].as_str());
+        let differs = |wanted: Option<&str>, is: &str| wanted.is_some_and(|wanted| wanted != is);
+        let is_outdated = match (self, live) {
+            (Self::Create(_), Some(_)) => {
+                return Err(ApiError::new(409, Reason::AlreadyExists, format!("{key} already exists")));
+            }
+            (Self::Create(_), None) => false,
+            (Self::Apply(_), None) => named("uid").is_some(),
+            (_, None) => return Err(ApiError::new(404, Reason::NotFound, format!("{key} not found"))),
+            (Self::Delete { guard, .. } | Self::Evict { guard }, Some(live)) => {
+                differs(guard.uid.as_deref(), live.uid())
+                    || differs(guard.resource_version.as_deref(), &live.version().to_string())
+            }
+            (_, Some(live)) => differs(named("resourceVersion"), &live.version().to_string()),
+        };
+        if is_outdated {
+            Err(ApiError::new(409, Reason::Conflict, format!("{key} has been modified")))
+        } else {
+            Ok(())
         }
     }
 

@@ -43,9 +43,14 @@ pub fn merged(live: &Value, body: &Value, ownership: Option<&Ownership>) -> Valu
 }
 
 /// `live` as the API server leaves it after an apply of `desired`. Without `ownership`, only list items are taken to be dropped.
-pub(super) fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
+pub fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
     let origin = ownership.map_or(Origin::Unknown, |ownership| Origin::Claimed(ownership.on(live)));
     merge(live, desired, &origin, ["", ""])
+}
+
+/// `live` after whoever deploys it has applied `file`: what only they wrote earlier, and `file` lacks, is gone.
+pub fn edited(live: &Value, file: &Value, managed_fields: &Value) -> Value {
+    overlay(live, file, Some(&Ownership::of_author(managed_fields, file)))
 }
 
 impl Origin<'_> {
@@ -183,6 +188,17 @@ mod tests {
         let managed = json!([{"manager": "m", "operation": "Apply", "fieldsV1": {"f:ports": {}}}]);
         let after = overlay(&live, &json!({"ports": [{"port": 80}]}), Some(&Ownership::new(&managed, "m")));
         assert_eq!(after, json!({"ports": [{"port": 80, "protocol": "TCP"}], "other": 1}));
+    }
+
+    #[test]
+    fn a_file_drops_what_its_tool_wrote_earlier_and_leaves_the_fields_of_others() {
+        let live = json!({"spec": {"image": "a", "port": 1, "debug": true, "replicas": 5}});
+        let managed = json!([
+            {"manager": "scaler", "operation": "Update", "fieldsV1": {"f:spec": {"f:replicas": {}}}},
+            {"manager": "helm", "operation": "Update", "fieldsV1": {"f:spec": {"f:image": {}, "f:port": {}, "f:debug": {}}}},
+        ]);
+        let after = edited(&live, &json!({"spec": {"image": "b", "port": 1}}), &managed);
+        assert_eq!(after, json!({"spec": {"image": "b", "port": 1, "replicas": 5}}));
     }
 
     #[test]

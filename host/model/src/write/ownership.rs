@@ -75,6 +75,23 @@ impl Ownership {
         Self(entries.iter().map(entry).collect())
     }
 
+    /// The claims as the tool that deploys `file` has them. That is the manager which claims the most of it.
+    pub(super) fn of_author(managed_fields: &Value, file: &Value) -> Self {
+        fn shared(set: &Value, value: &Value) -> usize {
+            let members = value.as_object().into_iter().flatten();
+            members.filter_map(|(name, value)| Some(1 + shared(set.get(format!("f:{name}"))?, value))).sum()
+        }
+        let mut all = Self::new(managed_fields, "");
+        let tools = all
+            .0
+            .iter_mut()
+            .filter(|it| it.writer != Writer::Subresource && !it.manager.starts_with("tenon/"));
+        if let Some(author) = tools.rev().max_by_key(|it| shared(&it.fields, file)) {
+            author.writer = Writer::Ours;
+        }
+        all
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,6 +1,6 @@
 //! Getting a module's bytes from where a spec says.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use tenon_api::{
     ConfigMapSource, FileSource, ModuleConfigMaps, ModuleSource, OciSource, Problem, Reason, packed,
@@ -48,9 +48,7 @@ pub(super) fn check_allowed(host: &Host, source: &ModuleSource, has_run: bool) -
                 Ok(())
             }
         }
-        ModuleSource { file: Some(file), .. } => {
-            locate(host.config.module_dir.as_deref(), &file.path).map(drop)
-        }
+        ModuleSource { file: Some(file), .. } => locate(host, file).map(drop),
         _ => Ok(()),
     }
 }
@@ -106,14 +104,14 @@ async fn pull(host: &Host, source: &mut OciSource, memory: &Memory) -> Result<Fe
 }
 
 async fn config_map(host: &Host, source: &ConfigMapSource) -> Result<Fetched, Problem> {
-    let joined = ModuleConfigMaps::read(host.namespace(), source).await?;
+    let joined = ModuleConfigMaps::read(host.namespace(), source, &[]).await?;
     let what = format!("the ConfigMap {}/{}: cannot unzip {}", host.namespace, source.name, source.key);
     let invalid = move |error| Problem::new(Reason::ModuleInvalid, format!("{what}: {error}"));
     blocking(move || Ok(Fetched { bytes: packed::unpack(joined).map_err(invalid)?, proof: None })).await
 }
 
 async fn file(host: &Host, source: &FileSource) -> Result<Fetched, Problem> {
-    let path = locate(host.config.module_dir.as_deref(), &source.path)?;
+    let path = locate(host, source)?;
     blocking(move || match std::fs::File::open(&path).and_then(packed::read_bounded) {
         Ok(bytes) => Ok(Fetched { bytes, proof: None }),
         Err(error) => {
@@ -129,31 +127,7 @@ pub(super) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|error| Problem::new(Reason::ModuleUnreachable, error))?
 }
 
-fn locate(dir: Option<&Path>, path: &str) -> Result<PathBuf, Problem> {
-    let dir = dir.ok_or_else(|| Problem::new(Reason::ModuleNotAllowed, "this host has no --module-dir"))?;
-    if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err(Problem::new(
-            Reason::ModuleNotAllowed,
-            format!("{path} is not a relative path inside --module-dir"),
-        ));
-    }
-    Ok(dir.join(path))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_cannot_leave_the_module_directory() {
-        let dir = Some(Path::new(env!("CARGO_MANIFEST_DIR")));
-        assert!(locate(dir, "./Cargo.toml").is_ok());
-        for path in [
-            "../operator/Cargo.toml",
-            "src/../Cargo.toml",
-            concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"),
-        ] {
-            assert_eq!(locate(dir, path).unwrap_err().reason, Reason::ModuleNotAllowed, "{path}");
-        }
-    }
+fn locate(host: &Host, source: &FileSource) -> Result<PathBuf, Problem> {
+    let dir = host.config.module_dir.as_deref();
+    source.within(dir.ok_or_else(|| Problem::new(Reason::ModuleNotAllowed, "this host has no --module-dir"))?)
 }

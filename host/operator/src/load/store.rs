@@ -14,43 +14,23 @@ use tenon_explain::ModuleStore;
 use tenon_model::{
     Key, Object,
     plan::Deletion,
-    write::{self, Guard, Request},
+    write::{Guard, Request},
 };
 use tenon_registry::digest_of;
 
 use super::sources::{Fetched, blocking};
 use crate::{fence::Fence, host::Host};
 
-/// Holds the start of the module's digest.
-const DIGEST_LABEL: &str = "tenon.dev/module";
-
 /// Every policy's copies.
 #[derive(Clone)]
 pub(crate) struct Store(pub(crate) Arc<Host>);
 
-/// As much of a digest as fits in a label and a name. Status may hold anything.
-fn short(digest: &str) -> String {
-    digest.trim_start_matches("sha256:").chars().filter(char::is_ascii_hexdigit).take(32).collect()
-}
-
 impl Store {
-    fn key(&self, policy: &str, digest: &str, index: usize) -> Key {
-        Key::new(Some(&self.0.namespace), &format!("{policy}-{}-{index}", short(digest)))
-    }
-
     /// The policy's copy of a module, if it has a sound one. An error says nothing about that.
     pub(super) async fn read(&self, policy: &str, digest: &str) -> Result<Option<Fetched>, Problem> {
-        let (of, mut parts) = (module_part_type(), Vec::<ModulePartSpec>::new());
-        let count = |first: &ModulePartSpec| usize::try_from(first.parts).unwrap_or_default();
-        while parts.len() < parts.first().map_or(1, count).min(ModulePartSpec::MAX_PARTS) {
-            let key = self.key(policy, digest, parts.len());
-            let object = match self.0.connection.get(&of, &key).await {
-                Err(error) if error.reason == write::Reason::NotInstalled => None,
-                reply => reply.map_err(Problem::api(format!("get the ModulePart {key}")))?,
-            };
-            let Some(part) = object.and_then(|object| object.field("/spec")) else { return Ok(None) };
-            parts.push(part);
-        }
+        let Some(mut parts) = ModulePartSpec::read(self.0.namespace(), policy, digest).await? else {
+            return Ok(None);
+        };
         let digest = digest.to_owned();
         blocking(move || {
             let bytes = ModulePartSpec::join(&parts).ok().filter(|bytes| digest_of(bytes) == digest);
@@ -74,10 +54,10 @@ impl Store {
             })
         });
         for (index, spec) in parts.await?.into_iter().enumerate().rev() {
-            let key = self.key(policy, digest, index);
+            let key = ModulePartSpec::key(&self.0.namespace, policy, digest, index);
             let mut body =
                 json!({"apiVersion": of.api_version, "kind": of.kind, "metadata": key, "spec": spec});
-            body["metadata"]["labels"] = json!({MODULE_OF_LABEL: policy, DIGEST_LABEL: short(digest)});
+            body["metadata"]["labels"] = json!({MODULE_OF_LABEL: policy, (ModulePartSpec::DIGEST_LABEL): ModulePartSpec::short(digest)});
             fence
                 .write(self.0.connection.write(&of, &key, HOST_MANAGER, &Request::Apply(body)))
                 .await
@@ -93,7 +73,8 @@ impl Store {
         policy: &str,
         digests: &[String],
     ) -> Result<(), Problem> {
-        let others = none_of(DIGEST_LABEL, digests.iter().map(|digest| short(digest)));
+        let others =
+            none_of(ModulePartSpec::DIGEST_LABEL, digests.iter().map(|digest| ModulePartSpec::short(digest)));
         for part in self.list(&format!("{MODULE_OF_LABEL}={policy},{others}")).await? {
             self.delete(fence, part).await?;
         }

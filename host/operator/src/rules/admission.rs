@@ -1,8 +1,7 @@
 //! Which revision to load for a spec, and what it takes to make that the active one.
 
 use jiff::Timestamp;
-use tenon_api::{Claim, PastRevision, Phase, Problem, Reason, Revision, State, Status};
-use tenon_model::Object;
+use tenon_api::{Claim, PastRevision, Phase, Revision, State, Status};
 
 use super::{Snapshot, format_time, modules};
 use crate::load::LoadRequest;
@@ -44,22 +43,6 @@ pub(crate) fn beyond(claims: &[Claim], others: &[Claim]) -> Vec<Claim> {
     claims.iter().filter(|claim| !claim.is_within(others)).cloned().collect()
 }
 
-/// Why `policy` cannot have `claims` beside `other`. Claims that are still being checked count too.
-pub(crate) fn conflict(policy: &Object, claims: &[Claim], other: &Object) -> Option<Problem> {
-    if other.uid() == policy.uid() {
-        return None;
-    }
-    let lists = ["/status/claims", "/status/pendingClaims"].map(|at| other.field::<Vec<Claim>>(at));
-    let mut theirs = lists.into_iter().flatten().flatten();
-    let Claim { finalizer, kind, .. } =
-        theirs.find(|theirs| claims.iter().any(|ours| ours.overlaps(theirs)))?;
-    let message = format!(
-        "the policy {} already claims the finalizer {finalizer} on the same {kind} objects",
-        other.key()
-    );
-    Some(Problem::new(Reason::FinalizerConflict, message))
-}
-
 /// The active revision, if `next` is another and not just the same on other terms.
 pub(crate) fn replaced_by<'a>(status: &'a Status, next: &Revision) -> Option<&'a Revision> {
     status.active.as_ref().filter(|active| active.revision != next.revision)
@@ -85,9 +68,7 @@ mod tests {
     use tenon_api::{Candidate, FileSource};
 
     use super::*;
-    use crate::rules::fixtures::{
-        at, claim, definition, object, policy, revision, stage, upgraded, upgrading,
-    };
+    use crate::rules::fixtures::{at, claim, definition, policy, revision, stage, upgraded, upgrading};
 
     #[test]
     fn a_source_is_resolved_once_for_each_generation_unless_it_is_a_file() {
@@ -126,22 +107,6 @@ mod tests {
     fn a_claim_that_a_wider_one_covers_is_neither_new_nor_dropped() {
         let claims = [claim("a.test/x"), claim("b.test/x")];
         assert_eq!(beyond(&claims, &[claim("a.test/*")]), [claim("b.test/x")]);
-    }
-
-    #[test]
-    fn a_claim_conflicts_with_another_policys_held_or_pending_one() {
-        let message = "the policy q already claims the finalizer a.test/* on the same Pod objects";
-        for (uid, list, finalizer, conflicts) in [
-            ("other", "claims", "a.test/*", true),
-            ("other", "pendingClaims", "a.test/*", true),
-            ("other", "claims", "b.test/*", false),
-            ("u", "pendingClaims", "a.test/*", false),
-        ] {
-            let other =
-                object(json!({"metadata": {"name": "q", "uid": uid}, "status": {list: [claim(finalizer)]}}));
-            let expected = conflicts.then(|| Problem::new(Reason::FinalizerConflict, message));
-            assert_eq!(conflict(&object(json!({})), &[claim("a.test/x")], &other), expected, "{uid} {list}");
-        }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use tracing::info;
 use super::{client::PolicyClient, engine::Engine, listener::Listener};
 use crate::{
     load::{LoadedRevision, connect},
-    rules::admission::{beyond, claims_to_hold, conflict, promote, replaced_by},
+    rules::admission::{beyond, claims_to_hold, promote, replaced_by},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -71,12 +71,13 @@ pub(super) async fn claim(policy: &mut PolicyClient, claims: &[Claim]) -> Result
     }
     let host = policy.host.clone();
     let _one_at_a_time = host.claiming.lock().await;
-    let mut problem = host.policies.list().iter().find_map(|other| conflict(&policy.object, &new, other));
+    let mut problem =
+        host.policies.list().iter().find_map(|other| Claim::conflict(policy.name(), &new, other));
     if problem.is_none() {
         // Of two shards that claim at once, at least one then sees the other.
         policy.edit_status(|status| status.pending_claims = new.clone()).await?;
         let each = |other: Object| {
-            problem = conflict(&policy.object, &new, &other);
+            problem = Claim::conflict(policy.name(), &new, &other);
             if problem.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let listed = host.connection.visit(&policy_scope(), each).await;

@@ -68,7 +68,7 @@ impl LoadedCandidate {
         let percent = stage.percent.try_into().unwrap_or_default();
         self.rehearsal = None;
         let trial = self.trial.get_or_insert_with(|| {
-            let rules = rollout::trial_rules(rollout, &policy.status, &stage.record);
+            let rules = rollout.trial_rules(&policy.status, &stage.record.revision);
             Trial::new(self.loaded.for_state(policy.state()), percent, rules, rollout::resumed(stage))
         });
         if trial.percent() != percent || trial.needs_repeating() {
@@ -128,7 +128,7 @@ impl LoadedCandidate {
         }
         let is_due = rehearsal.result.as_ref().is_none_or(|(_, at)| at.elapsed() >= REHEARSAL_INTERVAL);
         if is_due && rehearsal.running.is_none() && (is_alone || active.is_some()) && candidate.is_synced() {
-            let rules = rollout::trial_rules(rollout, &policy.status, &stage.record);
+            let rules = rollout.trial_rules(&policy.status, &stage.record.revision);
             let trial = Trial::new(self.loaded.for_state(State::DryRun), 0, rules, TrialRecord::default());
             let ((done, result), progress) = (oneshot::channel(), context.progress.clone());
             let task = tokio::spawn(trial.rehearse(active).map(move |tally| {

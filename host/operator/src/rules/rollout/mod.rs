@@ -13,14 +13,13 @@ use jiff::Timestamp;
 pub(crate) use record::{record, rejected, resumed};
 use serde_json::json;
 use tenon_api::{Candidate, Claim, Counts, Findings, Phase, Revision, Rollout, State, Status, Strategy};
-use tenon_engine::{Tally, TrialRules};
+use tenon_engine::Tally;
 use tenon_model::{Manifest, json::digest, units::duration};
 
 use super::format_time;
 
 const DEFAULT_STEPS: [i32; 2] = [10, 50];
 const CANARY_PAUSE: Duration = Duration::from_secs(60);
-const DEFAULT_PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Where a loaded revision's rollout starts from.
 #[derive(Debug, PartialEq)]
@@ -158,21 +157,6 @@ pub(crate) fn start(
                 && earlier.is_none_or(|it| it.acting_since.is_none() && it.percent == 0),
             was_rejected: earlier.is_some_and(|it| it.was_rejected || it.phase == Phase::Rejected),
         }),
-    }
-}
-
-/// What the spec allows the revision `next` in a trial.
-pub(crate) fn trial_rules(rollout: &Rollout, status: &Status, next: &Revision) -> TrialRules {
-    let previous = status.history.first().filter(|it| it.revision == next.revision);
-    TrialRules {
-        allowed_deletions: rollout.allowed_deletions.and_then(|count| count.try_into().ok()).unwrap_or(0),
-        allows_new_calls: rollout.allow_new_calls,
-        progress_deadline: rollout
-            .progress_deadline
-            .as_deref()
-            .and_then(duration)
-            .unwrap_or(DEFAULT_PROGRESS_DEADLINE),
-        replaced_at: previous.and_then(|it| it.shared_since.as_ref().unwrap_or(&it.until).parse().ok()),
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tenon_model::Type;
 
 /// Whether kstatus would call the object Current.
-pub(super) fn is_current(of: &Type, object: &Value) -> bool {
+pub(crate) fn is_current(of: &Type, object: &Value) -> bool {
     let (spec, status) = (&object["spec"], &object["status"]);
     let condition = |name: &str| {
         let mut all = status["conditions"].as_array().into_iter().flatten();
@@ -54,7 +54,7 @@ pub(super) fn is_current(of: &Type, object: &Value) -> bool {
 }
 
 /// A number that reaches new highs while a workload rolls out. `None` until its controller has seen the change.
-pub(super) fn progress(object: &Value) -> Option<i64> {
+pub(crate) fn progress(object: &Value) -> Option<i64> {
     let counts = ["updatedReplicas", "readyReplicas", "updatedNumberScheduled", "numberReady"];
     (!is_behind(object)).then(|| counts.iter().filter_map(|name| object["status"][name].as_i64()).sum())
 }
