@@ -22,6 +22,9 @@ pub struct Outlook {
     /// The active revision fails on the object in the same way.
     #[serde(skip_serializing_if = "Not::not")]
     pub fails_anyway: bool,
+    /// Why a canary would be rejected for what the API server makes of these writes.
+    #[serde(skip)]
+    pub rejection: Option<String>,
 }
 
 /// Something that only the rest of the cluster can bring about.

@@ -52,7 +52,7 @@ fn a_new_module_in_a_config_map_is_judged_with_the_roles_that_come_with_it() -> 
         objects[last]["spec"]["egress"] =
             json!([{"hosts": ["example.test"], "scheme": "https", "methods": ["GET"]}]);
         let head = "  + right: delete configmaps in diff-git\n  + egress: GET https://example.test/\n";
-        let diff = diff_of(&tenon, &objects, &[]).await?;
+        let diff = diff_of(&tenon, &objects, &["--in", &ns.name]).await?;
         assert!(
             diff.stdout.starts_with("Policy diff-git: 0.1.0 (revision ") && diff.stdout.contains(head),
             "{diff:?}"
@@ -60,18 +60,19 @@ fn a_new_module_in_a_config_map_is_judged_with_the_roles_that_come_with_it() -> 
         assert!(!diff.stdout.contains("would not start"), "{diff:?}");
 
         objects.retain(|object| object["kind"] != "Role");
-        let data = diff_of(&tenon, &objects, &["-o", "json"]).await?;
+        let data = diff_of(&tenon, &objects, &["--in", &ns.name, "-o", "json"]).await?;
         assert_eq!(
             (data.code, &data.json()?["policies"][0]["rollout"]["outcome"]),
             (Some(2), &json!("blocked"))
         );
 
         let mut objects = deployment(&tenon, &files::policy("widget")?).await?;
-        diff_of(&tenon, &objects, &[])
+        diff_of(&tenon, &objects, &["--name", &ns.name])
             .await?
             .says(0, &["stays at", "No changes.", "There would be no rollout"])?;
         objects.iter_mut().filter(|it| it["kind"] == "Role").for_each(|role| role["rules"] = json!([]));
-        diff_of(&tenon, &objects, &[])
+        objects.retain(|object| object["kind"] == "Role");
+        diff_of(&tenon, &objects, &["--in", &ns.name])
             .await?
             .says(2, &["! missing right: create, get, list, patch, watch configmaps in diff-git"])
     })
@@ -108,7 +109,7 @@ fn an_edited_or_new_object_shows_what_its_policy_would_do_about_it() -> Result<(
 
         let new = [app("shop", json!({"image": "shop:1"})), json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"}})];
         let diff = diff_of(&tenon, &new, &[&only[..], &["--assume-ready"]].concat()).await?;
-        diff.says(1, &["+ the files add WebApp diff-edits/shop", "+ create Deployment", "+ create Service", "+ status.readyReplicas: 1", "Left out: 1 in the files"])?;
+        diff.says(1, &["+ the files add WebApp diff-edits/shop", "+ status.readyReplicas: 1", "+ create Deployment", "+ create Service", "Left out: 1 in the files"])?;
         assert_eq!(ns.find(WEB_APP, "shop").await?, None);
 
         for (spec, cause) in [(json!({"image": "a", "replicas": "many"}), "spec.replicas"), (json!({"image": "a", "prot": 1}), "has no field spec.prot")] {
@@ -160,11 +161,11 @@ fn a_file_sends_no_call_and_chooses_no_account_registry_or_path_unless_a_flag_sa
             )
         };
 
-        diff_of(&tenon, &objects, &[])
+        diff_of(&tenon, &objects, &["--in", &ns.name])
             .await?
             .says(1, &["? a call is withheld for Stunt diff-untrusted/call"])?;
         assert_eq!((received.lock().unwrap().len(), acted_as()?.as_deref()), (0, Some("")));
-        diff_of(&tenon, &objects, &["--allow-policy-egress", "--allow-policy-account"])
+        diff_of(&tenon, &objects, &["--in", &ns.name, "--allow-policy-egress", "--allow-policy-account"])
             .await?
             .says(1, &["2 with changes"])?;
         let account = "system:serviceaccount:diff-untrusted-host:diff-untrusted";

@@ -2,7 +2,7 @@
 
 use std::{env, fs, os::unix::fs::PermissionsExt, process::Command};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tenon_tests::{Diff, Installation, eventually, files, text};
 use tenon_tools::Tool;
@@ -43,7 +43,7 @@ fn the_recipe_comments_with_an_account_that_can_neither_write_nor_read_secrets()
             let answer = Command::new(&kubectl).env("KUBECONFIG", &login).args(["auth", "can-i", "-A"]).args(question.split(' ')).output()?;
             anyhow::Ok(answer.status.success())
         };
-        eventually("the account has its rights", async || Ok(ensure!(may("list configmaps")?, "it has none"))).await?;
+        eventually("the account has its rights", async || may("list configmaps")?.then_some(()).context("it has none")).await?;
         assert_eq!([may("get secrets")?, may("patch configmaps")?, may("impersonate serviceaccounts")?], [false; 3]);
 
         let programs = [files::tenon()?, kubectl.clone(), dir.path().join("gh")];

@@ -77,6 +77,9 @@ fn the_verdict_is_the_one_that_the_rollout_then_comes_to() -> Result<()> {
                     reason.split_once("refused: ").map_or(reason, |it| it.1),
                 ],
             )?;
+            if field == "rejection" {
+                diff_upgrade(&tenon, &[]).await?.says(1, &["the host has already rejected it: ", reason])?;
+            }
             ns.patch(POLICY, &ns.name, json!({"spec": {"settings": null}})).await?;
             tenon.until(&ns.name, "True/Running").await?;
         }

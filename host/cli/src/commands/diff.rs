@@ -144,8 +144,12 @@ fn conclude(Review { policies, unchecked, .. }: &Review) -> Result<()> {
     let passes = || policies.iter().map(|diff| &diff.report.summary.passes);
     let failed: usize = passes().map(|passes| passes.failed).sum();
     ensure!(failed == 0, "{failed} of the objects would fail");
+    let is_rejected =
+        policies.iter().flat_map(|diff| &diff.rollout).any(|it| it.outcome == RolloutOutcome::Rejected);
     ensure!(
-        unchecked.is_empty() && passes().all(|passes| passes.changed + passes.inconclusive == 0),
+        !is_rejected
+            && unchecked.is_empty()
+            && passes().all(|passes| passes.changed + passes.inconclusive == 0),
         Differs
     );
     Ok(())

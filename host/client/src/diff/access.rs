@@ -7,7 +7,7 @@ use tenon_api::rbac::required_rights;
 use tenon_cluster::{Connection, Right};
 use tenon_model::{Grant, write::ApiError};
 
-use super::{error::Error, files::Files, request::Request, roles::Roles, subject::Subject};
+use super::{error::Error, files::Files, roles::RoleChange, sources::Sources, subject::Subject};
 use crate::{client::Client, error};
 
 /// Access reviews at once.
@@ -67,10 +67,22 @@ impl Reviewer<'_> {
 }
 
 impl Access {
+    /// The required rights that the files take from the account.
+    pub(super) fn taken_away(
+        roles: &RoleChange,
+        subject: &Subject<'_>,
+        required: &BTreeSet<Right>,
+    ) -> BTreeSet<Right> {
+        let Some((spec, home)) = subject.spec.as_ref().zip(subject.home.as_ref()) else {
+            return BTreeSet::new();
+        };
+        let [had, has] = [&roles.before, &roles.after]
+            .map(|it| it.of_account(home, &spec.definition.service_account_name));
+        required.iter().filter(|right| had(right) && !has(right)).cloned().collect()
+    }
+
     pub(super) async fn review(
-        client: &Client,
-        request: &Request,
-        files: &Files,
+        Sources { client, request, files, roles, .. }: &Sources<'_>,
         subject: &Subject<'_>,
         required: BTreeSet<Right>,
     ) -> Result<Self, Error> {
@@ -84,7 +96,11 @@ impl Access {
             );
             return Ok(Self { unchecked: Some(why), ..Self::default() });
         };
-        let mut access = Self { account: format!("{namespace}/{name}"), ..Self::default() };
+        let mut access = Self {
+            account: format!("{namespace}/{name}"),
+            missing: Self::taken_away(roles, subject, &required),
+            ..Self::default()
+        };
         let at_home = Client::new(client.connection.clone(), Some(namespace.into()));
         let is_planned =
             files.of_kind("", "ServiceAccount").any(|(at, _)| at.key.to_string() == access.account);
@@ -118,16 +134,13 @@ impl Access {
         }
 
         let reviewer = Reviewer { user, acting: acting.as_ref(), namespace, name };
-        let lacked = reviewer
-            .lacks(required.clone())
-            .await
-            .map_err(error::Error::api("review the account's rights"))?;
-        let [before, after] = Roles::around(client, files).await?;
-        let is_missing = |right: &Right| {
-            (lacked.contains(right) || before.grant(namespace, name, right))
-                && !after.grant(namespace, name, right)
-        };
-        access.missing = required.into_iter().filter(is_missing).collect();
+        let lacked =
+            reviewer.lacks(required).await.map_err(error::Error::api("review the account's rights"))?;
+        let is_granted = roles.after.of_account(namespace, name);
+        access.missing.extend(lacked.iter().filter(|right| !is_granted(right)).cloned());
+        access.unchecked = roles
+            .is_partial
+            .then(|| "the bindings that the files do not have, since you may not list them".into());
         access.connection = acting.filter(|_| lacked.is_empty());
         Ok(access)
     }

@@ -16,17 +16,17 @@ use super::{
     edits,
     egress::DiffEgress,
     error::Error,
-    modules::Modules,
     pending::PendingKinds,
     report::{Diff, LeftOut, Version},
     rollout::Evidence,
+    sources::Sources,
     subject::Subject,
     terms::{self, Crds},
 };
 
 /// One policy, with the module that it would run.
 pub(super) struct Comparison<'a> {
-    pub(super) sources: &'a Modules<'a>,
+    pub(super) sources: &'a Sources<'a>,
     pub(super) subject: &'a Subject<'a>,
     pub(super) module: Module,
     pub(super) definition: Definition,
@@ -44,7 +44,7 @@ struct Active {
 impl Comparison<'_> {
     /// `None` if the policy stays as it is, the request does not ask about it, and the files change nothing that it reads.
     pub(super) async fn diff(&self, progress: &mut impl FnMut(Progress)) -> Result<Option<Diff>, Error> {
-        let (Modules { client, request, files, .. }, subject) = (self.sources, self.subject);
+        let (Sources { client, request, files, .. }, subject) = (self.sources, self.subject);
         let (cache, cluster, mut unchecked) = (Arc::default(), self.cluster().await?, Vec::new());
         let (spec, egress) = subject.engine_spec(request, cluster.clone(), &self.definition, &self.module)?;
         let active_module = self.active_module(&mut unchecked).await;
@@ -64,14 +64,15 @@ impl Comparison<'_> {
             edits::apply(&*cluster, &*examiner(None, true), edits::seen_by(files, &spec.grant)?).await?;
         let is_asked_about =
             subject.document.is_some() || request.policy.is_some() || request.module.is_some();
-        if edited.is_empty() && crds.redefined.is_empty() && !is_asked_about {
+        let [required, needed] = access::needs(client, files, &self.grant).await?;
+        let loses_rights = !Access::taken_away(self.sources.roles, subject, &required).is_empty();
+        if edited.is_empty() && crds.redefined.is_empty() && !is_asked_about && !loses_rights {
             return Ok(None);
         }
 
         let revision = Arc::new(self.prepare(&cache, spec).await?);
         let active = self.active(&cache, &cluster, active_module, &revision, &mut unchecked).await;
-        let [required, needed] = access::needs(client, files, &self.grant).await?;
-        let access = Access::review(client, request, files, subject, required).await?;
+        let access = Access::review(self.sources, subject, required).await?;
         let name = revision_name(self.module.digest(), &self.definition.settings.clone().into());
         let is_upgrade = subject.active().is_some_and(|active| active.revision != name);
         let rules = subject
@@ -115,6 +116,12 @@ impl Comparison<'_> {
 
         let mut diff = self.describe(name, &forecast, &egress).await;
         diff.edits = edited.into_iter().map(|(edit, _)| edit).collect();
+        let doubtful: Vec<_> =
+            diff.edits.iter().filter(|edit| !edit.is_checked).map(|edit| &edit.object).collect();
+        unchecked.extend(
+            (!doubtful.is_empty())
+                .then(|| format!("whether the API server takes the files' {}", terms::some_of(doubtful))),
+        );
         if let Some(spec) = &subject.spec {
             let members = request.members.iter().map(|(name, it)| (name.clone(), it.clone())).collect();
             let clusters = Clusters { own: client.connection.clone(), members };
@@ -144,7 +151,7 @@ impl Comparison<'_> {
 
     /// The user's connection, with the kinds that only the files would install.
     async fn cluster(&self) -> Result<Arc<dyn Cluster>, Error> {
-        let (Modules { client, files, .. }, mut kinds) = (self.sources, HashMap::new());
+        let (Sources { client, files, .. }, mut kinds) = (self.sources, HashMap::new());
         for of in self.grant.manifest.kinds.iter().map(|kind| kind.of()) {
             if let Some(served) = files.crds().find_map(|crd| crds::served(crd, &of))
                 && client.served(&of).await?.is_none()
@@ -252,7 +259,7 @@ impl Comparison<'_> {
 
     /// How many objects a policy reconciles in the namespaces that the request leaves out.
     async fn count_elsewhere(&self) -> Result<usize, tenon_model::write::ApiError> {
-        let (Modules { client, request, .. }, manifest, mut count) = (self.sources, &self.grant.manifest, 0);
+        let (Sources { client, request, .. }, manifest, mut count) = (self.sources, &self.grant.manifest, 0);
         if request.namespaces.is_empty() || self.subject.spec.is_none() {
             return Ok(0);
         }

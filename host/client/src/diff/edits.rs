@@ -85,6 +85,7 @@ async fn apply_one(
         }
         None => (file.clone(), Request::Create(file)),
     };
+    let mut is_checked = true;
     match dry_runs.make(at, MANAGER, &request).await {
         DryRun::Accepted { unknown_fields, .. } if !unknown_fields.is_empty() => {
             return Err(document.invalid(format_args!(
@@ -98,10 +99,12 @@ async fn apply_one(
         DryRun::Refused(error) if error.code == 422 || error.code == 400 || live.is_some() => {
             return Err(document.invalid(format_args!("the API server refuses the {at}: {error}")));
         }
-        _ => {}
+        DryRun::Accepted { .. } => {}
+        DryRun::Refused(_) | DryRun::NotMade(_) => is_checked = false,
     }
     let paths = live.as_ref().map(|live| changed_paths(live, &after));
     let action = if live.is_some() { Action::Change } else { Action::Create };
     let is_same = paths.as_ref().is_some_and(Vec::is_empty);
-    Ok((!is_same).then(|| (Edit { action, object: at.clone(), paths: paths.unwrap_or_default() }, after)))
+    Ok((!is_same)
+        .then(|| (Edit { action, object: at.clone(), paths: paths.unwrap_or_default(), is_checked }, after)))
 }

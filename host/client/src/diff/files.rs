@@ -62,6 +62,8 @@ impl Files {
             // Such an object is new each time that it is applied, as are many of Helm's hooks.
             let name =
                 text("/metadata/name").or_else(|error| text("/metadata/generateName").map_err(|_| error))?;
+            let generated = format!("{name}xxxxx");
+            let name = if text("/metadata/name").is_ok() { name } else { &generated };
             let is_word = |part: &str| {
                 part.bytes().all(|c| c.is_ascii_alphanumeric() || b".-".contains(&c))
                     && part.contains(char::is_alphanumeric)

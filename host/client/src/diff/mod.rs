@@ -12,13 +12,13 @@ mod edits;
 mod egress;
 mod error;
 mod files;
-mod modules;
 mod pending;
 mod report;
 mod request;
 mod roles;
 mod rollout;
 mod run;
+mod sources;
 mod subject;
 mod terms;
 

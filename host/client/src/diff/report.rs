@@ -108,6 +108,9 @@ pub struct Edit {
     pub object: Reference,
     /// The paths of the fields that change.
     pub paths: Vec<String>,
+    /// Whether the API server has taken it in a dry run.
+    #[serde(skip)]
+    pub is_checked: bool,
 }
 
 /// Counts of the objects about which a diff says nothing, or not all.
@@ -149,6 +152,6 @@ pub enum RolloutOutcome {
     Rejected,
     /// The host does not take the new spec at all.
     Blocked,
-    /// The active revision could not be run.
+    /// The active revision could not be run, or a write is in doubt.
     Unknown,
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tenon_cluster::Right;
-use tenon_model::{Key, Type};
+use tenon_engine::Scope;
+use tenon_model::{Key, Selector, Type};
 use tenon_preview::Reference;
 
 use super::{error::Error, files::Files};
@@ -12,9 +13,18 @@ use crate::client::Client;
 
 pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 
-/// Roles and bindings. The rest of the cluster's RBAC is the API server's to judge.
-#[derive(Default)]
+/// Roles and bindings.
+#[derive(Clone, Default)]
 pub(super) struct Roles(BTreeMap<Reference, Value>);
+
+/// The cluster's RBAC before and after the files, as far as it could be read. Both are empty if the files have none.
+#[derive(Default)]
+pub(super) struct RoleChange {
+    pub(super) before: Roles,
+    pub(super) after: Roles,
+    /// Whether only what the files name could be read.
+    pub(super) is_partial: bool,
+}
 
 fn role_of(at: &Reference, binding: &Value) -> Option<Reference> {
     let (kind, name) = (binding["roleRef"]["kind"].as_str()?, binding["roleRef"]["name"].as_str()?);
@@ -26,23 +36,46 @@ fn role_of(at: &Reference, binding: &Value) -> Option<Reference> {
     })
 }
 
-impl Roles {
-    /// The roles and bindings of the files as they are now, and as they would be. Each has the roles that it binds.
-    pub(super) async fn around(client: &Client, files: &Files) -> Result<[Self; 2], Error> {
-        let (mut before, mut after) = (Self::default(), Self::default());
-        for (at, document) in files.0.iter().filter(|(at, _)| at.of.group() == GROUP) {
-            after.0.insert(at.clone(), document.value.clone());
-            before.fetch(client, at).await?;
-        }
-        for roles in [&mut before, &mut after] {
-            let bound: Vec<_> = roles.0.iter().filter_map(|(at, binding)| role_of(at, binding)).collect();
-            for at in bound {
-                roles.fetch(client, &at).await?;
+impl RoleChange {
+    pub(super) async fn of(client: &Client, files: &Files) -> Result<Self, Error> {
+        let (mut change, planned) =
+            (Self::default(), Vec::from_iter(files.0.iter().filter(|(at, _)| at.of.group() == GROUP)));
+        for kind in ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"]
+            .iter()
+            .filter(|_| !planned.is_empty())
+        {
+            let of = Type::new(&format!("{GROUP}/v1"), kind);
+            let at = |key: &Key| Reference { of: of.clone(), key: key.clone(), cluster: None };
+            match client
+                .objects(&Scope { of: of.clone(), namespace: None, selector: Selector::default() })
+                .await
+            {
+                Err(error) if error.is_forbidden() => change.is_partial = true,
+                all => change.before.0.extend(all?.iter().map(|object| (at(object.key()), object.value()))),
             }
         }
-        Ok([before, after])
+        for (at, document) in planned.iter().filter(|_| change.is_partial) {
+            change.before.fetch(client, at).await?;
+            let bound =
+                change.before.0.get(at).into_iter().chain([&document.value]).filter_map(|it| role_of(at, it));
+            for role in bound.collect::<Vec<_>>() {
+                change.before.fetch(client, &role).await?;
+            }
+        }
+        change.after = change.before.clone();
+        for (at, document) in planned {
+            let mut object = document.value.clone();
+            // A controller fills in the rules of an aggregated role.
+            if let Some(live) = change.before.0.get(at).filter(|_| object["aggregationRule"].is_object()) {
+                object["rules"] = live["rules"].clone();
+            }
+            change.after.0.insert(at.clone(), object);
+        }
+        Ok(change)
     }
+}
 
+impl Roles {
     async fn fetch(&mut self, client: &Client, at: &Reference) -> Result<(), Error> {
         if !self.0.contains_key(at) {
             match client.object(&at.of, &at.key).await {
@@ -53,7 +86,8 @@ impl Roles {
         Ok(())
     }
 
-    pub(super) fn grant(&self, namespace: &str, account: &str, right: &Right) -> bool {
+    /// Says whether they give an account a right.
+    pub(super) fn of_account(&self, namespace: &str, account: &str) -> impl Fn(&Right) -> bool {
         let is_bound = |at: &Reference, binding: &Value| {
             let groups = [
                 "system:authenticated".into(),
@@ -72,12 +106,16 @@ impl Roles {
                 }
             })
         };
-        let reaches = |at: &Reference| {
-            at.key.namespace.is_none() || at.key.namespace.as_deref() == right.namespace.as_deref()
-        };
-        let bindings = self.0.iter().filter(|(at, binding)| reaches(at) && is_bound(at, binding));
-        let roles = bindings.filter_map(|(at, binding)| self.0.get(&role_of(at, binding)?));
-        roles.filter_map(|role| role["rules"].as_array()).flatten().any(|rule| allows(rule, right))
+        let bindings = self.0.iter().filter(|(at, binding)| is_bound(at, binding));
+        let bound = bindings.filter_map(|(at, it)| {
+            Some((at.key.namespace.as_deref(), self.0.get(&role_of(at, it)?)?["rules"].as_array()?))
+        });
+        let bound: Vec<_> = bound.collect();
+        move |right| {
+            let reaching =
+                bound.iter().filter(|(place, _)| place.is_none() || *place == right.namespace.as_deref());
+            reaching.flat_map(|(_, rules)| *rules).any(|rule| allows(rule, right))
+        }
     }
 }
 
@@ -137,7 +175,7 @@ mod tests {
                 verb: "patch",
                 namespace,
             };
-            assert_eq!(roles.grant("home", account, &right), expected, "{account}: {right}");
+            assert_eq!(roles.of_account("home", account)(&right), expected, "{account}: {right}");
         }
     }
 }

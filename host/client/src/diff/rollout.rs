@@ -95,6 +95,7 @@ impl Evidence<'_> {
                     "the strategy is Immediate, so it takes over with no checks",
                 );
             }
+            _ if let Some(why) = self.standing_rejection() => return verdict(RolloutOutcome::Rejected, why),
             None => return verdict(RolloutOutcome::Unknown, "the active revision could not be run here"),
             Some(tallies) => tallies,
         };
@@ -116,6 +117,9 @@ impl Evidence<'_> {
         match (rejection, tally.record.needs_approval.clone().or(manual)) {
             (Some(why), _) => verdict(RolloutOutcome::Rejected, why),
             (None, Some(why)) => verdict(RolloutOutcome::AwaitsApproval, why),
+            (None, None) if let Some(why) = self.doubt().filter(|_| only_shadow.is_none()) => {
+                verdict(RolloutOutcome::Unknown, why)
+            }
             (None, None) => verdict(
                 RolloutOutcome::Proceeds,
                 format!("nothing that this diff can see stops it{}", only_shadow.unwrap_or_default()),
@@ -123,14 +127,30 @@ impl Evidence<'_> {
         }
     }
 
+    /// The host tries no revision again on the terms on which it rejected it.
+    fn standing_rejection(&self) -> Option<String> {
+        let live = self.subject.live.as_ref()?;
+        let (candidate, spec) =
+            (live.candidate().filter(|it| it.record.revision == self.revision)?, live.spec().ok()?);
+        let why = candidate
+            .rejection
+            .as_ref()
+            .filter(|_| (&spec.definition, &spec.rollout) == (&self.spec.definition, &self.spec.rollout))?;
+        Some(format!("the host has already rejected it: {why}"))
+    }
+
+    fn doubt(&self) -> Option<String> {
+        let mut changes =
+            self.previews.iter().filter(|it| !it.outlook.when_resumed).flat_map(|it| &it.changes);
+        let doubted = changes.find(|it| it.forecast.doubt.is_some() && !it.forecast.anyway)?;
+        Some(format!("the API server may refuse its write to {}", doubted.object))
+    }
+
     /// What shows only once the revision acts.
     fn failure_as_canary(&self) -> Option<String> {
         let mut own = self.previews.iter().filter(|it| !it.outlook.fails_anyway && !it.outlook.when_resumed);
         own.find_map(|preview| {
-            let refused = preview.failed_steps.iter().find(|step| step.is_refusal());
-            let refusal = refused
-                .map(|step| format!("its write to {} would be refused: {}", step.object, step.message));
-            refusal.or_else(|| {
+            preview.outlook.rejection.clone().or_else(|| {
                 preview.outlook.never_settles.then(|| format!("it does not settle on {}", preview.object.key))
             })
         })

@@ -12,13 +12,13 @@ use super::{
     crds, edits,
     error::Error,
     files::{Document, Files},
-    modules::Modules,
     report::{Diff, Review},
     request::Request,
-    roles,
+    roles::{self, RoleChange},
+    sources::Sources,
     subject::Subject,
 };
-use crate::{client::Client, module::Loader};
+use crate::{client::Client, module::Loader, policy::Policy};
 
 /// How many other policies' names are looked up for [`Diff::likely_policy`].
 const LOOKUPS: usize = 3;
@@ -32,11 +32,13 @@ pub async fn run(
 ) -> Result<Review, Error> {
     let files =
         Files::new(client, &request.files, request.namespace.as_deref().unwrap_or(&client.namespace)).await?;
-    let sources = Modules { client, loader, request, files: &files };
+    let roles = RoleChange::of(client, &files).await?;
+    let sources = Sources { client, loader, request, files: &files, roles: &roles };
     let mut unrelated: BTreeSet<_> =
         files.0.iter().filter(|(at, it)| !goes_with_policies(at, it)).map(|(at, _)| at).collect();
     let mut review = Review { policies: Vec::new(), unrelated: Vec::new(), unchecked: Vec::new() };
-    let has_others = !unrelated.is_empty() || files.crds().next().is_some();
+    let has_others =
+        files.0.iter().any(|(at, it)| at.of != policy_type() && it.object.label(MODULE_OF_LABEL).is_none());
     for (name, is_asked_about) in policies(client, request, &files, has_others, &mut review.unchecked).await?
     {
         let diff = async {
@@ -58,7 +60,6 @@ pub async fn run(
         };
         match diff.await {
             Ok(diff) => review.policies.extend(diff),
-            Err(Error::OtherNamespace { .. }) if request.policy.is_none() && !is_asked_about => {}
             Err(error) if !is_asked_about && !matches!(error, Error::InvalidObject { .. }) => {
                 review.unchecked.push(format!("the policy {}: {error}", name.unwrap_or_default()));
             }
@@ -101,8 +102,15 @@ async fn policies(
     if has_others {
         match client.list().await {
             Ok(live) => {
+                let is_within = |policy: &&Policy| {
+                    let own: Vec<String> = policy.object.field("/spec/namespaces").unwrap_or_default();
+                    own.is_empty()
+                        || request.namespaces.is_empty()
+                        || request.namespaces.iter().any(|name| own.contains(name))
+                };
                 let others = live
                     .iter()
+                    .filter(is_within)
                     .filter(|it| it.status.active.is_some() && !named.iter().any(|name| name == it.name()));
                 all.extend(others.map(|policy| (Some(policy.name().into()), false)));
             }

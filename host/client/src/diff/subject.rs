@@ -56,7 +56,7 @@ impl<'a> Subject<'a> {
         Ok(subject)
     }
 
-    /// Where the host keeps its copy of the active module. Failing that, what the user or the files say.
+    /// Where the host keeps its copy of the active module. Failing that, what the user says, or for a new policy the files.
     async fn find_home(&self, client: &Client, request: &Request, files: &Files) -> Option<String> {
         let likely = request.namespace.as_deref().unwrap_or(&client.namespace);
         if let Some(active) = self.active() {
@@ -81,7 +81,9 @@ impl<'a> Subject<'a> {
             }
         }
         let account = &self.spec.as_ref()?.definition.service_account_name;
-        let mut accounts = files.of_kind("", "ServiceAccount").filter(|(at, _)| *at.key.name == **account);
+        let mut accounts = files
+            .of_kind("", "ServiceAccount")
+            .filter(|(at, _)| *at.key.name == **account && self.live.is_none());
         let in_files = accounts.next().and_then(|(at, _)| at.key.namespace.as_deref().map(String::from));
         match request.namespace.clone().or(in_files) {
             None => client.host_object("ServiceAccount", account).await.ok()?.map(|_| likely.into()),
@@ -135,12 +137,18 @@ impl<'a> Subject<'a> {
         {
             return Err(Error::MemberMissing { policy, member: member.name.clone() });
         }
-        let is_outside = |name: &&String| !grant.namespaces.is_empty() && !grant.namespaces.contains(name);
-        if let Some(namespace) = request.namespaces.iter().find(is_outside).cloned() {
-            return Err(Error::OtherNamespace { policy, works_in: grant.namespaces, namespace });
+        let is_its = |name: &&String| grant.namespaces.is_empty() || grant.namespaces.contains(name);
+        let (chosen, others): (Vec<_>, Vec<_>) = request.namespaces.iter().partition(is_its);
+        // Among several policies, each has only some of the namespaces.
+        if let Some(namespace) = others.first().filter(|_| chosen.is_empty() || request.policy.is_some()) {
+            return Err(Error::OtherNamespace {
+                policy,
+                works_in: grant.namespaces,
+                namespace: (*namespace).clone(),
+            });
         }
-        if !request.namespaces.is_empty() {
-            grant = grant.in_namespaces(&request.namespaces)?;
+        if !chosen.is_empty() {
+            grant = grant.in_namespaces(&Vec::from_iter(chosen.into_iter().cloned()))?;
         }
         if self.spec.is_none() {
             grant.clusters = request.members.keys().cloned().collect();

@@ -30,8 +30,7 @@ impl Rounds {
             let Some(author) = entry.marks.authors.first() else { continue };
             let activities =
                 || entry.marks.authors.iter().filter_map(|job| self.records.get(job)?.activity.as_deref());
-            let mut secrets = Secrets::among(Vec::new(), activities().flat_map(|it| &it.secrets).collect());
-            secrets.may_have_copied = activities().any(|it| it.may_have_copied);
+            let secrets = activities().map(|it| it.secrets.to_hide()).collect();
             let net = NetChange { at, entry, secrets, new_uids: &new_uids };
             changes.entry(author.clone()).or_default().extend(net.changes());
         }

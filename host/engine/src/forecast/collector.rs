@@ -21,6 +21,7 @@ use crate::queue::Job;
 #[derive(Default)]
 pub(super) struct Dependents {
     by_owner: HashMap<String, BTreeSet<Reference>>,
+    by_namespace: HashMap<Arc<str>, BTreeSet<Reference>>,
     gone: HashSet<String>,
 }
 
@@ -41,6 +42,9 @@ fn deployment_of(pod: &Object, owner: &Value) -> Option<String> {
 
 impl Dependents {
     pub(super) fn add(&mut self, at: &Reference, object: &Object) {
+        if let Some(namespace) = &at.key.namespace {
+            self.by_namespace.entry(namespace.clone()).or_default().insert(at.clone());
+        }
         for owner in owners(object) {
             for name in owner["uid"].as_str().map(Into::into).into_iter().chain(deployment_of(object, &owner))
             {
@@ -168,24 +172,22 @@ impl World {
             changed.push((at.clone(), after));
         }
 
-        let (is_namespace, is_definition) =
-            (at.of.is_core("Namespace"), at.of.kind == "CustomResourceDefinition");
-        if is_namespace || is_definition {
-            let is_inside = |it: &Reference| match is_namespace {
-                true => it.key.namespace.as_ref() == Some(&at.key.name),
-                false => {
+        let inside: Vec<_> = match &*at.of.kind {
+            "Namespace" => dependents.by_namespace.get(&at.key.name).into_iter().flatten().cloned().collect(),
+            "CustomResourceDefinition" => {
+                let is_its = |it: &Reference| {
                     owner["spec"]["group"] == it.of.group() && owner["spec"]["names"]["kind"] == *it.of.kind
-                }
+                };
+                self.stores.all().map(|(at, _)| at).filter(is_its).collect()
+            }
+            _ => Vec::new(),
+        };
+        for at in inside.into_iter().filter(|it| it.cluster == at.cluster && at.of.is_built_in()) {
+            let Some(mut after) = current(&at).filter(|it| !it.is_deleting()).map(|it| it.value()) else {
+                continue;
             };
-            let inside = self
-                .stores
-                .all()
-                .filter(|(it, object)| it.cluster == at.cluster && is_inside(it) && !object.is_deleting());
-            changed.extend(inside.map(|(at, object)| {
-                let mut after = object.value();
-                mark_deleted(&mut after, now, None);
-                (at, after)
-            }));
+            mark_deleted(&mut after, now, None);
+            changed.push((at, after));
         }
         changed
     }

@@ -1,15 +1,19 @@
 //! One pass of a forecast, and what is kept of an object's passes.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_model::{
-    Decision, Key, ObjectState, PassResult, ReadError,
+    Decision, Key, Object, ObjectState, PassResult, ReadError,
     json::digest,
     pass::{Input, Pass},
     plan::Target,
+    secrets::Secrets,
     write::{Outcome, Outcomes},
 };
 use tenon_preview::{Conclusion, FailedStep, Preview, Reference, Wait};
@@ -55,9 +59,25 @@ pub(super) struct Record {
 pub(super) struct Activity {
     /// The last pass, with the refusals, calls and Events of the earlier ones.
     pub(super) preview: Preview,
-    /// The Secrets that the passes knew.
-    pub(super) secrets: Vec<Value>,
-    pub(super) may_have_copied: bool,
+    pub(super) secrets: KnownSecrets,
+}
+
+/// The Secrets that some passes read or wrote.
+#[derive(Default)]
+pub(super) struct KnownSecrets {
+    /// By UID and version.
+    read: HashMap<(String, u64), Arc<Object>>,
+    written: Vec<Value>,
+    may_have_copied: bool,
+}
+
+impl KnownSecrets {
+    pub(super) fn to_hide(&self) -> Secrets<'_> {
+        let mut secrets =
+            Secrets::among(self.read.values().map(|it| &**it).collect(), self.written.iter().collect());
+        secrets.may_have_copied = self.may_have_copied;
+        secrets
+    }
 }
 
 impl Record {
@@ -65,12 +85,13 @@ impl Record {
         self.passes > 0
     }
 
-    fn note(&mut self, decision: &Decision, outcomes: &Outcomes) {
+    fn note(&mut self, decision: &Decision, outcomes: &Outcomes, rejection: Option<String>) {
         let mut preview = Preview::of(decision, outcomes);
+        preview.outlook.rejection = rejection;
         if preview.result == Conclusion::Unchanged && self.activity.is_none() {
             return;
         }
-        let (mut secrets, mut may_have_copied) = (Vec::new(), false);
+        let mut secrets = KnownSecrets::default();
         if let Some(earlier) = self.activity.take() {
             let mut before = earlier.preview;
             before.failed_steps.retain(FailedStep::is_refusal);
@@ -78,14 +99,18 @@ impl Record {
             preview.events = union(before.events, preview.events);
             preview.withheld_calls = union(before.withheld_calls, preview.withheld_calls);
             preview.failed_calls = union(before.failed_calls, preview.failed_calls);
-            (secrets, may_have_copied) = (earlier.secrets, earlier.may_have_copied);
+            preview.outlook.rejection = before.outlook.rejection.or(preview.outlook.rejection);
+            secrets = earlier.secrets;
         }
         if let Ok(plan) = &decision.plan {
             let known = decision.pass.known_secrets(plan);
-            may_have_copied |= known.may_have_copied;
-            secrets = union(secrets, known.copies());
+            secrets.may_have_copied |= known.may_have_copied;
+            secrets
+                .read
+                .extend(decision.pass.secrets().map(|it| ((it.uid().into(), it.version()), it.clone())));
+            secrets.written = union(secrets.written, known.written().iter().copied().cloned());
         }
-        self.activity = Some(Box::new(Activity { preview, secrets, may_have_copied }));
+        self.activity = Some(Box::new(Activity { preview, secrets }));
     }
 }
 
@@ -122,8 +147,9 @@ impl Context {
         let input = record.state.input(subject, Input { now, seed, ..Input::default() });
         let decision = self.revision.decide(input, reader.clone()).await;
         self.check_reads(&decision.pass).await?;
-        if let Some((trial, active)) = trial.filter(|_| does_anything(&decision)) {
-            trial.rehearse_beside(&active, job).await;
+        let trial = trial.filter(|_| does_anything(&decision));
+        if let Some((trial, active)) = &trial {
+            trial.rehearse_beside(active, job).await;
         }
 
         let (revision, manager) = (&*self.revision, self.revision.spec.grant.field_manager(&job.controller));
@@ -138,7 +164,11 @@ impl Context {
         let outcomes = decision.execute(&server).await;
         record.passes += 1;
         record.state.record(&decision, &outcomes, std::mem::take(&mut reader.subscriptions.lock()));
-        record.note(&decision, &outcomes);
+        let rejection = match &trial {
+            Some((_, active)) => Trial::objection(active, job, &decision, &outcomes).await,
+            None => None,
+        };
+        record.note(&decision, &outcomes, rejection);
         record.waits_for = self.waits(&decision, &outcomes);
 
         let is_partial = outcomes.steps.iter().any(|it| matches!(it, Outcome::Deferred));

@@ -8,7 +8,11 @@ use std::{
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tenon_model::{Object, PAUSED, json, plan::Target};
+use tenon_model::{
+    Object, PAUSED, json,
+    plan::Target,
+    write::{ApiError, Reason},
+};
 use tenon_preview::{Reference, Until};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -100,15 +104,18 @@ impl Rounds {
         change: impl FnOnce(Option<Value>) -> Option<Value>,
     ) -> Result<(), ForecastError> {
         let Context { world, revision, .. } = &*self.context;
-        let failed = |error: tenon_model::write::ApiError| ForecastError::Edit {
-            object: at.clone().into(),
-            error: error.into(),
-        };
+        let failed = |error: ApiError| ForecastError::Edit { object: at.clone().into(), error: error.into() };
         world.find(&*revision.spec.cluster, at).await.map_err(failed)?;
         let (mut state, definition) = (world.lock(), world.stores.definition(at).unwrap_or_default());
         let before = world.entry(&mut state, at).now.as_deref().map(Object::value);
         let Some(mut after) = change(before.clone()) else { return Ok(()) };
-        definition.schema.as_ref().map(|schema| schema.coerce(&mut after));
+        if let Some(schema) = &definition.schema {
+            // A changed CRD may have no room for what the object held before.
+            let held = before.clone().map(|mut before| schema.prune(&mut before)).unwrap_or_default();
+            if let Some(path) = schema.coerce(&mut after).difference(&held).next() {
+                return Err(failed(ApiError::new(422, Reason::Invalid, format!("it has no field {path}"))));
+            }
+        }
         match &before {
             Some(before) => count_generation(before, &mut after, &definition),
             None => assign_identity(&mut after, &timestamp(self.now), Value::Null),

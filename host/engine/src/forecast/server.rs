@@ -8,7 +8,8 @@ use tenon_model::{
     pass::SERVER_FIELDS,
     plan::{Propagation, Target},
     write::{
-        Api, ApiError, FOREGROUND, Guard, ORPHAN, Ownership, Reason, Reply, Request, merged, overlay, predict,
+        Api, ApiError, FOREGROUND, Guard, ORPHAN, Ownership, Reason, Reply, Request, claim_applied, merged,
+        predict, server_applied,
     },
 };
 use tenon_preview::{Reference, Unchecked, changed_paths};
@@ -22,9 +23,7 @@ use super::{
 use crate::{Revision, queue::Job};
 
 /// How often all the writes to one object are tried together. One that never settles would go on for ever.
-const COMBINED_RUNS: usize = 4;
-/// How refusals name what a planned deletion may free.
-const SHORTAGES: [&str; 2] = ["exceeded quota", "already allocated"];
+const COMBINED_RUNS: usize = 48;
 
 /// Takes the writes of one pass.
 pub(super) struct Server<'a> {
@@ -220,7 +219,7 @@ impl Server<'_> {
                 return Ok(Effect { unchecked, ..Effect::default() });
             }
             (Request::Apply(body), Some(now)) => match self.ownership(write.target).await? {
-                Some(ownership) => overlay(now, body, Some(&ownership)),
+                Some(ownership) => server_applied(now, body, &ownership),
                 None => merged(now, body, None),
             },
             (Request::Patch { body, subresource: None }, Some(now)) => {
@@ -239,24 +238,6 @@ impl Server<'_> {
             unknown_fields: unknown_fields.into_iter().flatten().collect(),
             unchecked,
             doubt: None,
-        })
-    }
-
-    /// Whether the refusal is about something that the forecast has made or deleted, and the API server still has as it was.
-    fn may_excuse(&self, at: &Reference, error: &ApiError) -> bool {
-        let message = error.message.to_lowercase();
-        let (is_shortage, state) = (SHORTAGES.iter().any(|it| message.contains(it)), self.world.lock());
-        let mut others = state.entries.iter().filter(|(other, _)| other.cluster == at.cluster);
-        others.any(|(other, entry)| match (&entry.live, &entry.now) {
-            (Some(_), None) => is_shortage && other.of == at.of,
-            _ if entry.is_as_live() || other.of == at.of => false,
-            _ if error.reason == Reason::NotInstalled => other.of.kind == "CustomResourceDefinition",
-            _ => {
-                error.code != 422
-                    && (other.key.namespace.is_none() || other.key.namespace == at.key.namespace)
-                    && message.contains(&other.of.kind.to_lowercase())
-                    && message.split([' ', '"', '/']).any(|word| word == &*other.key.name)
-            }
         })
     }
 
@@ -279,7 +260,7 @@ impl Server<'_> {
                     && (write.is_unknown || is_same(write.live.as_ref(), write.now.as_ref()));
                 if is_left_alone { Err(error) } else { self.predict(write, dependent).await }
             }
-            DryRun::Refused(error) if self.may_excuse(&write.at, &error) => {
+            DryRun::Refused(error) if self.world.may_excuse(&write.at, &error) => {
                 Ok(Effect { doubt: Some(error.message), ..self.predict(write, dependent).await? })
             }
             DryRun::Refused(error) => Err(error),
@@ -300,10 +281,27 @@ impl Server<'_> {
         {
             match self.dry_runs.make(&write.at, &self.manager, &request).await {
                 DryRun::Accepted { object: Some(object), .. } => effect.object = object,
+                // Only a CRD's rules can allow in two steps what they refuse in one.
+                DryRun::Refused(error)
+                    if error.code == 422
+                        && (write.at.of.is_built_in() || write.live.is_none())
+                        && !self.world.may_excuse(&write.at, &error) =>
+                {
+                    return Err(error);
+                }
                 DryRun::Refused(error) if error.code != 409 => effect.doubt = Some(error.message),
                 DryRun::NotMade(why) => effect.unchecked = Some(why),
                 DryRun::Accepted { .. } | DryRun::Refused(_) => {}
             }
+        }
+        if let Request::Apply(body) = write.request {
+            let mut state = self.world.lock();
+            let (entry, later) =
+                (self.world.entry(&mut state, &write.at), &effect.object["metadata"]["managedFields"]);
+            entry
+                .managed_fields
+                .iter_mut()
+                .for_each(|fields| claim_applied(fields, later, &self.manager, body));
         }
         Ok(if shows(&effect.object) { effect } else { Effect { unchecked: None, doubt: None, ..effect } })
     }

@@ -1,14 +1,14 @@
 //! The private copy of the cluster, and how it differs from the real one.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tenon_model::{
-    Definition, Object, Source, Type,
+    Definition, Key, Object, Source, Type,
     write::{ApiError, Reason},
 };
 use tenon_preview::{Consequences, Reference};
@@ -33,6 +33,11 @@ pub(super) struct State {
     pub(super) dependents: Option<Dependents>,
     /// Counts the objects that were written for the first time.
     pub(super) written: usize,
+    /// The kinds, in lower case, of the changed objects that have each name.
+    kinds: HashMap<Key, HashSet<String>>,
+    /// The kinds of which an object was deleted, once with its namespace and once without.
+    freed: HashSet<(Type, Option<Arc<str>>)>,
+    has_new_definition: bool,
 }
 
 /// One name, and what has become of the objects that had it.
@@ -179,7 +184,7 @@ impl World {
             None if !is_covered => match cluster.get(&at.of, &at.key).await {
                 Ok(live) => Entry::of(live),
                 Err(error) if error.code == 403 => Entry { is_unknown: true, ..Entry::default() },
-                Err(error) if error.reason == Reason::NotInstalled && self.has_new_definition() => {
+                Err(error) if error.reason == Reason::NotInstalled && self.lock().has_new_definition => {
                     Entry::default()
                 }
                 Err(error) => return Err(error),
@@ -190,11 +195,25 @@ impl World {
         Ok(())
     }
 
-    fn has_new_definition(&self) -> bool {
-        self.lock()
-            .entries
+    /// Whether a refusal is about something that the forecast has made or deleted, which the API server does not know.
+    pub(super) fn may_excuse(&self, at: &Reference, error: &ApiError) -> bool {
+        let (message, state, own) = (error.message.to_lowercase(), self.lock(), at.of.kind.to_lowercase());
+        let is_freed = |sign, place: Option<Arc<str>>| {
+            message.contains(sign) && state.freed.contains(&(at.of.clone(), place))
+        };
+        let words: Vec<_> = message.split([' ', '"', '/', ':', ',']).collect();
+        let is_named = |kind: &String| {
+            let rest = |word: &str| word.split('.').next()?.strip_prefix(kind.as_str()).map(String::from);
+            *kind != own
+                && words.iter().filter_map(|word| rest(word)).any(|rest| ["", "s", "es"].contains(&&*rest))
+        };
+        let keys = words
             .iter()
-            .any(|(at, entry)| at.of.kind == "CustomResourceDefinition" && entry.is_new())
+            .flat_map(|name| [at.key.namespace.as_deref(), None].map(|place| Key::new(place, name)));
+        is_freed("exceeded quota", at.key.namespace.clone())
+            || is_freed("already allocated", None)
+            || (error.reason == Reason::NotInstalled && state.has_new_definition)
+            || (error.code != 422 && keys.filter_map(|key| state.kinds.get(&key)).flatten().any(is_named))
     }
 
     /// Takes in a newer version of an object that the forecast has not changed.
@@ -243,6 +262,11 @@ impl World {
             entry.marks.order = order;
             state.written += 1;
         }
+        state.kinds.entry(at.key.clone()).or_default().insert(at.of.kind.to_lowercase());
+        state.has_new_definition |= at.of.kind == "CustomResourceDefinition";
+        if new.is_none() {
+            state.freed.extend([at.key.namespace.clone(), None].map(|place| (at.of.clone(), place)));
+        }
         if let Some((dependents, object)) = state.dependents.as_mut().zip(new.as_ref()) {
             dependents.add(at, object);
         }
@@ -261,5 +285,37 @@ impl World {
 impl Entry {
     fn of(live: Option<Arc<Object>>) -> Self {
         Self { start: live.clone(), now: live.clone(), live, ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_is_excused_only_by_a_planned_write_to_what_it_names() {
+        let at = |kind, key: &str| Reference { of: Type::new("v1", kind), key: key.into(), cluster: None };
+        let world = World::new(Stores::default());
+        for (kind, key, is_made) in [
+            ("Service", "a/web", true),
+            ("ServiceAccount", "a/run", true),
+            ("Namespace", "new", true),
+            ("Pod", "b/old", false),
+        ] {
+            let object = is_made.then(|| json!({"metadata": Key::from(key)}));
+            world.put(&mut world.lock(), &at(kind, key), object, None).unwrap();
+        }
+        for (key, message, expected) in [
+            ("a/web", r#"pods "web" is forbidden: serviceaccount "run" not found"#, true),
+            ("a/web", r#"pods "web" is forbidden: serviceaccount "other" not found"#, false),
+            ("new/web", r#"namespaces "new" not found"#, true),
+            ("b/web", r#"pods "web" is forbidden: exceeded quota: pods"#, true),
+            ("a/web", r#"pods "web" is forbidden: exceeded quota: pods"#, false),
+        ] {
+            let error = ApiError::new(403, Reason::default(), message);
+            assert_eq!(world.may_excuse(&at("Pod", key), &error), expected, "{key}: {message}");
+        }
     }
 }

@@ -9,12 +9,17 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
+use tenon_model::{
+    Decision,
+    write::{Outcome, Outcomes},
+};
 
 use super::{
     FOLLOWERS, Tally, Trial,
     differences::name_call,
-    effects::Effects,
+    effects::{Effects, steps, unknown_field},
     loss,
+    review::{is_namespace_terminating, is_refusal},
     stage::{Finding, ObjectResult},
 };
 use crate::{Revision, queue::Job};
@@ -52,6 +57,25 @@ impl Trial {
             None => pass.without_lead().await,
         }
         None
+    }
+
+    /// Why a canary would be rejected for these outcomes of its plan, unless the active revision is refused the same.
+    pub(crate) async fn objection(
+        active: &Arc<Revision>,
+        job: &Job,
+        candidate: &Decision,
+        outcomes: &Outcomes,
+    ) -> Option<String> {
+        let refusal = steps(candidate).zip(&outcomes.steps).find_map(|((place, _), outcome)| match outcome {
+            Outcome::Failed(error) if is_refusal(error) && !is_namespace_terminating(error) => {
+                Some(format!("its write to {place} would be refused: {error}"))
+            }
+            _ => None,
+        });
+        if refusal.is_some() || unknown_field(None, candidate, outcomes).is_none() {
+            return refusal;
+        }
+        unknown_field(active.dry_run(&job.controller, &job.key).await.ok()?.as_ref(), candidate, outcomes)
     }
 
     /// Returns the candidate's error, if it has one that no outage explains.

@@ -165,11 +165,11 @@ impl TrialPass<'_> {
 }
 
 /// Whether the API server objected to the request itself, and not to its timing or the caller's token.
-fn is_refusal(error: &ApiError) -> bool {
+pub(super) fn is_refusal(error: &ApiError) -> bool {
     matches!(error.code, 400 | 402..=407 | 411..=423)
         || matches!(error.reason, Reason::NotOurs | Reason::AlreadyExists)
 }
 
-fn is_namespace_terminating(error: &ApiError) -> bool {
+pub(super) fn is_namespace_terminating(error: &ApiError) -> bool {
     error.causes.iter().any(|cause| cause.reason == Cause::NAMESPACE_TERMINATING)
 }

@@ -114,7 +114,7 @@ impl Pass {
     }
 
     /// The Secrets that it was given or has read.
-    pub(crate) fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
+    pub fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.secrets_in(self.reads.answers.keys().filter(|query| self.is_secret(&query.source)))
     }
 

@@ -56,9 +56,9 @@ impl<'a> Secrets<'a> {
         Self { read, written, spellings: OnceLock::new(), may_have_copied: false }
     }
 
-    /// Copies of them, to be given to [`Self::among`] once the pass is gone.
-    pub fn copies(&self) -> impl Iterator<Item = Value> {
-        self.read.iter().map(|secret| secret.value()).chain(self.written.iter().copied().cloned())
+    /// The bodies of the writes to them.
+    pub fn written(&self) -> &[&'a Value] {
+        &self.written
     }
 
     /// Their size, which is what hiding them costs.

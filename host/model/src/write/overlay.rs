@@ -43,9 +43,27 @@ pub fn merged(live: &Value, body: &Value, ownership: Option<&Ownership>) -> Valu
 }
 
 /// `live` as the API server leaves it after an apply of `desired`. Without `ownership`, only list items are taken to be dropped.
-pub fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
+pub(super) fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownership>) -> Value {
     let origin = ownership.map_or(Origin::Unknown, |ownership| Origin::Claimed(ownership.on(live)));
     merge(live, desired, &origin, ["", ""])
+}
+
+/// [`overlay`], without the lists and maps from which the apply takes the last item: the API server drops those whole.
+pub fn server_applied(live: &Value, body: &Value, ownership: &Ownership) -> Value {
+    fn drop_emptied(after: &mut Value, live: &Value, claims: &Claims<'_>) {
+        let is_empty = |value: &Value| {
+            value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty)
+        };
+        let Value::Object(members) = after else { return };
+        members.retain(|name, member| {
+            let claims = claims.member(name);
+            drop_emptied(member, &live[name], &claims);
+            !(is_empty(member) && !is_empty(&live[name]) && claims.is_ours() && claims.is_granular())
+        });
+    }
+    let mut after = overlay(live, body, Some(ownership));
+    drop_emptied(&mut after, live, &ownership.on(live));
+    after
 }
 
 /// `live` after whoever deploys it has applied `file`: what only they wrote earlier, and `file` lacks, is gone.

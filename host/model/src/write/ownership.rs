@@ -1,5 +1,7 @@
 //! Who set which field of an object, as its `managedFields` tell.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use crate::{json, marks};
@@ -110,6 +112,45 @@ impl Ownership {
             writer => writer,
         };
         Claims(self.0.iter().map(|entry| (writer(entry), &entry.fields)).collect())
+    }
+}
+
+/// Has `managed_fields` say that `manager` has applied `body`. Only claims tell how lists are keyed, so the `later`
+/// ones, of an object that has all of `body`, fill in what is new.
+pub fn claim_applied(managed_fields: &mut Value, later: &Value, manager: &str, body: &Value) {
+    fn claims_on(value: &Value, sets: &[&Value]) -> Value {
+        let names = sets.iter().filter_map(|set| set.as_object()).flat_map(Map::keys);
+        let claim = |name: &String| {
+            let key =
+                |key: Map<String, Value>| Identity::Keys(key.into_iter().map(|(name, _)| name).collect());
+            let part = match name.split_once(':') {
+                Some(("f", member)) => value.get(member)?,
+                Some((tag, id)) => {
+                    let id: Value = serde_json::from_str(id).ok()?;
+                    let identity =
+                        id.as_object().filter(|_| tag == "k").cloned().map_or(Identity::Value, key);
+                    value.as_array()?.iter().find(|item| identity.pairs(item, &id, json::same))?
+                }
+                None => return None,
+            };
+            Some((
+                name.clone(),
+                claims_on(part, &sets.iter().filter_map(|set| set.get(name)).collect::<Vec<_>>()),
+            ))
+        };
+        names.collect::<BTreeSet<_>>().into_iter().filter_map(claim).collect::<Map<_, _>>().into()
+    }
+    let sets: Vec<_> = [&*managed_fields, later]
+        .into_iter()
+        .filter_map(Value::as_array)
+        .flatten()
+        .map(|it| &it["fieldsV1"])
+        .collect();
+    let entry =
+        serde_json::json!({"manager": manager, "operation": "Apply", "fieldsV1": claims_on(body, &sets)});
+    if let Value::Array(entries) = managed_fields {
+        entries.retain(|other| other["manager"] != manager || other["operation"] != "Apply");
+        entries.push(entry);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Getting the module that a spec names, and the one that runs now.
+//! What every policy's diff draws on, and getting from there the module that a spec names and the one that runs now.
 
 use tenon_api::{
     HostNamespace, IMAGE_ANNOTATION, ModuleConfigMaps, ModulePartSpec, ModuleSource, Problem, Reason,
@@ -8,24 +8,25 @@ use tenon_model::Object;
 use tenon_registry::Reference;
 use tenon_sandbox::Module;
 
-use super::{error::Error, files::Files, request::Request, subject::Subject};
+use super::{error::Error, files::Files, request::Request, roles::RoleChange, subject::Subject};
 use crate::{
     client::Client,
     module::{self, Loader, Source},
 };
 
-pub(super) struct Modules<'a> {
+pub(super) struct Sources<'a> {
     pub(super) client: &'a Client,
     pub(super) loader: &'a Loader,
     pub(super) request: &'a Request,
     pub(super) files: &'a Files,
+    pub(super) roles: &'a RoleChange,
 }
 
 fn registry(source: &ModuleSource) -> Option<String> {
     Some(source.oci.as_ref()?.reference.parse::<Reference>().ok()?.registry().into())
 }
 
-impl Modules<'_> {
+impl Sources<'_> {
     /// The module that the policy would run.
     pub(super) async fn next(&self, subject: &Subject<'_>) -> Result<Module, Error> {
         if let Some(module) = &self.request.module {
