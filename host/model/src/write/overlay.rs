@@ -50,19 +50,20 @@ pub(super) fn overlay(live: &Value, desired: &Value, ownership: Option<&Ownershi
 
 /// [`overlay`], without the lists and maps from which the apply takes the last item: the API server drops those whole.
 pub fn server_applied(live: &Value, body: &Value, ownership: &Ownership) -> Value {
-    fn drop_emptied(after: &mut Value, live: &Value, claims: &Claims<'_>) {
+    fn drop_emptied(after: &mut Value, live: &Value, body: &Value, claims: &Claims<'_>) {
         let is_empty = |value: &Value| {
             value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty)
         };
         let Value::Object(members) = after else { return };
         members.retain(|name, member| {
             let claims = claims.member(name);
-            drop_emptied(member, &live[name], &claims);
-            !(is_empty(member) && !is_empty(&live[name]) && claims.is_ours() && claims.is_granular())
+            drop_emptied(member, &live[name], &body[name], &claims);
+            let is_emptied = is_empty(member) && !is_empty(&live[name]) && body[name].is_null();
+            !(is_emptied && claims.is_ours() && claims.is_granular())
         });
     }
     let mut after = overlay(live, body, Some(ownership));
-    drop_emptied(&mut after, live, &ownership.on(live));
+    drop_emptied(&mut after, live, body, &ownership.on(live));
     after
 }
 
