@@ -103,7 +103,7 @@ pub struct FileSource {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
-    /// Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+    /// Memory for one pass, from 1Mi to 2Gi. The default is what the module asks for, or else 64Mi.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(pattern("^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$"))]
     pub memory: Option<String>,

@@ -20,9 +20,8 @@ fn invalid(place: &str, problem: impl std::fmt::Display) -> Problem {
 }
 
 impl crate::Limits {
-    /// The bounds on each pass.
-    pub fn per_pass(&self) -> Result<Limits, Problem> {
-        let mut limits = Limits::default();
+    /// The bounds on each pass, given the module's own.
+    pub fn per_pass(&self, mut limits: Limits) -> Result<Limits, Problem> {
         if let Some(text) = &self.memory {
             let bytes = units::quantity(text).map(|bytes| bytes as usize);
             let allowed = bytes.filter(|bytes| (1 << 20..=tenon_sandbox::MAX_MEMORY).contains(bytes));
@@ -178,7 +177,8 @@ mod tests {
 
     #[test]
     fn limits_are_read_and_held_to_their_ranges() {
-        let read = |limits| serde_json::from_value::<crate::Limits>(limits).unwrap().per_pass();
+        let read =
+            |limits| serde_json::from_value::<crate::Limits>(limits).unwrap().per_pass(Limits::default());
         let limits = read(json!({"memory": "2Gi", "cpuPerPass": "1s500ms"})).unwrap();
         assert_eq!((limits.memory, limits.cpu.as_millis()), (2 << 30, 1500));
         for bad in [json!({"memory": "64"}), json!({"memory": "9999999999Gi"}), json!({"cpuPerPass": "2m"})] {

@@ -29,7 +29,7 @@ fn a_policy_of_the_first_release_is_read_with_no_field_lost() {
 fn a_revision_of_the_first_release_keeps_its_name_and_its_terms_stay_valid() {
     let active = status(&stored()[0]).active.unwrap();
     assert_eq!(revision_name(&active.digest, &json!(active.definition.settings)), active.revision);
-    assert_eq!(active.definition.limits.per_pass().unwrap().memory, 128 << 20);
+    assert_eq!(active.definition.limits.per_pass(Default::default()).unwrap().memory, 128 << 20);
     assert_eq!(active.definition.egress_rules().unwrap().len(), 1);
 }
 

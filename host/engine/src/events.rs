@@ -102,6 +102,7 @@ impl EventLog {
         // Two Events that each report a change are two occurrences, however soon they follow each other.
         let reports_change = !std::mem::take(&mut event.if_changed).is_empty();
         event.if_failed.clear();
+        event.after.clear();
         event.message = printable(&event.message, MESSAGE_BYTES);
         if let Some(sent) = self.sent.iter_mut().find(|sent| sent.event == event) {
             sent.count = sent.count.saturating_add(1);

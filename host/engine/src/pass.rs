@@ -94,7 +94,15 @@ impl Run<'_> {
         if tracked.state.reset_if_replaced(object.as_deref()) {
             (tracked.spent_patches, tracked.loop_detector, tracked.events) = Default::default();
         }
+        for why in self.woken_by {
+            match why {
+                Wakeup::Start | Wakeup::Asked => tracked.state.forget_reads(),
+                Wakeup::Timer => tracked.state.make_due(),
+                Wakeup::Changed(..) | Wakeup::Watch(_) => {}
+            }
+        }
         if let Some(object) = object.as_deref().filter(|object| object.is_paused()) {
+            tracked.state.forget_reads();
             debug!(policy, controller, object = %key, "paused");
             self.trial.inspect(|trial| trial.forget());
             return Some(Requeue { paused: Some(object.uid().into()), ..Requeue::default() });

@@ -48,8 +48,8 @@ impl Spec {
     pub fn new(module: impl Guest + 'static, grant: Grant, cluster: Arc<dyn Cluster>) -> Self {
         Self {
             module: Arc::new(module),
+            limits: Limits::of(&grant.manifest),
             grant: Arc::new(grant),
-            limits: Limits::default(),
             concurrency: Self::DEFAULT_CONCURRENCY,
             deletes_per_minute: None,
             dry_run: false,

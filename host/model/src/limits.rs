@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Manifest;
+
 /// The bounds on one pass. A pass that crosses one fails, and its plan is discarded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -45,6 +47,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The defaults for a module.
+    pub fn of(manifest: &Manifest) -> Self {
+        let defaults = Self::default();
+        Self { memory: manifest.memory_bytes().unwrap_or(defaults.memory), ..defaults }
+    }
+
     /// Bytes that the host keeps until the pass ends: its queries, its HTTP calls with their replies, and Pod logs.
     pub fn kept_bytes(&self) -> usize {
         self.read_bytes / 4

@@ -18,6 +18,10 @@ pub struct Plan {
     pub wake_at: Option<u64>,
     /// Why the pass counts as failed even if every write succeeds.
     pub retry: Option<String>,
+    /// What the guest wants to be told in the next pass.
+    pub(crate) note: Option<Arc<str>>,
+    /// Whether the guest saw no reason to reconcile, so that the last plan's reads and times stand.
+    pub is_skipped: bool,
     /// The reconciled object, as the pass saw it.
     pub(crate) parent: Option<Arc<Object>>,
     /// Whether that is being deleted or has left its controller's selector, so that the plan is its cleanup.
@@ -184,6 +188,8 @@ pub struct Event {
     pub annotations: BTreeMap<String, String>,
     /// `source.component`. `None` names the policy.
     pub component: Option<String>,
+    /// Steps that must have succeeded.
+    pub after: Vec<usize>,
     /// Steps that must have changed something.
     pub if_changed: Vec<usize>,
     /// Steps that must have failed.

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use crate::{
     Decision, Object, PassResult,
     backoff::Backoff,
-    pass::{Input, Subject},
+    pass::{Input, Previous, Subject},
     write::{Failure, Outcomes},
 };
 
@@ -22,12 +22,22 @@ pub struct ObjectState<S> {
     backoff: Backoff,
     failures: Vec<Failure>,
     spared: BTreeSet<String>,
+    /// Only for a guest that leaves notes.
+    remembered: Option<Box<Remembered>>,
+}
+
+struct Remembered {
+    previous: Previous,
+    /// When the next pass is due even if nothing changes.
+    due_at: Option<u64>,
+    was_skipped: bool,
 }
 
 impl<S> Default for ObjectState<S> {
     fn default() -> Self {
-        let (uid, subscriptions, attempted, wake_at, backoff, failures, spared) = Default::default();
-        Self { uid, subscriptions, attempted, wake_at, backoff, failures, spared }
+        let (uid, subscriptions, attempted, wake_at, backoff, failures, spared, remembered) =
+            Default::default();
+        Self { uid, subscriptions, attempted, wake_at, backoff, failures, spared, remembered }
     }
 }
 
@@ -49,6 +59,10 @@ impl<S> ObjectState<S> {
             subject: Some(subject),
             last_failures: self.failures.clone(),
             spared: self.spared.clone(),
+            previous: self.remembered.as_ref().map(|it| Previous {
+                is_due: !it.previous.is_complete || it.due_at.is_some_and(|time| time <= input.now),
+                ..it.previous.clone()
+            }),
             ..input
         }
     }
@@ -58,12 +72,28 @@ impl<S> ObjectState<S> {
     pub fn record(&mut self, decision: &Decision, outcomes: &Outcomes, subscriptions: Vec<S>) {
         let Ok(plan) = &decision.plan else {
             self.attempted = subscriptions;
+            self.remembered.iter_mut().for_each(|it| (it.due_at, it.was_skipped) = (Some(0), false));
             self.wake_at = self.wake_at.filter(|time| *time > decision.pass.input().now);
             return;
         };
         (self.subscriptions, self.attempted) = (subscriptions, Vec::new());
         self.failures = outcomes.failures(decision.pass.grant(), plan);
         self.wake_at = if outcomes.spare(plan, &mut self.spared) { Some(0) } else { plan.wake_at };
+        let earlier = self.remembered.take().filter(|_| plan.is_skipped);
+        self.remembered = decision.pass.leave(plan, outcomes.is_complete()).map(|previous| {
+            let (was_skipped, due_at) = (earlier.is_some(), earlier.map_or(self.wake_at, |it| it.due_at));
+            Box::new(Remembered { previous, due_at, was_skipped })
+        });
+    }
+
+    /// Tells the next pass that its wake-up or retry has come.
+    pub fn make_due(&mut self) {
+        self.remembered.iter_mut().for_each(|it| it.due_at = Some(0));
+    }
+
+    /// Has the next pass meet the object as if for the first time.
+    pub fn forget_reads(&mut self) {
+        self.remembered.iter_mut().for_each(|it| it.previous.seen = None);
     }
 
     /// What wakes the object.
@@ -79,6 +109,13 @@ impl<S> ObjectState<S> {
     /// How long from `now` until the next pass, unless a change comes first. Each call counts towards the backoff.
     pub fn requeue_after(&mut self, result: &PassResult, now: u64) -> Option<Duration> {
         let wake_in = self.wake_in(now);
-        self.backoff.next(result, wake_in)
+        let Some(remembered) = &mut self.remembered else { return self.backoff.next(result, wake_in) };
+        if std::mem::take(&mut remembered.was_skipped) {
+            return remembered.due_at.map(|time| Duration::from_nanos(time.saturating_sub(now)));
+        }
+        let delay = self.backoff.next(result, wake_in);
+        let planned = delay.map(|delay| now.saturating_add(delay.as_nanos() as u64));
+        remembered.due_at = planned.into_iter().chain(remembered.due_at).min();
+        delay
     }
 }

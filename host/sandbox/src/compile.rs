@@ -4,18 +4,19 @@ use std::{
     borrow::Cow,
     ffi::OsString,
     io::{Read, Write},
+    os::unix::process::ExitStatusExt,
     process::Stdio,
-    time::Duration,
 };
 
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command};
 use wasmparser::{CanonicalFunction, Parser, Payload, Validator, WasmFeatures};
 use wit_component::ComponentEncoder;
 
 use crate::{Error, MAX_MODULE_BYTES, engine::Layout, fault::one_line};
 
-/// The largest real modules take tens of seconds on a small, busy machine.
-const TIME_LIMIT: Duration = Duration::from_secs(300);
+/// The largest real modules take a minute or two. CPU time is counted, so that a throttled host still loads them.
+const CPU_SECONDS: u64 = 600;
 
 /// Set for the child when its parent runs without a pool.
 const ON_DEMAND: &str = "TENON_COMPILE_ON_DEMAND";
@@ -26,6 +27,10 @@ const ON_DEMAND: &str = "TENON_COMPILE_ON_DEMAND";
 /// On an error the process must print it to standard error and exit with a failure.
 pub fn compile_stdio() -> Result<(), Error> {
     let layout = if std::env::var_os(ON_DEMAND).is_some() { Layout::OnDemand } else { Layout::Pooled };
+    let Rlimit { current, maximum } = getrlimit(Resource::Cpu);
+    let current = Some(current.map_or(CPU_SECONDS, |seconds| seconds.min(CPU_SECONDS)));
+    let limited = setrlimit(Resource::Cpu, Rlimit { current, maximum });
+    limited.map_err(|error| Error::Compiler(format!("limiting its CPU time: {error}")))?;
     let mut bytes = Vec::new();
     let read = std::io::stdin().take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|error| Error::Compiler(format!("reading standard input: {error}")))?;
@@ -94,11 +99,10 @@ pub(crate) async fn in_child(compiler: &[OsString], layout: Layout, bytes: &[u8]
             let _ = stdin.write_all(bytes).await;
         }
     };
-    let finished = async { tokio::join!(feed, child.wait_with_output()).1 };
-    let output = tokio::time::timeout(TIME_LIMIT, finished)
-        .await
-        .map_err(|_| Error::Compiler(format!("it took longer than {TIME_LIMIT:?}")))?
-        .map_err(failed)?;
+    let output = tokio::join!(feed, child.wait_with_output()).1.map_err(failed)?;
+    if output.status.signal() == Some(Signal::XCPU.as_raw()) {
+        return Err(Error::Compiler(format!("it took more than {CPU_SECONDS} seconds of CPU time")));
+    }
     if output.status.success() {
         return Ok(output.stdout);
     }

@@ -34,6 +34,8 @@ impl Layout {
     fn config(self) -> Config {
         let mut config = Config::new();
         config.epoch_interruption(true).memory_init_cow(true);
+        // A snapshot of a heap has gaps, and without an image each call would copy all of it.
+        config.memory_guaranteed_dense_image_size(MAX_MODULE_BYTES as u64);
         config.wasm_backtrace_details(WasmBacktraceDetails::Disable);
         // These tables serve native debuggers, and are a third of a compiled module. Backtraces keep their names.
         config.native_unwind_info(false).generate_address_map(false).debug_symbols(false);

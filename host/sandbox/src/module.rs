@@ -182,6 +182,7 @@ fn offline_pass() -> Pass {
         controllers: Vec::new(),
         kinds: Vec::new(),
         one_at_a_time: false,
+        memory: None,
         settings: None,
         crds: Vec::new(),
     });

@@ -6,7 +6,7 @@ use serde_json::json;
 use tenon_api::{Definition, MODULE_OF_LABEL, ModulePartSpec, Problem, Spec, module_part_type};
 use tenon_egress::{Gateway, Rules};
 use tenon_engine::{self as engine, Cluster, Egress, Scope};
-use tenon_model::{Grant, Object};
+use tenon_model::{Grant, Limits, Object};
 use tenon_sandbox::Module;
 
 use super::{
@@ -165,7 +165,10 @@ impl<'a> Subject<'a> {
             Arc::new(DiffEgress::new(gateway(request.egress.clone()), own, request.allow_policy_egress));
         let spec = engine::Spec {
             dry_run: true,
-            limits: definition.limits.per_pass().map_err(|problem| self.invalid(problem))?,
+            limits: definition
+                .limits
+                .per_pass(Limits::of(&grant.manifest))
+                .map_err(|problem| self.invalid(problem))?,
             concurrency: definition.limits.passes_at_once().clamp(1, engine::Spec::DEFAULT_CONCURRENCY),
             members,
             egress: Some(egress.clone()),

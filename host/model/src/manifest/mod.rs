@@ -32,6 +32,9 @@ pub struct Manifest {
     /// Run one pass at a time across the whole module, writes included.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub one_at_a_time: bool,
+    /// The memory that one pass gets unless the policy's limits say otherwise, from 1Mi to 512Mi. The default is 64Mi.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<String>,
     /// A JSON Schema for the policy's settings, with only local pointers in `$ref`. Without one the module takes none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<Value>,
@@ -52,7 +55,7 @@ pub struct Controller {
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     #[schemars(with = "String")]
     pub selector: Selector,
-    /// The finalizers, as `domain/name`, that it may add to and remove from objects of its primary kind.
+    /// The finalizers, as `domain/name` or `domain`, that it may add to and remove from objects of its primary kind.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,
 }
@@ -160,6 +163,12 @@ impl Manifest {
     /// The JSON Schema of manifests.
     pub fn schema() -> Value {
         schemars::schema_for!(Self).into()
+    }
+
+    /// `memory` in bytes, if it is given and within what a module may ask for.
+    pub(crate) fn memory_bytes(&self) -> Option<usize> {
+        let bytes = crate::units::quantity(self.memory.as_ref()?)? as usize;
+        (1 << 20..=512 << 20).contains(&bytes).then_some(bytes)
     }
 
     /// The position in `kinds` of the entry with this alias.

@@ -21,6 +21,11 @@ impl Manifest {
         require(is_dns_label(&self.name), "name", DNS_LABEL)?;
         let is_version = self.version.len() <= 63 && is_word(&self.version, ".-+_");
         require(is_version, "version", "must be at most 63 letters, digits and . - + _")?;
+        require(
+            self.memory.is_some() == self.memory_bytes().is_some(),
+            "memory",
+            "must be from 1Mi to 512Mi",
+        )?;
         require(self.kinds.len() <= MAX_KINDS, "kinds", format!("has more than {MAX_KINDS} entries"))?;
         let count = self.controllers.len();
         require((1..=MAX_KINDS).contains(&count), "controllers", format!("needs 1 to {MAX_KINDS} entries"))?;
@@ -100,8 +105,9 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
 }
 
 fn validate_finalizer(name: &str, place: String) -> Result<(), ManifestError> {
+    // Kubernetes' own finalizers are single words.
     require(
-        name.contains('/') && is_qualified_name(name),
+        name.contains(['/', '.']) && is_qualified_name(name),
         place,
         format!("{name:?} is not of the form domain/name"),
     )

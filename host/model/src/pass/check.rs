@@ -66,6 +66,8 @@ impl Pass {
             events: draft.events.clone(),
             wake_at: draft.wake_at,
             retry,
+            note: draft.note.clone(),
+            is_skipped: draft.is_skipped,
             parent,
             is_cleanup,
             now,

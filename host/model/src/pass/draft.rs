@@ -1,5 +1,7 @@
 //! A plan as the guest builds it. Nothing here is trusted until the pass finishes.
 
+use std::sync::Arc;
+
 use tenon_documents::Shape;
 
 use super::{Pass, budget::weight};
@@ -65,6 +67,8 @@ pub(super) struct Draft {
     pub(super) events: Vec<Event>,
     pub(super) wake_at: Option<u64>,
     pub(super) retry: Vec<String>,
+    pub(super) note: Option<Arc<str>>,
+    pub(super) is_skipped: bool,
 }
 
 impl Intent {

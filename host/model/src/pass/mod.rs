@@ -10,6 +10,7 @@ mod draft;
 #[cfg(test)]
 mod fixture;
 mod options;
+mod previous;
 mod random;
 mod reads;
 mod redact;
@@ -23,6 +24,7 @@ use std::{collections::BTreeSet, sync::Arc};
 pub use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
+pub use previous::{Difference, Previous, Seen};
 pub use random::Random;
 pub use reads::QueryDraft;
 pub use telemetry::{Fields, Level, Log, Span, Telemetry};
@@ -76,6 +78,8 @@ pub struct Input {
     /// The UIDs of the kept objects that this object's cleanup has tried to delete. The guest no longer sees
     /// them, so that it does not wait for them to go.
     pub spared: BTreeSet<String>,
+    /// The last plan, if it left a note.
+    pub previous: Option<Previous>,
 }
 
 /// The object that a pass reconciles.
@@ -159,6 +163,11 @@ impl Pass {
     /// Whether objects of a kind live in namespaces, as its view says.
     pub fn is_namespaced(&self, source: &Source) -> Option<bool> {
         self.view.is_namespaced(source)
+    }
+
+    /// The same for a guest, which names the kind by its alias.
+    pub fn is_kind_namespaced(&self, alias: &str) -> Option<bool> {
+        self.is_namespaced(&self.grant.source(alias, None).ok()?)
     }
 
     /// How a kind is defined, as its view says.

@@ -51,6 +51,8 @@ pub(super) struct Reads {
     gets: HashMap<Target, Known>,
     /// The guest's queries whose answers could show it a Secret's values.
     revealing: HashSet<Query>,
+    /// The last pass's queries that were asked again only to find what has changed.
+    inherited: HashSet<Query>,
 }
 
 impl Pass {
@@ -113,6 +115,26 @@ impl Pass {
         self.reads.answers.iter()
     }
 
+    /// Those that the guest or its plan asked.
+    pub(super) fn own_answers(&self) -> impl Iterator<Item = (&Query, &Answer)> {
+        self.answers().filter(|(query, _)| !self.reads.inherited.contains(query))
+    }
+
+    pub(super) fn answer_to(&self, query: &Query) -> Option<&Answer> {
+        self.reads.answers.get(query)
+    }
+
+    /// Asks a query of the last pass.
+    pub(super) fn inherit(&mut self, query: &Query) -> Result<Answer, Overrun> {
+        if let Some(answer) = self.answer_to(query) {
+            return Ok(answer.clone());
+        }
+        let answer = self.read(query)?;
+        self.reads.inherited.insert(query.clone());
+        self.reads.revealing.extend(self.is_secret(&query.source).then(|| query.clone()));
+        Ok(answer)
+    }
+
     /// The Secrets that it was given or has read.
     pub fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.secrets_in(self.reads.answers.keys().filter(|query| self.is_secret(&query.source)))
@@ -151,7 +173,7 @@ impl Pass {
             Ok(query) => query,
             Err(error) => return Ok(Err(error)),
         };
-        let is_new = !self.reads.answers.contains_key(&query);
+        let is_new = !self.reads.answers.contains_key(&query) || self.reads.inherited.contains(&query);
         if is_new {
             self.keep(draft.bytes() + name.map_or(0, str::len))?;
         }
@@ -226,6 +248,7 @@ impl Pass {
 
     fn read(&mut self, query: &Query) -> Result<Answer, Overrun> {
         if let Some(answer) = self.reads.answers.get(query) {
+            self.reads.inherited.remove(query);
             return Ok(answer.clone());
         }
         Overrun::check(self.reads.answers.len() + 1, self.limits.subscriptions, "distinct queries")?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{ApiError, Reason, Request};
 use crate::{
     FailureCause, Grant, Key, Object, PassResult,
-    plan::{Event, Known, Plan, Step},
+    plan::{Change, Event, Known, Plan, Step},
     secrets::Secrets,
 };
 
@@ -80,6 +80,9 @@ pub struct Failure {
     /// The member cluster, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Arc<str>>,
+    /// The subresource of a patch, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subresource: Option<String>,
     /// The HTTP status, or 0 if there was no reply.
     pub code: u16,
     /// The kind of error.
@@ -101,6 +104,10 @@ impl Step {
             kind: grant.kind(&self.target.source).alias.clone(),
             key: self.target.key.clone(),
             cluster: self.target.source.cluster.clone(),
+            subresource: match &self.change {
+                Change::Patch { subresource, .. } => subresource.clone(),
+                _ => None,
+            },
             code: error.code,
             reason: error.reason.clone(),
             message: error.message.clone(),
@@ -182,6 +189,11 @@ impl Outcomes {
         spared.len() > known
     }
 
+    /// Whether every step took effect, or had nothing to do.
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.is_early && self.steps.iter().all(Outcome::is_success)
+    }
+
     /// The steps that changed something.
     pub fn changes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a Written)> {
         plan.steps.iter().zip(&self.steps).filter_map(|(step, outcome)| match outcome {
@@ -235,7 +247,11 @@ impl Outcomes {
     /// The plan's Events whose conditions hold, and then the host's.
     pub fn events<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Event> {
         let planned = plan.events.iter().filter(|event| {
-            event.if_changed.iter().all(|step| matches!(self.steps.get(*step), Some(Outcome::Changed(_))))
+            event.after.iter().all(|step| self.steps.get(*step).is_some_and(Outcome::is_success))
+                && event
+                    .if_changed
+                    .iter()
+                    .all(|step| matches!(self.steps.get(*step), Some(Outcome::Changed(_))))
                 && event
                     .if_failed
                     .iter()

@@ -123,7 +123,7 @@ impl LoadContext {
         let (host, definition) = (&self.host, &record.definition);
         let grant = definition.grant(&self.policy, module)?;
         let rules = Rules { allow: definition.egress_rules()?, ..host.config.egress.clone() };
-        let limits = definition.limits.per_pass()?;
+        let limits = definition.limits.per_pass(tenon_model::Limits::of(&grant.manifest))?;
         let access = review(host, definition, &grant).await?;
 
         let fenced = |connection: &Connection| -> Arc<dyn Cluster> {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{
     FORMAT, MAX_BYTES, RecordedModule, Recording, RecordingError, StoredPlan, VERSION,
-    parts::{Bytes, Input, Log, Nanos},
+    parts::{Bytes, Input, LastPlan, Log, Nanos},
     reads::{Asked, Read, Served, Stored},
 };
 use crate::Reference;
@@ -93,6 +93,10 @@ impl Recording {
                 object,
                 last_failures: input.last_failures.clone(),
                 spared: input.spared.clone(),
+                previous: input
+                    .previous
+                    .as_ref()
+                    .map(|it| LastPlan::of(it, plan.as_ref().is_ok_and(|it| it.is_skipped))),
             },
             kinds: kinds.collect(),
             reads,

@@ -85,7 +85,7 @@ fn items(plan: &StoredPlan) -> Vec<Item<'_>> {
         step.options.iter().for_each(|(name, value)| terms[name] = value.clone());
         add(label(step), &step.body, terms, step.object.of.is_core("Secret"));
     }
-    for PlannedEvent { reason, message, warning, annotations, component, if_changed, if_failed } in
+    for PlannedEvent { reason, message, warning, annotations, component, after, if_changed, if_failed } in
         &plan.events
     {
         let terms = json!({
@@ -93,6 +93,7 @@ fn items(plan: &StoredPlan) -> Vec<Item<'_>> {
             "type": if *warning { "Warning" } else { "Normal" },
             "annotations": Some(annotations).filter(|all| !all.is_empty()),
             "component": component,
+            "after": steps(after),
             "ifChanged": steps(if_changed),
             "ifFailed": steps(if_failed),
         });

@@ -54,6 +54,8 @@ pub(super) struct PlannedEvent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) component: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) after: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) if_changed: Vec<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) if_failed: Vec<usize>,
@@ -65,10 +67,19 @@ impl StoredPlan {
             Ok(plan) => plan,
             Err(error) => return Self { error: Some(error.message.clone()), ..Self::default() },
         };
-        let event =
-            |Event { reason, message, warning, annotations, component, if_changed, if_failed, .. }| {
-                PlannedEvent { reason, message, warning, annotations, component, if_changed, if_failed }
-            };
+        let event = |Event {
+                         reason,
+                         message,
+                         warning,
+                         annotations,
+                         component,
+                         after,
+                         if_changed,
+                         if_failed,
+                         ..
+                     }| {
+            PlannedEvent { reason, message, warning, annotations, component, after, if_changed, if_failed }
+        };
         Self {
             steps: plan.steps.iter().map(|step| PlannedStep::of(grant, step)).collect(),
             events: plan.events.iter().cloned().map(event).collect(),

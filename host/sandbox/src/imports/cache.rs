@@ -1,6 +1,9 @@
 //! The `cache` and `logs` interfaces.
 
-use tenon_model::{Facet, ReadError, pass::QueryDraft};
+use tenon_model::{
+    Facet, ReadError,
+    pass::{Difference, QueryDraft},
+};
 use wasmtime::{Result, component::Resource};
 
 use super::{State, wit};
@@ -20,6 +23,15 @@ impl From<ReadError> for wit::cache::ReadError {
 }
 
 impl wit::cache::Host for State {
+    fn changes(&mut self) -> Result<Option<Vec<wit::cache::Difference>>> {
+        let convert = |Difference { kind, before, after }| wit::cache::Difference { kind, before, after };
+        Ok(self.pass.changes()?.map(|all| all.into_iter().map(convert).collect()))
+    }
+
+    fn is_namespaced(&mut self, kind: String) -> Result<Option<bool>> {
+        Ok(self.pass.is_kind_namespaced(&kind))
+    }
+
     fn is_applied(&mut self, kind: String, desired: String) -> Read<bool> {
         Ok(self.pass.is_applied(&kind, &desired)?.map_err(Into::into))
     }

@@ -29,6 +29,10 @@ impl wit::context::Host for State {
         Ok(self.pass.last_failures()?)
     }
 
+    fn previous(&mut self) -> Result<Option<String>> {
+        Ok(self.pass.previous()?)
+    }
+
     fn clusters(&mut self) -> Result<Vec<String>> {
         Ok(self.pass.clusters())
     }

@@ -77,6 +77,14 @@ impl wit::plan::Host for State {
     fn retry(&mut self, reason: String) -> Result<()> {
         Ok(self.pass.retry(reason)?)
     }
+
+    fn remember(&mut self, note: String) -> Result<()> {
+        Ok(self.pass.remember(note)?)
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        Ok(self.pass.skip()?)
+    }
 }
 
 impl wit::plan::HostStep for State {
@@ -141,6 +149,10 @@ impl wit::plan::HostEvent for State {
 
     fn component(&mut self, event: Event, name: String) -> Result<()> {
         self.amend(&event, name.len(), |event| event.component = Some(name))
+    }
+
+    fn after(&mut self, event: Event, step: Step) -> Result<()> {
+        self.amend(&event, 0, |event| event.after.push(number(&step)))
     }
 
     fn if_changed(&mut self, event: Event, step: Step) -> Result<()> {

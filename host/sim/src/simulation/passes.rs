@@ -57,7 +57,12 @@ impl Simulation {
     }
 
     pub(super) fn pass(&self, input: Input) -> Pass {
-        Pass::new(self.access.grant.clone(), Limits::default(), input, self.access.clone())
+        Pass::new(
+            self.access.grant.clone(),
+            Limits::of(&self.access.grant.manifest),
+            input,
+            self.access.clone(),
+        )
     }
 
     fn primary(&self, (index, key): &Job) -> Option<Arc<Object>> {
