@@ -12,6 +12,7 @@ const EMBEDDED: &[&str] = &[
     "LICENSE",
     "guests/sdk/Cargo.toml",
     "guests/sdk/src",
+    "guests/sdk-go",
     "guests/sdk-js",
     "guests/sdk-python",
     "host/conventions/Cargo.toml",

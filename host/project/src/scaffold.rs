@@ -1,4 +1,4 @@
-//! Starting a project from a template.
+//! Starting a project from a template, or from a controller that exists.
 
 use std::{fs, io::ErrorKind, path::Path};
 
@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     Language, Project,
     embedded::{self, File},
+    language,
     project::{MARKER, check_name},
 };
 
@@ -15,9 +16,6 @@ const PLACEHOLDER: &str = "my-policy";
 
 /// Dropped from a file's name. It hides a manifest from tools that search the repository, as Cargo does.
 const DISGUISE: &str = ".in";
-
-/// The same in every language.
-const SHARED: [&str; 3] = ["crds.yaml", "example.yaml", "tests"];
 
 impl Project {
     /// Writes a working policy into `dir`, which must be empty or absent. It is named after `dir` by default.
@@ -33,27 +31,57 @@ impl Project {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(error).with_context(|| format!("cannot use {shown}")),
         }
-        let named = if dir.file_name().is_some() { Ok(dir.to_owned()) } else { dir.canonicalize() };
-        let named = named.with_context(|| format!("cannot use {shown}"))?;
-        let default = named.file_name().unwrap_or_default().to_string_lossy();
-        let name = name.unwrap_or(&default);
-        check_name(name)?;
-
+        let name = &name_for(dir, name)?;
         let mut template = embedded::files(&format!("templates/{language}"), "");
         if !matches!(language, Language::Rust) {
             // The CRD, the example and the cases are kept once, where the Rust sources include them.
+            let shared =
+                [("crds.yaml", language.crd_path()), ("example.yaml", "example.yaml"), ("tests", "tests")];
             template.extend(
-                SHARED.iter().flat_map(|path| embedded::files(&format!("templates/rust/{path}"), path)),
+                shared.iter().flat_map(|(from, to)| embedded::files(&format!("templates/rust/{from}"), to)),
             );
         }
-        let marker = File::new(MARKER, format!("name: \"{name}\"\nlanguage: {language}\n").into_bytes());
-        for file in template.iter().map(|file| fill(file, name)).chain(language.extras()).chain([marker]) {
+        for file in template
+            .iter()
+            .map(|file| fill(file, name))
+            .chain(language.extras(name))
+            .chain([marker(name, language)])
+        {
             file.write(dir)?;
         }
         let project = Self::find(dir)?;
         project.unpack_sdk()?;
         Ok(project)
     }
+
+    /// Makes a project of the Go module in `dir`, and changes none of the files that are there.
+    pub async fn adopt(dir: &Path, name: Option<&str>) -> Result<Self> {
+        let shown = dir.display();
+        ensure!(!dir.join(MARKER).exists(), "{shown} has a {MARKER} already");
+        ensure!(
+            dir.join("go.mod").is_file(),
+            "{shown} has no go.mod: `tenon init` is for an operator in Go, and `tenon new DIR` starts a project"
+        );
+        marker(&name_for(dir, name)?, Language::Go).write(dir)?;
+        let adopted = async {
+            let project = Self::find(dir)?;
+            project.unpack_sdk()?;
+            language::go::add_main(&project).await.map(|()| project)
+        };
+        // So that the command can be given again.
+        adopted.await.inspect_err(|_| drop(fs::remove_file(dir.join(MARKER))))
+    }
+}
+
+fn name_for(dir: &Path, name: Option<&str>) -> Result<String> {
+    let named = if dir.file_name().is_some() { Ok(dir.to_owned()) } else { dir.canonicalize() };
+    let named = named.with_context(|| format!("cannot use {}", dir.display()))?;
+    let name = name.map_or_else(|| named.file_name().unwrap_or_default().to_string_lossy(), Into::into);
+    check_name(&name).map(|()| name.into())
+}
+
+fn marker(name: &str, language: Language) -> File {
+    File::new(MARKER, format!("name: \"{name}\"\nlanguage: {language}\n").into_bytes())
 }
 
 fn fill(file: &File, name: &str) -> File {

@@ -10,10 +10,10 @@ use std::{
 use crate::Project;
 
 /// Only these count, or a log that is kept in the project would start a build with each of its lines.
-const EXTENSIONS: &[&str] = &["js", "json", "mjs", "py", "rs", "toml", "ts", "yaml", "yml"];
+const EXTENSIONS: &[&str] = &["go", "js", "json", "mjs", "py", "rs", "toml", "ts", "yaml", "yml"];
 
 /// These count too, whatever their extension.
-const NAMES: &[&str] = &["requirements.txt"];
+const NAMES: &[&str] = &["go.mod", "requirements.txt"];
 
 /// What builds write. Hidden files and directories are passed over too.
 const GENERATED: &[&str] = &["__pycache__", "dist", "node_modules", "package-lock.json", "target", "venv"];

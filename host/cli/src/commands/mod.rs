@@ -6,6 +6,7 @@ mod deploy;
 mod dev;
 mod diff;
 mod explain;
+mod init;
 mod inspect;
 mod new;
 mod operator;
@@ -53,6 +54,9 @@ pub(crate) enum Command {
     /// Start a project with a small working policy, its CRD, an example and tests
     #[command(after_help = new::EXAMPLES)]
     New(new::Args),
+    /// Make a project of an existing controller-runtime operator, changing none of its source
+    #[command(after_help = init::EXAMPLES)]
+    Init(init::Args),
     /// Compile a project to a component, check that it loads, and print its path
     #[command(after_help = build::EXAMPLES)]
     Build(build::Args),
@@ -126,6 +130,7 @@ impl Command {
             Self::Test(args) => block_on(test::run(args)),
             Self::Diff(args) => block_on(diff::run(*args)),
             Self::New(args) => new::run(&args),
+            Self::Init(args) => block_on(init::run(args)),
             Self::Build(args) => block_on(build::run(args)),
             Self::Dev(args) => block_on(dev::run(*args)),
             Self::Crds(args) => block_on(crds::run(args)),

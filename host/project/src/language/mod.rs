@@ -1,5 +1,6 @@
 //! What differs between languages. Each has a source file here and a directory in `templates`.
 
+pub(crate) mod go;
 mod js;
 mod python;
 mod rust;
@@ -21,11 +22,13 @@ pub enum Language {
     Python,
     /// JavaScript or TypeScript, built by esbuild and ComponentizeJS.
     JavaScript,
+    /// Controllers written with controller-runtime, built by Go.
+    Go,
 }
 
 impl Language {
     /// Every language.
-    pub const ALL: &[Self] = &[Self::Rust, Self::Python, Self::JavaScript];
+    pub const ALL: &[Self] = &[Self::Rust, Self::Python, Self::JavaScript, Self::Go];
 
     /// The word for it in `--lang` and `tenon.yaml`, and its directory in `templates`.
     pub fn name(self) -> &'static str {
@@ -33,15 +36,22 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::JavaScript => "js",
+            Self::Go => "go",
         }
     }
 
     /// What a new project has beyond its template.
-    pub(crate) fn extras(self) -> Vec<File> {
+    pub(crate) fn extras(self, name: &str) -> Vec<File> {
         match self {
             Self::Rust => rust::extras(),
+            Self::Go => go::extras(name),
             Self::Python | Self::JavaScript => Vec::new(),
         }
+    }
+
+    /// Where its template has the CRD.
+    pub(crate) fn crd_path(self) -> &'static str {
+        if self == Self::Go { "config/crd/widgets.yaml" } else { "crds.yaml" }
     }
 
     /// What belongs in [`Project::sdk_dir`]. It is there, and current, before each compilation.
@@ -50,6 +60,7 @@ impl Language {
             Self::Rust => rust::sdk(),
             Self::Python => python::sdk(),
             Self::JavaScript => js::sdk(),
+            Self::Go => go::sdk(),
         }
     }
 
@@ -59,6 +70,7 @@ impl Language {
             Self::Rust => rust::compile(project).await,
             Self::Python => python::compile(project).await,
             Self::JavaScript => js::compile(project).await,
+            Self::Go => go::compile(project).await,
         }
     }
 }

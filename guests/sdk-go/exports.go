@@ -1,0 +1,59 @@
+//go:build wasip1
+
+package tenon
+
+import (
+	crypto "crypto/rand"
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"runtime/debug"
+	"time"
+	"unsafe"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/sdk/internal/host"
+	"tenon.dev/sdk/internal/pass"
+	"tenon.dev/sdk/internal/process"
+)
+
+// An ordinary pass ends before its first collection, and a large one collects before it reaches the host's limit.
+const garbagePercent, softMemoryLimit = 1000, 200 << 20
+
+var manifest string
+
+//go:wasmexport wizer-initialize
+func initialize() {
+	confine()
+	// Sleeping costs nothing, so this is soon reached.
+	watchdog := time.AfterFunc(time.Hour, func() { pass.Fail(errors.New("the main function does not return")) })
+	setUp()
+	watchdog.Stop()
+	manifest = current.Manifest()
+	current.Warm()
+	debug.SetGCPercent(garbagePercent)
+	debug.SetMemoryLimit(softMemoryLimit)
+	runtime.GC()
+}
+
+//go:wasmexport tenon:policy/reconciler@0.1.0#describe
+func describe() unsafe.Pointer { return host.ReturnText(manifest) }
+
+//go:wasmexport tenon:policy/reconciler@0.1.0#reconcile
+func reconcileObject(controller string, _ uint32, namespace, name string) unsafe.Pointer {
+	host.Enter()
+	var seed [40]byte
+	crypto.Read(seed[:])
+	reseed := func() {
+		process.Reseed([32]byte(seed[:32]))
+		rand.Seed(int64(binary.LittleEndian.Uint64(seed[32:])))
+	}
+	reseed()
+	return host.ReturnError(pass.Run(func() {
+		applySettings()
+		current.Reconcile(controller, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}, reseed)
+	}))
+}

@@ -1,0 +1,56 @@
+// Package facts is what `tenon build` finds in a project's files, for the module to know.
+package facts
+
+import (
+	"encoding/json"
+	"sync"
+)
+
+// Facts describe one project.
+type Facts struct {
+	Name, Version string
+	// The path of its Go module.
+	Module string
+	Rights []Right
+	// Those that the source names. They are for the kinds that the controllers reconcile.
+	Finalizers []string
+	// From the +tenon:finalizer markers.
+	KindFinalizers []KindFinalizer
+	// From the project's CRDs, and from the +tenon:kind markers.
+	Kinds []Kind
+	// What the +tenon:without markers say that the controllers can do without.
+	Without []string
+	// The texts of its CRDs.
+	CRDs []string
+	// Whether the source uses server-side apply.
+	Applies bool
+}
+
+// Right is what an RBAC marker grants on one resource, which may have a subresource after a slash.
+type Right struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// KindFinalizer is a finalizer that may be put on the objects of one resource.
+type KindFinalizer struct {
+	Group, Resource, Name string
+}
+
+// Kind names the objects of a resource.
+type Kind struct {
+	APIVersion, Kind, Resource string
+	// Whether its status is written together with the rest.
+	HasPlainStatus bool
+}
+
+// Text is the JSON of the project's facts. The build gives it through a file that it adds to this package.
+var Text string
+
+// Project parses Text, once.
+var Project = sync.OnceValue(func() (project Facts) {
+	if err := json.Unmarshal([]byte(Text), &project); err != nil {
+		panic("this program was not built by `tenon build`: " + err.Error())
+	}
+	return project
+})

@@ -1,0 +1,81 @@
+//go:build wasip1
+
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"tenon.dev/sdk/internal/store"
+)
+
+type index struct {
+	gvk schema.GroupVersionKind
+	// An index is for one Go type: typed, unstructured or metadata only.
+	goType, field string
+}
+
+// IndexField keeps the function, which each list then calls on the objects that it considers.
+func (c *Cluster) IndexField(_ context.Context, object client.Object, field string, values client.IndexerFunc) error {
+	gvk, err := apiutil.GVKForObject(object, c.Types)
+	if err != nil {
+		return err
+	}
+	key := index{gvk, fmt.Sprintf("%T", object), field}
+	if c.indexes[key] != nil {
+		return fmt.Errorf("indexer conflict: %s of %s", field, gvk.Kind)
+	}
+	c.indexes[key] = values
+	return nil
+}
+
+// byIndexes is the cache's meaning of a field selector. It narrows the selection where it can.
+func (c *Cluster) byIndexes(gvk schema.GroupVersionKind, example client.Object, selector fields.Selector, within *store.Selection) (func(client.Object) bool, error) {
+	var tests []func(client.Object) bool
+	for _, it := range first(selector, fields.Everything()).Requirements() {
+		if it.Operator == selection.NotEquals {
+			return nil, errors.New("non-exact field matches are not supported by the cache")
+		}
+		values := c.indexes[index{gvk, fmt.Sprintf("%T", example), it.Field}]
+		if values == nil {
+			return nil, fmt.Errorf("index with name field:%s does not exist", it.Field)
+		}
+		test := func(object client.Object) bool { return slices.Contains(values(object), it.Value) }
+		if tests = append(tests, test); meansChildren(example, it.Value, test) {
+			within.ControlledBy = store.Primary.UID
+		}
+	}
+	return func(object client.Object) bool {
+		return !slices.ContainsFunc(tests, func(test func(client.Object) bool) bool { return !test(object) })
+	}, nil
+}
+
+// meansChildren says whether a test picks the objects that the reconciled one controls, as the commonest index does.
+// The host has an index of its own for those, so the pass need not read, and be woken by, all the others.
+func meansChildren(example client.Object, value string, test func(client.Object) bool) (does bool) {
+	parent := store.Primary
+	if parent.UID == "" || value != parent.Name && value != parent.UID && value != parent.Namespace+"/"+parent.Name {
+		return false
+	}
+	// The function may count on fields that these objects lack.
+	defer func() { does = recover() == nil && does }()
+	picks := func(isController bool) bool {
+		child := Blank(example)
+		child.SetNamespace(parent.Namespace)
+		child.SetOwnerReferences([]metav1.OwnerReference{{
+			APIVersion: parent.Kind.APIVersion, Kind: parent.Kind.Name, Name: parent.Name, UID: types.UID(parent.UID), Controller: &isController,
+		}})
+		return test(child)
+	}
+	return picks(true) && !picks(false)
+}

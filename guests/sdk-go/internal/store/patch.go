@@ -1,0 +1,151 @@
+//go:build wasip1
+
+package store
+
+import (
+	"errors"
+	"net/http"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"sigs.k8s.io/yaml"
+
+	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/host"
+	"tenon.dev/sdk/internal/pass"
+)
+
+// Patch is one of any type.
+type Patch struct {
+	Type types.PatchType
+	Data []byte
+	// The field manager of an apply.
+	Manager string
+	// Has the Go types that say how the lists of a strategic patch are merged.
+	Scheme *runtime.Scheme
+}
+
+// To patches an object, its status or its scale.
+func (p Patch) To(ref Ref, subresource string) ([]byte, error) {
+	defer pass.Enter()()
+	found, err := existing(ref)
+	if p.Type == types.ApplyPatchType && subresource == "" && apierrors.IsNotFound(err) {
+		err = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	live := found.object()
+	if subresource == "scale" {
+		wanted, err := p.over(found, subresource, scaleOf(live))
+		if err != nil {
+			return nil, err
+		}
+		return found.scale(live, wanted)
+	}
+	if p.Type == types.ApplyPatchType && subresource == "" && (live == nil || found.isChild(live)) {
+		return found.apply(live, p)
+	}
+	wanted, err := p.over(found, subresource, live)
+	if err != nil {
+		return nil, err
+	}
+	return found.replace(subresource, live, live, wanted)
+}
+
+func (p Patch) applied() (document.Object, error) {
+	if p.Manager == "" {
+		return nil, apierrors.NewBadRequest("PatchOptions.meta.k8s.io is invalid: fieldManager is required for apply patch")
+	}
+	object, err := document.Parse(p.Data)
+	if err != nil {
+		if p.Data, err = yaml.YAMLToJSON(p.Data); err == nil {
+			object, err = document.Parse(p.Data)
+		}
+	}
+	if err != nil || object == nil {
+		return nil, apierrors.NewBadRequest("what is applied is not an object")
+	}
+	return object, nil
+}
+
+// over is `live` after the patch, as a tree of its own.
+func (p Patch) over(e *entry, subresource string, live document.Object) (document.Object, error) {
+	var text []byte
+	err := errors.ErrUnsupported
+	switch p.Type {
+	case types.MergePatchType:
+		text, err = jsonpatch.MergePatch(document.Text(live), p.Data)
+	case types.JSONPatchType:
+		var operations jsonpatch.Patch
+		if operations, err = jsonpatch.DecodePatch(p.Data); err == nil {
+			text, err = operations.Apply(document.Text(live))
+		}
+	case types.StrategicMergePatchType:
+		if example, unknown := p.Scheme.New(e.Kind.GVK); unknown == nil && e.Kind.IsBuiltIn {
+			text, err = strategicpatch.StrategicMergePatch(document.Text(live), p.Data, example)
+		}
+	case types.ApplyPatchType:
+		applied, failure := p.applied()
+		if failure != nil {
+			return nil, failure
+		}
+		e.normalize(applied)
+		earlier := p.swapOutline(e, subresource, applied)
+		text, err = document.Text(document.Overlay(document.Retract(live, earlier, applied), applied)), nil
+	}
+	if err == nil {
+		return document.Parse(text)
+	}
+	code := http.StatusUnprocessableEntity
+	if errors.Is(err, errors.ErrUnsupported) {
+		code = http.StatusUnsupportedMediaType
+	}
+	return nil, apierrors.NewGenericServerResponse(code, "patch", e.Kind.GroupResource(), e.Name, err.Error(), 0, true)
+}
+
+func (p Patch) swapOutline(e *entry, subresource string, applied document.Object) document.Object {
+	key := pass.Digest(e.Kind.Alias, e.Namespace, e.Name, subresource, p.Manager)
+	return pass.SwapApplied(key, document.Outline(applied).(document.Object))
+}
+
+// isChild says whether the host may apply the object, which it does for the reconciled object's own. One that
+// several controllers or field managers apply to would lose the fields of each to the next.
+func (e *entry) isChild(live document.Object) bool {
+	for _, owner := range document.At[[]any](live, "metadata", "ownerReferences") {
+		if document.At[bool](owner, "controller") {
+			return e.Kind.Can("apply") && document.At[string](owner, "uid") == Primary.UID
+		}
+	}
+	return false
+}
+
+func (e *entry) apply(live document.Object, patch Patch) ([]byte, error) {
+	object, err := patch.applied()
+	if err != nil {
+		return nil, err
+	}
+	if version := document.At[string](object, "metadata", "resourceVersion"); version != "" && version != document.At[string](live, "metadata", "resourceVersion") {
+		return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
+	}
+	pass.Must(e.Kind.Require("create"))
+	if e.prepare(object); live == nil && !e.isChild(object) {
+		patch.swapOutline(e, "", object)
+		return e.create(object, "", nil)
+	}
+	write := host.Write{Target: e.target(host.Apply), Body: string(document.Text(object))}
+	if err := pass.Admit(write); err != nil {
+		return nil, err
+	}
+	changes := document.Difference(live, document.Overlay(live, object).(document.Object))
+	pass.Plan(write, len(changes) == 0)
+	if live == nil {
+		e.become(e.asCreated(object))
+	} else if len(changes) > 0 {
+		e.become(asChanged(live, changes))
+	}
+	return e.text, nil
+}

@@ -1,0 +1,57 @@
+//go:build wasip1
+
+package store
+
+import (
+	"encoding/json"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/host"
+	"tenon.dev/sdk/internal/pass"
+)
+
+// GetScale returns the JSON of an object's Scale.
+func GetScale(ref Ref) ([]byte, error) {
+	defer pass.Enter()()
+	found, err := existing(ref)
+	if err != nil {
+		return nil, err
+	}
+	return document.Text(scaleOf(found.object())), nil
+}
+
+// scaleOf reads the places where nearly every kind keeps its replicas.
+func scaleOf(live document.Object) document.Object {
+	metadata := document.Object{}
+	document.Copy(metadata, document.At[document.Object](live, "metadata"), "name", "namespace", "uid", "resourceVersion", "creationTimestamp")
+	selector, labels := document.At[string](live, "status", "selector"), metav1.LabelSelector{}
+	if given := document.At[document.Object](live, "spec", "selector"); given != nil && json.Unmarshal(document.Text(given), &labels) == nil {
+		selector = metav1.FormatLabelSelector(&labels)
+	}
+	return document.Object{
+		"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata,
+		"spec":   document.Object{"replicas": document.At[int64](live, "spec", "replicas")},
+		"status": document.Object{"replicas": document.At[int64](live, "status", "replicas"), "selector": selector},
+	}
+}
+
+func (e *entry) scale(live, wanted document.Object) ([]byte, error) {
+	if version := document.At[string](wanted, "metadata", "resourceVersion"); version != "" && version != document.At[string](live, "metadata", "resourceVersion") {
+		return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
+	}
+	if replicas := document.At[int64](wanted, "spec", "replicas"); document.At[any](live, "spec", "replicas") != replicas {
+		pass.Must(e.Kind.Require("scale"))
+		patch := document.Object{"spec": document.Object{"replicas": replicas}}
+		write := host.Write{Target: e.target(host.Patch), Body: string(document.Text(patch))}
+		write.Subresource = "scale"
+		if err := pass.Admit(write); err != nil {
+			return nil, err
+		}
+		pass.Plan(write, false)
+		e.become(asChanged(live, patch))
+	}
+	return document.Text(scaleOf(e.object())), nil
+}

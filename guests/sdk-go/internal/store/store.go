@@ -1,0 +1,238 @@
+//go:build wasip1
+
+// Package store plays the API server for one pass: it reads from the host's cache, turns writes into the plan, and
+// shows the code its own writes.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/host"
+	"tenon.dev/sdk/internal/kinds"
+	"tenon.dev/sdk/internal/pass"
+)
+
+// Code that reads the same thing again after sleeping this long is waiting for it to change.
+const pollInterval = 100 * time.Millisecond
+
+// Ref names an object.
+type Ref struct {
+	Kind            *kinds.Kind
+	Namespace, Name string
+}
+
+type entry struct {
+	Ref
+	// Nil if there is no such object.
+	text []byte
+	// Whether the plan changes it, and whether the code has been given it.
+	isWritten, isShown bool
+	// Its status before the last planned write to that.
+	earlierStatus document.Object
+}
+
+type polling struct {
+	last  time.Time
+	count int
+}
+
+var (
+	entries = map[Ref]*entry{}
+	written []*entry
+	polls   = map[any]polling{}
+	// Primary is the reconciled object. Its UID is empty once it is gone.
+	Primary struct {
+		Ref
+		UID string
+	}
+)
+
+// Open starts the store with the reconciled object, which is nil once it is gone.
+func Open(ref Ref, uid string, text []byte) {
+	Primary.Ref, Primary.UID = ref, uid
+	if text != nil {
+		entries[ref] = &entry{Ref: ref, text: text}
+	}
+}
+
+// IsNamespaced fails as a REST mapper does if the kind is not installed.
+func IsNamespaced(kind *kinds.Kind) (bool, error) {
+	defer pass.Enter()()
+	return isNamespaced(kind)
+}
+
+func isNamespaced(kind *kinds.Kind) (bool, error) {
+	isInstalled, isNamespaced := host.Scope(kind.Alias)
+	if !isInstalled {
+		return false, &meta.NoKindMatchError{GroupKind: kind.GVK.GroupKind(), SearchedVersions: []string{kind.GVK.Version}}
+	}
+	return isNamespaced, nil
+}
+
+func readError(kind *kinds.Kind, name string, err *host.ReadError) error {
+	switch err.Cause {
+	case host.Denied:
+		return apierrors.NewForbidden(kind.GroupResource(), name, err)
+	case host.Invalid:
+		return apierrors.NewBadRequest(err.Message)
+	default:
+		return apierrors.NewServiceUnavailable(err.Message)
+	}
+}
+
+// find has an entry even for an object that does not exist.
+func find(ref Ref) (*entry, error) {
+	hasNamespace, err := isNamespaced(ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	if !hasNamespace {
+		ref.Namespace = ""
+	}
+	if entries[ref] == nil {
+		found := &entry{Ref: ref}
+		if ref.Kind.Can("read") && ref.Name != "" && hasNamespace == (ref.Namespace != "") {
+			var failure *host.ReadError
+			if found.text, failure = (host.Query{Kind: ref.Kind.Alias, Namespace: ref.Namespace}).Get(ref.Name); failure != nil {
+				return nil, readError(ref.Kind, ref.Name, failure)
+			}
+		}
+		entries[ref] = found
+	}
+	return entries[ref], nil
+}
+
+// existing needs the right to read, since the plan's guard is the version that was read.
+func existing(ref Ref) (*entry, error) {
+	pass.Must(ref.Kind.Require("read"))
+	found, err := find(ref)
+	if err == nil && found.text == nil {
+		err = apierrors.NewNotFound(ref.Kind.GroupResource(), ref.Name)
+	}
+	return found, err
+}
+
+// notePoll lets code sleep and look once more, and pauses when it looks a third time.
+func notePoll(what any) {
+	poll, now := polls[what], time.Now()
+	if !poll.last.IsZero() && now.Sub(poll.last) < pollInterval {
+		return
+	}
+	if polls[what] = (polling{now, poll.count + 1}); poll.count == 2 {
+		pass.Pause()
+	}
+}
+
+// Get returns an object's JSON.
+func Get(ref Ref) ([]byte, error) {
+	defer pass.Enter()()
+	notePoll(ref)
+	found, err := existing(ref)
+	if err != nil {
+		return nil, err
+	}
+	found.isShown = true
+	return found.text, nil
+}
+
+// Selection is what a list asks for. Its empty fields select all.
+type Selection struct {
+	Namespace    string
+	Labels       labels.Selector
+	ControlledBy string
+}
+
+func (s Selection) matches(object metav1.Object) bool {
+	controller := metav1.GetControllerOfNoCopy(object)
+	return (s.Namespace == "" || s.Namespace == object.GetNamespace()) &&
+		s.Labels.Matches(labels.Set(object.GetLabels())) &&
+		(s.ControlledBy == "" || controller != nil && string(controller.UID) == s.ControlledBy)
+}
+
+// Item is a listed object, as it was decoded and as JSON.
+type Item[T metav1.Object] struct {
+	Object T
+	Text   []byte
+}
+
+// List returns the selected objects that pass `keep`, which may change them, sorted by namespace and name.
+func List[T metav1.Object](kind *kinds.Kind, selection Selection, decode func([]byte) (T, error), keep func(*Item[T]) (bool, error)) ([]Item[T], error) {
+	defer pass.Enter()()
+	pass.Must(kind.Require("read"))
+	hasNamespace, err := isNamespaced(kind)
+	if selection.Labels == nil {
+		selection.Labels = labels.Everything()
+	}
+	if _, isSelectable := selection.Labels.Requirements(); err != nil || !isSelectable {
+		return nil, err
+	}
+	if !hasNamespace {
+		selection.Namespace = ""
+	}
+	query := host.Query{Kind: kind.Alias, Namespace: selection.Namespace, Labels: selection.Labels.String(), ControlledBy: selection.ControlledBy}
+	notePoll(query)
+	texts, failure := query.List()
+	if failure != nil {
+		return nil, readError(kind, "", failure)
+	}
+	stored := len(texts)
+	for _, it := range written {
+		if it.Kind == kind && it.text != nil {
+			texts = append(texts, it.text)
+		}
+	}
+	items := make([]Item[T], 0, len(texts))
+	for index, text := range texts {
+		object, err := decode(text)
+		if err != nil {
+			return nil, errors.Join(errors.New("a stored "+kind.Name+" does not fit its Go type"), err)
+		}
+		ref := Ref{kind, object.GetNamespace(), object.GetName()}
+		if entries[ref] == nil {
+			entries[ref] = &entry{Ref: ref, text: text}
+		}
+		if index < stored && entries[ref].isWritten || index >= stored && !selection.matches(object) {
+			continue
+		}
+		item := Item[T]{object, text}
+		if isKept, err := keep(&item); err != nil {
+			return nil, err
+		} else if isKept {
+			entries[ref].isShown, items = true, append(items, item)
+		}
+	}
+	if len(texts) > stored {
+		slices.SortFunc(items, func(a, b Item[T]) int {
+			return cmp.Or(cmp.Compare(a.Object.GetNamespace(), b.Object.GetNamespace()), cmp.Compare(a.Object.GetName(), b.Object.GetName()))
+		})
+	}
+	return items, nil
+}
+
+// Forget has the reads so far count as not made by the reconciler.
+func Forget() {
+	clear(polls)
+	for _, it := range entries {
+		it.isShown = false
+	}
+}
+
+// PodLog is the start of a container's log.
+func PodLog(ref Ref, container string, limit uint32) ([]byte, error) {
+	defer pass.Enter()()
+	pass.Must(ref.Kind.Require("log"))
+	text, failure := host.PodLog(ref.Kind.Alias, ref.Name, container, limit)
+	if failure != nil {
+		return nil, readError(ref.Kind, ref.Name, failure)
+	}
+	return text, nil
+}

@@ -1,0 +1,135 @@
+// Package stunt does what its objects' `spec.act` names, and writes the result into a ConfigMap of the same name.
+package stunt
+
+import (
+	"context"
+	crypto "crypto/rand"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+)
+
+// +tenon:kind:apiVersion=test.example.com/v1,kind=Stunt,resource=stunts
+// +kubebuilder:rbac:groups=test.example.com,resources=stunts;stunts/status,verbs=get;list;watch;patch
+
+var readEarly = os.Getenv("READ_EARLY")
+
+// Reconciler reconciles Stunts.
+type Reconciler struct {
+	client.Client
+	// From a flag.
+	Greeting string
+	count    atomic.Int64
+}
+
+func blank() *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "test.example.com/v1", "kind": "Stunt"}}
+}
+
+// SetupWithManager leaves out the Stunts that are called "ignored".
+func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
+	isWanted := predicate.NewPredicateFuncs(func(it client.Object) bool { return it.GetName() != "ignored" })
+	return ctrl.NewControllerManagedBy(manager).For(blank(), builder.WithPredicates(isWanted, predicate.GenerationChangedPredicate{})).Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	stunt := blank()
+	if err := r.Get(ctx, request.NamespacedName, stunt); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	act, _, _ := unstructured.NestedString(stunt.Object, "spec", "act")
+	result, err := r.perform(ctx, act, stunt)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	report := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
+	_, err = ctrl.CreateOrUpdate(ctx, r.Client, report, func() error {
+		report.Data = map[string]string{"result": fmt.Sprint(result)}
+		return nil
+	})
+	return ctrl.Result{}, err
+}
+
+func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructured.Unstructured) (any, error) {
+	here := client.InNamespace(stunt.GetNamespace())
+	note := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), GenerateName: "note-", Labels: map[string]string{"note": "yes"}}}
+	countNotes := func() (int, error) {
+		var notes corev1.ConfigMapList
+		err := r.List(ctx, &notes, here, client.HasLabels{"note"})
+		return len(notes.Items), err
+	}
+	switch act {
+	case "random":
+		return []any{rand.Uint64(), utilrand.String(12), crypto.Text()}, nil
+	case "settings":
+		zone, err := time.LoadLocation("Asia/Tokyo")
+		return []any{r.Greeting, os.Getenv("COLOUR"), time.Now().In(zone).Format(time.Kitchen), readEarly == ""}, err
+	case "parallel":
+		workqueue.ParallelizeUntil(ctx, 4, 10, func(int) { _ = r.Create(ctx, note.DeepCopy()) })
+		return countNotes()
+	case "uid":
+		// Neither may happen twice, although the pass that gets the UID runs this again.
+		if _, err := http.Post("http://outside.example.com/once", "text/plain", nil); err != nil {
+			return nil, err
+		}
+		if err := r.Create(ctx, note); err != nil {
+			return nil, err
+		}
+		count, err := countNotes()
+		return fmt.Sprint(count, " ", note.UID), err
+	case "fail":
+		_ = r.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), Name: "before"}})
+		return nil, fmt.Errorf("it went wrong")
+	case "poll":
+		return "seen", wait.PollUntilContextCancel(ctx, time.Minute, true, func(context.Context) (bool, error) {
+			count, err := countNotes()
+			return count > 0, err
+		})
+	case "apply":
+		status := blank()
+		status.SetNamespace(stunt.GetNamespace())
+		status.SetName(stunt.GetName())
+		status.Object["status"] = stunt.Object["spec"].(map[string]any)["status"]
+		return "applied", r.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(status), client.FieldOwner("stunt"))
+	case "pods":
+		var pods corev1.PodList
+		err := r.List(ctx, &pods, here)
+		return len(pods.Items), err
+	case "state":
+		return r.count.Add(1), nil
+	case "file":
+		return os.ReadFile("/etc/token")
+	case "socket":
+		return net.Dial("tcp", "database.example.com:5432")
+	case "block":
+		select {}
+	case "right":
+		return nil, r.Delete(ctx, stunt)
+	case "kind":
+		return nil, r.List(ctx, &policyv1.PodDisruptionBudgetList{})
+	case "finalizer":
+		stunt.SetFinalizers([]string{stunt.GetName() + ".example.com/late"})
+		return nil, r.Update(ctx, stunt)
+	case "dry":
+		return nil, r.Create(ctx, note, client.DryRunAll)
+	default:
+		return nil, fmt.Errorf("there is no act %q", act)
+	}
+}

@@ -1,0 +1,82 @@
+caseVersion: 1
+name: the environment and the arguments come from the settings
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: settings}}]
+settings: {env: {COLOUR: red}, args: [--greeting=hi]}
+expect: {settled: {ConfigMap default/s: {data: {result: "[hi red 9:00AM true]"}}}}
+---
+caseVersion: 1
+name: a variable that was read at build time is refused, not ignored
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: settings}}]
+settings: {env: {READ_EARLY: late}}
+expect: {failure: "READ_EARLY, which a package read as it was initialised"}
+---
+caseVersion: 1
+name: an object that a predicate turns away is not reconciled
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: ignored}, spec: {act: settings}}]
+expect: {plan: []}
+---
+caseVersion: 1
+name: goroutines write side by side, and a list sees what they wrote
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: parallel}}]
+expect: {settled: {ConfigMap default/s: {data: {result: "10"}}}}
+---
+caseVersion: 1
+name: an error keeps the writes before it
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: fail}}]
+expect: {failure: it went wrong, settled: {ConfigMap default/before: {}}}
+---
+caseVersion: 1
+name: polling goes on in later passes
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: poll}}]
+expect: {settled: {ConfigMap default/s: null}}
+steps:
+  - put: [{apiVersion: v1, kind: ConfigMap, metadata: {name: late, labels: {note: "yes"}}}]
+    expect: {settled: {ConfigMap default/s: {data: {result: "seen"}}}}
+---
+caseVersion: 1
+name: a field that is no longer applied goes, and another writer's stays
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: apply, status: {a: 1, b: 2}}}]
+expect: {settled: {Stunt default/s: {status: {a: 1, b: 2}}}}
+steps:
+  - patch: {Stunt default/s: {spec: {status: {a: null}}, status: {c: 3}}}
+    expect: {settled: {Stunt default/s: {status: {a: null, b: 2, c: 3}}}}
+---
+caseVersion: 1
+name: state that would be lost is named
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: state}}]
+expect: {failure: "Reconcile changes Reconciler.count, and no state lasts"}
+---
+caseVersion: 1
+name: a file is named
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: file}}]
+expect: {failure: "uses /etc/token, and a module has no files"}
+---
+caseVersion: 1
+name: a socket is named
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: socket}}]
+expect: {failure: "connects to database.example.com, and a module has no sockets"}
+---
+caseVersion: 1
+name: waiting for ever is named
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: block}}]
+expect: {failure: "the code waits for a channel, a lock or a goroutine"}
+---
+caseVersion: 1
+name: a missing right comes with its marker
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: right}}]
+expect: {failure: "// +kubebuilder:rbac:groups=test.example.com,resources=stunts,verbs=delete"}
+---
+caseVersion: 1
+name: a missing kind comes with its marker
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: kind}}]
+expect: {failure: "// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch"}
+---
+caseVersion: 1
+name: an undeclared finalizer comes with its marker
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: finalizer}}]
+expect: {failure: "// +tenon:finalizer:groups=test.example.com,resources=stunts,name=s.example.com/late"}
+---
+caseVersion: 1
+name: a dry run is refused, not carried out
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: dry}}]
+expect: {failure: "a dry run cannot be made"}
