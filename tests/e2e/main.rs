@@ -13,6 +13,7 @@ mod explain;
 mod fairness;
 mod faults;
 mod finalizers;
+mod go_operator;
 mod histories;
 mod install;
 mod isolation;

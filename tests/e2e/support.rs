@@ -27,6 +27,7 @@ pub(crate) fn policy_crds() -> Result<Vec<Value>> {
         "guests/webapp/crds.yaml",
         "guests/workflow/crds.yaml",
         "guests/workflow/examples/chaos-crds.yaml",
+        "tests/go-operator/config/crd/sites.yaml",
         STUNT_CRD,
     ])
 }

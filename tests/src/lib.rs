@@ -7,6 +7,7 @@
 mod audit;
 mod cluster;
 pub mod files;
+mod go_operator;
 mod host;
 mod http;
 mod installation;
@@ -25,6 +26,7 @@ mod webhook;
 
 pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
+pub use go_operator::{GoOperator, SITE};
 pub use host::{Host, Launch, Refusal};
 pub use http::{http_client, http_client_trusting};
 pub use installation::Installation;

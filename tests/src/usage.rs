@@ -31,6 +31,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The CPU time of this process's children that have ended, with that of theirs.
+    pub fn of_children() -> Result<Duration> {
+        cpu_time(&fs::read_to_string("/proc/self/stat")?, 16).context("cannot parse /proc/self/stat")
+    }
+
     /// Looks at a running process.
     pub fn of(pid: u32) -> Result<Self> {
         let read = |file: &str| {
@@ -51,7 +56,7 @@ impl Usage {
             }
         }
         Ok(Self {
-            cpu: cpu_time(&stat).with_context(|| format!("cannot parse /proc/{pid}/stat"))?,
+            cpu: cpu_time(&stat, 14).with_context(|| format!("cannot parse /proc/{pid}/stat"))?,
             resident: field(&status, "VmRSS:")? << 10,
             anonymous: field(&status, "RssAnon:")? << 10,
             peak: field(&status, "VmHWM:")? << 10,
@@ -70,10 +75,10 @@ fn field(text: &str, name: &str) -> Result<u64> {
     number.with_context(|| format!("/proc shows no {name} has the process ended?"))
 }
 
-/// Fields 14 and 15. The second field, a name in brackets, may itself hold spaces and brackets.
-fn cpu_time(stat: &str) -> Option<Duration> {
+/// The sum of a field and the next. The second field, a name in brackets, may itself hold spaces and brackets.
+fn cpu_time(stat: &str, field: usize) -> Option<Duration> {
     let mut ticks =
-        stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(|field| field.parse::<u32>().ok());
+        stat.rsplit_once(')')?.1.split_whitespace().skip(field - 3).map(|field| field.parse::<u32>().ok());
     Some(TICK * (ticks.next()?? + ticks.next()??))
 }
 
@@ -84,6 +89,6 @@ mod tests {
     #[test]
     fn cpu_time_is_user_plus_system_time_without_children() {
         let stat = "7 (a) b) S 1 7 7 0 -1 4194304 90 0 0 0 120 30 5 6 20 0 4";
-        assert_eq!(cpu_time(stat), Some(Duration::from_millis(1500)));
+        assert_eq!(cpu_time(stat, 14), Some(Duration::from_millis(1500)));
     }
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use tenon_tools::{Tool, WASM_TARGET};
 
-use crate::{cargo, docs, scripts, stages::Stages, workspace::Workspace};
+use crate::{cargo, docs, go, scripts, stages::Stages, workspace::Workspace};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
@@ -18,6 +18,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         stages.check("manual", || docs::run(workspace));
         stages.check("Python", || scripts::lint_python(workspace));
         stages.check("JavaScript", || scripts::lint_js(workspace));
+        stages.check("Go", || go::lint(workspace));
         Ok(())
     })
 }

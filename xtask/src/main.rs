@@ -9,6 +9,7 @@ mod docs;
 mod faults;
 mod fuzz;
 mod generate;
+mod go;
 mod guests;
 mod histories;
 mod kubernetes;

@@ -11,7 +11,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         stages.check("cargo install and templates", || {
             cargo::run(&mut suite::end_to_end(&["--ignored", "release_check::"]))
         });
-        stages.check("benchmark peers", || peers::lint(workspace));
+        stages.check("benchmark peers", peers::lint);
         Ok(())
     })
 }

@@ -78,14 +78,14 @@ fn js(root: &Path, dir: &Path) -> Result<()> {
     run(&mut command(bin.join("tsc"), dir, &[]))
 }
 
-fn remove(dir: &Path) -> Result<()> {
+pub(crate) fn remove(dir: &Path) -> Result<()> {
     if dir.exists() {
         fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))?;
     }
     Ok(())
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));
     }

@@ -18,7 +18,7 @@ use crate::{
 const CLUSTER_TARGETS: [&str; 2] = ["devcluster", "e2e"];
 
 /// The end-to-end tests that run compilers. They run apart, because they would starve tests that hold Leases.
-const TOOLCHAIN_TESTS: [&str; 2] = ["author::", "languages::"];
+const TOOLCHAIN_TESTS: [&str; 3] = ["author::", "go_operator::", "languages::"];
 
 /// A test on a cluster spends about two thirds of its time waiting.
 const THREADS_PER_CORE: usize = 3;

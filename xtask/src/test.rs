@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use crate::{
     build::{self, Profile},
-    cargo,
+    cargo, go,
     stages::Stages,
     suite,
     workspace::Workspace,
@@ -31,6 +31,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
             return stages.require("selected tests", || run(&mut suite::cargo_test(args)));
         }
         stages.check("unit tests", || run(&mut suite::unit(workspace)));
+        stages.check("Go unit tests", || go::test(workspace));
         stages.check("documentation tests", || run(&mut suite::cargo_test(&["--doc"])));
         stages.check("cluster tests", || run(&mut suite::cluster()));
         stages.check("toolchain tests", || run(&mut suite::toolchains()));

@@ -34,8 +34,6 @@ impl Project {
         if dir.exists() {
             fs::remove_dir_all(&dir).with_context(|| format!("cannot remove {}", dir.display()))?;
         }
-        // A project that was not started from a template does not list it in its own.
-        File::new(".gitignore", b"*\n").write(&self.state_dir())?;
         // The stamp is last, so that an interrupted unpacking is done again.
         let stamp = File::new(STAMP, format!("{wanted}\n").into_bytes());
         files.iter().chain([&stamp]).try_for_each(|file| file.write(&dir))

@@ -9,6 +9,7 @@ mod contender;
 mod converge;
 mod diff;
 mod edits;
+mod go;
 mod meter;
 mod metrics;
 mod pass;
@@ -99,6 +100,8 @@ enum Workload {
     Diff,
     /// The cost of one event among many subscriptions
     Subscriptions,
+    /// An operator in Go, natively and as a module
+    Go,
     /// One-to-one steps over a growing number of sources
     Bitflow,
 }
@@ -128,6 +131,7 @@ async fn run(args @ Args { terms, .. }: &Args) -> Result<()> {
                 Workload::Rollout => rollout::run(terms).await.map(|()| None),
                 Workload::Diff => diff::run(terms).await.map(|()| None),
                 Workload::Subscriptions => subscriptions::run().await.map(|()| None),
+                Workload::Go => go::run(terms).await.map(|()| None),
                 Workload::Bitflow => bitflow::run(&args.bitflow).await.map(|()| None),
             }
         };

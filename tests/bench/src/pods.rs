@@ -96,7 +96,7 @@ async fn once_noted(ns: &Namespace, hosts: &[Host], note: &str) -> Result<Vec<[f
     Ok(sizes)
 }
 
-async fn create_pods(ns: &Namespace, numbers: std::ops::Range<usize>) -> Result<()> {
+pub(crate) async fn create_pods(ns: &Namespace, numbers: std::ops::Range<usize>) -> Result<()> {
     create(ns, "/api/v1/namespaces/bench/pods", numbers.map(pod)).await
 }
 

@@ -20,7 +20,11 @@ const QUIET: Duration = Duration::from_millis(500);
 
 /// An empty namespace of a new control plane, in which nothing runs but etcd and the API server.
 pub(crate) async fn stage() -> Result<Namespace> {
-    let crds = files::repository_documents(&["guests/examples/widget/crds.yaml"])?;
+    stage_with(files::repository_documents(&["guests/examples/widget/crds.yaml"])?).await
+}
+
+/// The same, with other CRDs.
+pub(crate) async fn stage_with(crds: Vec<Value>) -> Result<Namespace> {
     let builder = ControlPlane::builder().crds(crds).controller_manager(false);
     Cluster::unaudited(builder).await?.namespace("bench").await
 }

@@ -2,6 +2,7 @@
 //! See docs/reliability.md.
 
 mod fault;
+mod go_operator;
 mod lag;
 mod matrix;
 mod outage;
@@ -105,7 +106,7 @@ fn no_fault_of_the_whole_matrix_changes_an_outcome() -> Result<()> {
     let is_wanted = |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| agree(pattern, name));
     block_on(async {
         let (started, site) = (Instant::now(), Site::start().await?);
-        let scripts = SCRIPTS.into_iter().chain(rollouts::SCRIPTS);
+        let scripts = SCRIPTS.into_iter().chain([&scenarios::go::SCRIPT]).chain(rollouts::SCRIPTS);
         let mut cases = matrix::cases(&site, scripts.filter(|it| is_wanted(it.policy))).await?;
         cases.retain(|case| is_wanted(&case.to_string()));
         for pattern in &patterns {

@@ -96,6 +96,17 @@ impl State {
         Ok(Self(state))
     }
 
+    /// Without the annotations that the host keeps on what it applies.
+    pub(super) fn without_marks(mut self) -> Self {
+        for metadata in self.0.values_mut().filter_map(|object| object.get_mut("metadata")?.as_object_mut()) {
+            if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+                annotations.retain(|name, _| !name.starts_with("tenon.dev/"));
+            }
+            metadata.retain(|_, value| *value != json!({}));
+        }
+        self
+    }
+
     /// The objects that are not being deleted.
     pub(super) fn living(&self) -> BTreeSet<&str> {
         let living = self.0.iter().filter(|(_, object)| object["metadata"]["deletionTimestamp"].is_null());

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{Host, Namespace, WIDGET, files, text};
 
-use self::project::{Project, ended};
+pub(crate) use self::project::{Project, ended};
 use crate::support::{CLUSTER, converge, put_widget};
 
 const SURFACE: &str = "tests/e2e/languages/surface";

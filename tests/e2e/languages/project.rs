@@ -13,25 +13,25 @@ use tenon_tests::files;
 /// A template's API group is `<name>.example.com`, and this makes it that of `widget`.
 const NAME: &str = "bench";
 
-pub(super) struct Project(TempDir);
+pub(crate) struct Project(TempDir);
 
 impl Project {
-    pub(super) fn new(language: &str) -> Result<Self> {
+    pub(crate) fn new(language: &str) -> Result<Self> {
         let project = Self(tempfile::Builder::new().prefix("my policy ").tempdir()?);
         project.run(&["new", ".", "--name", NAME, "--lang", language])?;
         Ok(project)
     }
 
-    pub(super) fn path(&self, path: &str) -> PathBuf {
+    pub(crate) fn path(&self, path: &str) -> PathBuf {
         self.0.path().join(path)
     }
 
-    pub(super) fn module(&self) -> PathBuf {
+    pub(crate) fn module(&self) -> PathBuf {
         self.path(&format!("dist/{NAME}.wasm"))
     }
 
     /// It keeps the user's environment, which says where packages come from.
-    pub(super) fn tenon(&self, args: &[&str]) -> Result<Command> {
+    pub(crate) fn tenon(&self, args: &[&str]) -> Result<Command> {
         let mut command = Command::new(files::tenon()?);
         // Some build scripts watch these, and their crates would be compiled again.
         for (name, _) in env::vars_os() {
@@ -46,24 +46,24 @@ impl Project {
     }
 
     /// Runs `tenon` to a successful end, and returns all that it said.
-    pub(super) fn run(&self, args: &[&str]) -> Result<String> {
+    pub(crate) fn run(&self, args: &[&str]) -> Result<String> {
         ended(&mut self.tenon(args)?, 0)
     }
 
     /// Runs the cases at a path in the repository against the built module.
-    pub(super) fn passes(&self, cases: &str) -> Result<()> {
+    pub(crate) fn passes(&self, cases: &str) -> Result<()> {
         ended(self.tenon(&["test"])?.arg(self.module()).arg(files::repository(cases)), 0).map(drop)
     }
 
     /// The number of the first line that has `text`.
-    pub(super) fn line_of(&self, file: &str, text: &str) -> Result<usize> {
+    pub(crate) fn line_of(&self, file: &str, text: &str) -> Result<usize> {
         let index = fs::read_to_string(self.path(file))?.lines().position(|line| line.contains(text));
         Ok(index.with_context(|| format!("{file} has no {text}"))? + 1)
     }
 }
 
 /// Runs a command that must end with `code`, and returns all that it said.
-pub(super) fn ended(command: &mut Command, code: i32) -> Result<String> {
+pub(crate) fn ended(command: &mut Command, code: i32) -> Result<String> {
     let output = command.output().context("cannot run tenon")?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let args: Vec<_> = command.get_args().collect();

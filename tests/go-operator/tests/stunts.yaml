@@ -80,3 +80,23 @@ caseVersion: 1
 name: a dry run is refused, not carried out
 objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: dry}}]
 expect: {failure: "a dry run cannot be made"}
+---
+caseVersion: 1
+name: a change that the predicates turn away neither reconciles nor loses the timer
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: settings}}]
+steps:
+  - advance: 30m
+    patch: {Stunt default/s: {metadata: {labels: {a: b}}}}
+    expect: {settled: {ConfigMap default/s: {data: {result: "[hello  9:00AM true]"}}}}
+  - advance: 45m
+    expect: {settled: {ConfigMap default/s: {data: {result: "[hello  10:00AM true]"}}}}
+---
+caseVersion: 1
+name: nor does it lose a retry
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: fail}}]
+steps:
+  - patch: {Stunt default/s: {metadata: {labels: {a: b}}}}
+    delete: [ConfigMap default/before]
+    expect: {failure: it went wrong, settled: {ConfigMap default/before: null}}
+  - advance: 1m
+    expect: {failure: it went wrong, settled: {ConfigMap default/before: {}}}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -85,8 +86,10 @@ func (k *Kind) Require(right string) error {
 
 // RequireFinalizer fails with the line to add unless the module declares the finalizer for this kind.
 func (k *Kind) RequireFinalizer(name string) error {
-	if slices.Contains(k.Finalizers, name) {
-		return nil
+	for _, declared := range k.Finalizers {
+		if start, isPattern := strings.CutSuffix(declared, "*"); declared == name || isPattern && strings.HasPrefix(name, start) {
+			return nil
+		}
 	}
 	const advice = "the module does not declare the finalizer %q for %s: add `// +tenon:finalizer:groups=%s,resources=%s,name=%s` to tenon/main.go"
 	return fmt.Errorf(advice, name, k.Resource, cmp.Or(k.GVK.Group, `""`), k.Resource, name)

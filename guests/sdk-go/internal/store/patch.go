@@ -18,6 +18,9 @@ import (
 	"tenon.dev/sdk/internal/pass"
 )
 
+// The host puts this annotation on what it has applied.
+const appliedMark = "tenon.dev/applied"
+
 // Patch is one of any type.
 type Patch struct {
 	Type types.PatchType
@@ -46,12 +49,21 @@ func (p Patch) To(ref Ref, subresource string) ([]byte, error) {
 		}
 		return found.scale(live, wanted)
 	}
-	if p.Type == types.ApplyPatchType && subresource == "" && (live == nil || found.isChild(live)) {
+	isForHost := p.Type == types.ApplyPatchType && subresource == "" && (live == nil || found.isChild(live))
+	if isForHost && (live == nil || document.At[string](live, "metadata", "annotations", appliedMark) != "") {
 		return found.apply(live, p)
 	}
 	wanted, err := p.over(found, subresource, live)
 	if err != nil {
 		return nil, err
+	}
+	// The host's first apply writes its marks and removes nothing, so a child that the native controller applied
+	// is handed to it only with a change that removes nothing.
+	if isForHost && !found.isSame(live, wanted) {
+		applied, _ := p.applied()
+		if found.prepare(applied); document.Same(wanted, document.Overlay(live, applied)) {
+			return found.apply(live, p)
+		}
 	}
 	return found.replace(subresource, live, live, wanted)
 }
@@ -93,7 +105,9 @@ func (p Patch) over(e *entry, subresource string, live document.Object) (documen
 		if failure != nil {
 			return nil, failure
 		}
-		e.normalize(applied)
+		if e.normalize(applied); subresource == "" && !e.Kind.HasPlainStatus {
+			delete(applied, "status")
+		}
 		earlier := p.swapOutline(e, subresource, applied)
 		text, err = document.Text(document.Overlay(document.Retract(live, earlier, applied), applied)), nil
 	}
@@ -110,6 +124,10 @@ func (p Patch) over(e *entry, subresource string, live document.Object) (documen
 func (p Patch) swapOutline(e *entry, subresource string, applied document.Object) document.Object {
 	key := pass.Digest(e.Kind.Alias, e.Namespace, e.Name, subresource, p.Manager)
 	return pass.SwapApplied(key, document.Outline(applied).(document.Object))
+}
+
+func (e *entry) isSame(live, wanted document.Object) bool {
+	return document.Same(live, wanted) || e.Kind.IsBuiltIn && document.LacksOnlyDefaults(live, wanted)
 }
 
 // isChild says whether the host may apply the object, which it does for the reconciled object's own. One that

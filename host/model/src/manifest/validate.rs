@@ -122,8 +122,8 @@ mod tests {
     #[test]
     fn a_bad_manifest_is_refused_with_the_place_and_the_cause() {
         let good = json!({
-            "manifestVersion": 1, "name": "m", "version": "1.0", "settings": {}, "crds": [],
-            "controllers": [{"name": "c", "kind": "Pod", "selector": "", "finalizers": []}],
+            "manifestVersion": 1, "name": "m", "version": "1.0", "settings": {}, "crds": [], "memory": "512Mi",
+            "controllers": [{"name": "c", "kind": "Pod", "selector": "", "finalizers": ["tidy.example.com"]}],
             "kinds": [{"alias": "Pod", "apiVersion": "v1", "kind": "Pod", "plural": "pods", "verbs": ["read"]}],
         });
         Manifest::parse(&good.to_string()).unwrap();
@@ -136,6 +136,7 @@ mod tests {
             ("/crds", json!([aliased, aliased]), "crds[1]: line 3"),
             ("/manifestVersion", json!(2), "manifestVersion: is 2, and this host reads 1"),
             ("/name", json!("My Policy"), "name: must be"),
+            ("/memory", json!("513Mi"), "memory: must be from 1Mi to 512Mi"),
             ("/controllers", json!([]), "controllers: needs 1"),
             ("/controllers/0", json!({"name": "c", "kind": "Pod", "kinds": 1}), "unknown field `kinds`"),
             ("/controllers/0/kind", json!("Job"), "controllers[0].kind: \"Job\" is not an alias"),

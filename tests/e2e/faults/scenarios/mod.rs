@@ -2,6 +2,7 @@
 
 mod bitflow;
 mod caddy_lb;
+pub(super) mod go;
 mod nifi;
 pub(super) mod rollouts;
 mod webapp;

@@ -64,6 +64,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		report.Data = map[string]string{"result": fmt.Sprint(result)}
 		return nil
 	})
+	if err == nil && act == "settings" {
+		return ctrl.Result{RequeueAfter: time.Hour}, nil
+	}
 	return ctrl.Result{}, err
 }
 
@@ -86,7 +89,7 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 		return countNotes()
 	case "uid":
 		// Neither may happen twice, although the pass that gets the UID runs this again.
-		if _, err := http.Post("http://outside.example.com/once", "text/plain", nil); err != nil {
+		if _, err := http.Post(os.Getenv("REGISTRY_URL")+"/records/once", "text/plain", nil); err != nil {
 			return nil, err
 		}
 		if err := r.Create(ctx, note); err != nil {

@@ -4,6 +4,7 @@
 
 mod bitflow;
 mod children;
+mod go;
 mod narrator;
 mod nifi;
 mod swap;
@@ -43,6 +44,7 @@ async fn tour() -> Result<()> {
     nifi::show(&cluster).await?;
     children::show(&cluster).await?;
     upgrade::show(&cluster).await?;
+    go::show(&cluster).await?;
 
     drop(cluster);
     println!("\nThat is all. The control plane has been stopped and its files removed.");

@@ -14,7 +14,7 @@ import (
 )
 
 // String stays, because code hashes what it prints.
-var protobufMethods = []string{"Marshal", "MarshalTo", "MarshalToSizedBuffer", "Unmarshal"}
+var protobufMethods = []string{"Marshal", "MarshalTo", "MarshalToSizedBuffer", "Size", "Unmarshal"}
 
 // copy puts a package into the copy of its module.
 func (p *program) copy(it *workspace.Package, root string) error {

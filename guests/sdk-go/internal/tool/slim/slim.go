@@ -124,7 +124,9 @@ func (p *program) study(it *workspace.Package) error {
 				p.groups[strings.ToLower(string(call[1])+"/"+string(call[2]))] = true
 			}
 		}
-		p.usesProtobuf = p.usesProtobuf || knowsTypes && protobufCall.Match(text)
+		// Libraries have too many other things with a size.
+		mayMeasure := it.Module.Main && bytes.Contains(text, []byte(".Size()"))
+		p.usesProtobuf = p.usesProtobuf || knowsTypes && (mayMeasure || protobufCall.Match(text))
 	}
 	return nil
 }

@@ -73,6 +73,8 @@ pub(super) async fn compile(project: &Project) -> Result<Vec<u8>> {
 }
 
 async fn tool(project: &Project, step: &str, arguments: &[&Path]) -> Result<()> {
+    // The project's own .gitignore may never have heard of Tenon.
+    File::new(".gitignore", b"*\n").write(&project.state_dir())?;
     let program = project.state_dir().join("go/tenon-go");
     let mut build = Command::new("go");
     build.current_dir(project.sdk_dir()).args(["build", "-trimpath", "-buildvcs=false", "-o"]).arg(&program);
