@@ -3,8 +3,6 @@
 package tenon
 
 import (
-	crypto "crypto/rand"
-	"encoding/binary"
 	"errors"
 	"runtime"
 	"runtime/debug"
@@ -12,12 +10,11 @@ import (
 	"unsafe"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"tenon.dev/sdk/internal/document"
 	"tenon.dev/sdk/internal/host"
 	"tenon.dev/sdk/internal/pass"
-	"tenon.dev/sdk/internal/process"
 )
 
 // An ordinary pass ends before its first collection, and a large one collects before it reaches the host's limit.
@@ -34,6 +31,8 @@ func initialize() {
 	watchdog.Stop()
 	manifest = current.Manifest()
 	current.Warm()
+	pass.Warm()
+	document.Warm(&settings)
 	debug.SetGCPercent(garbagePercent)
 	debug.SetMemoryLimit(softMemoryLimit)
 	runtime.GC()
@@ -45,15 +44,9 @@ func describe() unsafe.Pointer { return host.ReturnText(manifest) }
 //go:wasmexport tenon:policy/reconciler@0.1.0#reconcile
 func reconcileObject(controller string, _ uint32, namespace, name string) unsafe.Pointer {
 	host.Enter()
-	var seed [40]byte
-	crypto.Read(seed[:])
-	reseed := func() {
-		process.Reseed([32]byte(seed[:32]))
-		rand.Seed(int64(binary.LittleEndian.Uint64(seed[32:])))
-	}
-	reseed()
 	return host.ReturnError(pass.Run(func() {
+		pass.SeedForSetup()
 		applySettings()
-		current.Reconcile(controller, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}, reseed)
+		current.Reconcile(controller, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}})
 	}))
 }

@@ -3,7 +3,6 @@
 package tenon
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,9 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"tenon.dev/sdk/internal/document"
 	"tenon.dev/sdk/internal/egress"
 	"tenon.dev/sdk/internal/facts"
 	"tenon.dev/sdk/internal/host"
+	"tenon.dev/sdk/internal/kube"
 	"tenon.dev/sdk/internal/logs"
 	"tenon.dev/sdk/internal/pass"
 	"tenon.dev/sdk/internal/process"
@@ -32,6 +33,10 @@ var (
 	readByPackages, readByMain map[string]bool
 	// The flags that packages define.
 	earlyFlags []*flag.Flag
+	settings   struct {
+		Env  map[string]string `json:"env"`
+		Args []string          `json:"args"`
+	}
 )
 
 // confine gives the program the host's log and egress, and refuses what a pass cannot have.
@@ -44,8 +49,14 @@ func confine() {
 	klog.SetLogger(logs.Logger())
 	egress.Install()
 	sockets.Listen(func(address string) error {
-		pass.Fail(fmt.Errorf("the code connects to %s, and a module has no sockets: only net/http's default transport reaches the outside", address))
-		return nil
+		if address == kube.Host {
+			address = "the API server for a stream, as exec and port forwarding do"
+		}
+		err := fmt.Errorf("the code connects to %s, and a module has no sockets: only net/http's default transport reaches the outside", address)
+		if !slices.Contains(project.Without, "sockets") {
+			pass.Fail(fmt.Errorf("%w. If the code is right when that fails, add `// +tenon:without=sockets` to tenon/main.go", err))
+		}
+		return err
 	})
 	if !slices.Contains(project.Without, "files") {
 		process.Accesses.OnFile = func(path string) {
@@ -69,11 +80,7 @@ func setUp() {
 
 // applySettings runs the main function again if it would have done otherwise with these settings.
 func applySettings() {
-	var settings struct {
-		Env  map[string]string
-		Args []string
-	}
-	pass.Must(json.Unmarshal(host.Settings(), &settings))
+	pass.Must(document.Decode(host.Settings(), &settings))
 	isAgain := len(settings.Args) > 0
 	for name, value := range settings.Env {
 		if readByPackages[name] {

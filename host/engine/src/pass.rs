@@ -96,13 +96,14 @@ impl Run<'_> {
         }
         for why in self.woken_by {
             match why {
-                Wakeup::Start | Wakeup::Asked => tracked.state.forget_reads(),
-                Wakeup::Timer => tracked.state.make_due(),
-                Wakeup::Changed(..) | Wakeup::Watch(_) => {}
+                Wakeup::Start | Wakeup::Asked => tracked.state.make_new(),
+                // A trial sets timers of its own, to compare the revisions again.
+                Wakeup::Timer if self.trial.is_some() => tracked.state.make_due(),
+                Wakeup::Timer | Wakeup::Changed(..) | Wakeup::Watch(_) => {}
             }
         }
         if let Some(object) = object.as_deref().filter(|object| object.is_paused()) {
-            tracked.state.forget_reads();
+            tracked.state.make_new();
             debug!(policy, controller, object = %key, "paused");
             self.trial.inspect(|trial| trial.forget());
             return Some(Requeue { paused: Some(object.uid().into()), ..Requeue::default() });
@@ -125,7 +126,8 @@ impl Run<'_> {
             warn!(policy, controller, object = %key, cause = error.message, "pass failed");
         }
         let hold = completed.as_ref().and_then(|it| Some(it.slowed.as_ref()?.0));
-        let is_wanted = self.trial.is_some_and(|trial| trial.retry_in().is_some());
+        let is_wanted =
+            tracked.state.is_awaited() || self.trial.is_some_and(|trial| trial.retry_in().is_some());
         let next = (object.is_some() || result != PassResult::Done || is_wanted)
             .then(|| self.next(tracked, &result, hold));
         let none = Outcomes::default();

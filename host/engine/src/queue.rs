@@ -212,7 +212,10 @@ impl State {
 
     fn push(&mut self, job: &Job, lane: Lane, why: Wakeup) -> bool {
         let entry = self.jobs.entry(job.clone()).or_default();
-        if entry.reasons.len() < REASONS && !entry.reasons.contains(&why) {
+        // Only these can be many, and the others tell the pass something.
+        let has_room =
+            entry.reasons.len() < REASONS || !matches!(why, Wakeup::Changed(..) | Wakeup::Watch(_));
+        if has_room && !entry.reasons.contains(&why) {
             entry.reasons.push(why);
         }
         if entry.wanted >= Some(lane) {

@@ -162,6 +162,8 @@ pub struct Deletion {
     pub grace_period: Option<u32>,
     /// `None` for the background, unless a finalizer on the object says otherwise.
     pub propagation: Option<Propagation>,
+    /// Whether any change since the pass read the object is a conflict.
+    pub is_exact: bool,
 }
 
 /// What happens to a deleted object's dependents.

@@ -80,20 +80,25 @@ impl<S> ObjectState<S> {
         self.failures = outcomes.failures(decision.pass.grant(), plan);
         self.wake_at = if outcomes.spare(plan, &mut self.spared) { Some(0) } else { plan.wake_at };
         let earlier = self.remembered.take().filter(|_| plan.is_skipped);
-        self.remembered = decision.pass.leave(plan, outcomes.is_complete()).map(|previous| {
+        self.remembered = decision.pass.leave(plan, outcomes).map(|previous| {
             let (was_skipped, due_at) = (earlier.is_some(), earlier.map_or(self.wake_at, |it| it.due_at));
             Box::new(Remembered { previous, due_at, was_skipped })
         });
     }
 
-    /// Tells the next pass that its wake-up or retry has come.
+    /// Whether a guest that leaves notes wants another pass, which it then gets even if the object is gone.
+    pub fn is_awaited(&self) -> bool {
+        self.remembered.is_some() && self.wake_at.is_some()
+    }
+
+    /// Tells the next pass to reconcile, whatever has changed.
     pub fn make_due(&mut self) {
         self.remembered.iter_mut().for_each(|it| it.due_at = Some(0));
     }
 
     /// Has the next pass meet the object as if for the first time.
-    pub fn forget_reads(&mut self) {
-        self.remembered.iter_mut().for_each(|it| it.previous.seen = None);
+    pub fn make_new(&mut self) {
+        self.remembered.iter_mut().for_each(|it| it.previous.is_new = true);
     }
 
     /// What wakes the object.

@@ -128,7 +128,7 @@ impl ApiServer {
             if !owners.is_empty() {
                 self.patch_metadata(&id, json!({"ownerReferences": owners}));
             } else if self.objects.get(&id).is_some_and(|object| !object.is_deleting()) {
-                let how = Deletion { propagation, grace_period: None };
+                let how = Deletion { propagation, ..Deletion::default() };
                 let _already_gone = self.handle(&id, &Request::Delete { guard: Guard::default(), how });
             }
         }

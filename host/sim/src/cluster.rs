@@ -128,7 +128,7 @@ impl Cluster {
     fn delete_with(&self, kind: &str, key: &str, propagation: Option<Propagation>) -> Result<(), Mistake> {
         let id = self.existing(kind, key)?;
         let request =
-            Request::Delete { guard: Guard::default(), how: Deletion { propagation, grace_period: None } };
+            Request::Delete { guard: Guard::default(), how: Deletion { propagation, ..Deletion::default() } };
         self.world.lock().api.handle(&id, &request).map(drop).map_err(|error| Mistake::about(&id, error))
     }
 

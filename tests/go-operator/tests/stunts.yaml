@@ -31,6 +31,7 @@ objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, sp
 expect: {settled: {ConfigMap default/s: null}}
 steps:
   - put: [{apiVersion: v1, kind: ConfigMap, metadata: {name: late, labels: {note: "yes"}}}]
+  - advance: 1m
     expect: {settled: {ConfigMap default/s: {data: {result: "seen"}}}}
 ---
 caseVersion: 1
@@ -100,3 +101,41 @@ steps:
     expect: {failure: it went wrong, settled: {ConfigMap default/before: null}}
   - advance: 1m
     expect: {failure: it went wrong, settled: {ConfigMap default/before: {}}}
+---
+caseVersion: 1
+name: a reconcile that pauses twice goes on inside its branch, with the same random values and the real UID
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: branch}}]
+http: [{method: POST, url: "http://outside.example.com/made", status: 201}]
+expect: {settled: {ConfigMap default/s: {data: {result: "[1 true 201 true]"}}}}
+---
+caseVersion: 1
+name: a deletion before a pause is not made again
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: first}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {note: "yes"}}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: b, labels: {note: "yes"}}}
+http: [{method: POST, url: "http://outside.example.com/deleted"}]
+expect: {settled: {ConfigMap default/a: null, ConfigMap default/b: {}, ConfigMap default/s: {data: {result: a}}}}
+---
+caseVersion: 1
+name: a poll times out when it would natively
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: timeout}}]
+steps:
+  - advance: 90s
+    expect: {settled: {ConfigMap default/s: null}}
+  - advance: 90s
+    expect: {settled: {ConfigMap default/s: {data: {result: context deadline exceeded}}}}
+---
+caseVersion: 1
+name: two field managers keep their fields on one child
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: managers}}]
+steps:
+  - patch: {Stunt default/s: {spec: {again: true}}}
+    expect: {settled: {ConfigMap default/shared: {data: {a: "yes", b: "yes"}}}}
+---
+caseVersion: 1
+name: a field selector that the API server would refuse deletes nothing
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: field}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {note: "yes"}}}
+expect: {failure: "field label not supported: data.keep", settled: {ConfigMap default/a: {}}}

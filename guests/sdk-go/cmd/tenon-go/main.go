@@ -55,8 +55,10 @@ func build(dir, factsFile string) error {
 	if err := scan.Project(&project, packages, dir, os.Stderr); err != nil {
 		return err
 	}
+	crds, _ := json.Marshal(append([]string{}, project.CRDs...))
+	project.CRDs = nil
 	text, _ = json.Marshal(project)
-	source := fmt.Sprintf("package facts\n\nfunc init() { Text = %q }\n", text)
+	source := fmt.Sprintf("package facts\n\nfunc init() { Text, CRDs = %q, %q }\n", text, crds)
 	if err := os.WriteFile(filepath.Join(packages["tenon.dev/sdk/internal/facts"].Dir, "project.go"), []byte(source), 0o666); err != nil {
 		return err
 	}

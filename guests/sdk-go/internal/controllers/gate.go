@@ -27,10 +27,9 @@ type gate struct {
 	request reconcile.Request
 }
 
-func (g gate) isOpen(object []byte) bool {
-	changes := host.Changes()
-	if changes == nil {
-		return object == nil || g.isOpenAtStart(object)
+func (g gate) isOpen(object []byte, changes []host.Difference) bool {
+	if changes == nil && object == nil || (changes == nil || pass.IsNew()) && object != nil && g.isOpenAtStart(object) {
+		return true
 	}
 	for _, change := range changes {
 		for _, watch := range g.watches {

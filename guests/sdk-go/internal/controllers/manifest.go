@@ -5,10 +5,12 @@ package controllers
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/facts"
 )
 
 // A list of 5,000 Pods takes about half of this.
@@ -32,20 +34,25 @@ func (m *Manager) Manifest() string {
 		// Code that was written for one worker may count on being alone.
 		isSerial = isSerial && it.concurrency <= 1
 	}
-	return string(document.Text(document.Object{
-		"manifestVersion": 1, "name": m.project.Name, "version": m.project.Version, "crds": append([]string{}, m.project.CRDs...),
+	rest := document.Text(document.Object{
+		"manifestVersion": 1, "name": m.project.Name, "version": m.project.Version,
 		"controllers": controllers, "kinds": m.cluster.Kinds.All, "oneAtATime": isSerial,
 		"memory": memory, "settings": json.RawMessage(settingsSchema),
-	}))
+	})
+	// CRDs may be megabytes, and each copy that is made of them stays in the module.
+	return `{"crds":` + facts.CRDs + "," + string(rest[1:])
 }
 
-// Warm has encoding/json study the kinds' types, which every pass would otherwise do again.
+// Warm fills the caches of reflection, which every pass would otherwise fill again.
 func (m *Manager) Warm() {
+	document.Warm(&metav1.PartialObjectMetadata{})
 	for _, kind := range m.cluster.Kinds.All {
 		if object, err := m.options.Scheme.New(kind.GVK); err == nil {
-			_, _ = json.Marshal(object)
-			_, _ = json.Marshal(reflect.ValueOf(object).Elem().Interface())
+			document.Warm(object)
 		}
+	}
+	for _, it := range m.controllers {
+		fingerprints(it.code)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // The types of others that hold a program's own state. The rest, such as clients, change harmlessly.
-var containers = []string{"sync/atomic", "time", "container/", "k8s.io/apimachinery/pkg/util/sets", "k8s.io/utils/lru"}
+var containers = []string{"sync/atomic", "time", "math/rand", "container/", "k8s.io/apimachinery/pkg/util/sets", "k8s.io/utils/lru"}
 
 // state has a number for each field of a reconciler, which changes with anything that the field leads to.
 type state []uint64

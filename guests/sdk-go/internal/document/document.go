@@ -6,35 +6,10 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-
-	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Object is a JSON mapping. Its whole numbers are int64.
 type Object = map[string]any
-
-// Parse reads a mapping, and leaves out its nulls as the API server does.
-func Parse(text []byte) (object Object, err error) {
-	err = kjson.Unmarshal(text, &object)
-	dropNulls(object)
-	return object, err
-}
-
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case Object:
-		for name, member := range value {
-			if member == nil {
-				delete(value, name)
-			}
-			dropNulls(member)
-		}
-	case []any:
-		for _, item := range value {
-			dropNulls(item)
-		}
-	}
-}
 
 // Same says whether two trees have the same JSON.
 func Same(a, b any) bool { return bytes.Equal(Text(a), Text(b)) }

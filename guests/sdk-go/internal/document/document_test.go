@@ -81,3 +81,15 @@ func TestWhatIsNoLongerAppliedGoesAndWhatOthersSetStays(t *testing.T) {
 		t.Error(got, outline)
 	}
 }
+
+func TestParsingKeepsEveryValueAndRefusesWhatIsCutShort(t *testing.T) {
+	const text = `{"a":[1,-2.5,1e+30,null,true,"é\n😀",{}],"big":9007199254740993}`
+	if got := string(Text(parse(t, text))); got != text {
+		t.Error(got)
+	}
+	for end := range len(text) {
+		if _, err := Parse([]byte(text[:end])); err == nil {
+			t.Errorf("%s is taken", text[:end])
+		}
+	}
+}

@@ -10,15 +10,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
 	"tenon.dev/sdk/internal/host"
 	"tenon.dev/sdk/internal/pass"
 )
-
-// The host keeps a note of 1 MiB, in which replies take a third more than their size.
-const maxKeptBytes = 512 << 10
 
 // Install keeps the default transport's type, which code often asserts.
 func Install() {
@@ -70,29 +68,26 @@ func (transport) RoundTrip(given *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// send makes a call that changes things only after the writes before it, and only once in a reconcile.
 func send(request host.Request) (host.Response, error) {
 	defer pass.Enter()()
 	isChanging := !slices.Contains([]string{"", http.MethodGet, http.MethodHead}, request.Method)
-	call, kept := pass.Digest(request.Method, request.URL, string(request.Body)), 0
-	if isChanging {
-		for index := range pass.SoFar.Replies {
-			earlier := &pass.SoFar.Replies[index]
-			if kept += len(earlier.Body); earlier.Call == call && !earlier.IsReached {
-				earlier.IsReached = true
-				return earlier.Response, nil
-			}
+	result := pass.Call(request, isChanging, func() pass.CallResult {
+		reply, err := request.Send()
+		if _, isDenied := errors.AsType[host.DeniedError](err); isDenied {
+			pass.Fail(err)
+		} else if errors.Is(err, host.ErrWithheld) {
+			pass.Stop()
+		} else if err != nil {
+			return pass.CallResult{Error: err.Error()}
 		}
-		pass.KeepOrder(call)
+		return pass.CallResult{Response: reply}
+	})
+	switch result.Error {
+	case "":
+		return result.Response, nil
+	case os.ErrDeadlineExceeded.Error():
+		return result.Response, os.ErrDeadlineExceeded
+	default:
+		return result.Response, errors.New(result.Error)
 	}
-	reply, err := request.Send()
-	if _, isDenied := errors.AsType[host.DeniedError](err); isDenied {
-		pass.Fail(err)
-	} else if errors.Is(err, host.ErrWithheld) {
-		pass.Stop()
-	}
-	if err == nil && isChanging && reply.Status < 300 && kept+len(reply.Body) <= maxKeptBytes {
-		pass.SoFar.Replies = append(pass.SoFar.Replies, pass.Reply{Call: call, Response: reply, IsReached: true})
-	}
-	return reply, err
 }

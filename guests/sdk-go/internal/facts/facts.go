@@ -20,7 +20,7 @@ type Facts struct {
 	Kinds []Kind
 	// What the +tenon:without markers say that the controllers can do without.
 	Without []string
-	// The texts of its CRDs.
+	// The texts of its CRDs. A module has them only in the variable CRDs.
 	CRDs []string
 	// Whether the source uses server-side apply.
 	Applies bool
@@ -42,10 +42,15 @@ type Kind struct {
 	APIVersion, Kind, Resource string
 	// Whether its status is written together with the rest.
 	HasPlainStatus bool
+	// The JSON paths that a field selector may name, each with a dot before it.
+	SelectableFields []struct{ JSONPath string }
 }
 
 // Text is the JSON of the project's facts. The build gives it through a file that it adds to this package.
 var Text string
+
+// CRDs is the JSON of the list of their texts, which the build gives in the same way.
+var CRDs = "[]"
 
 // Project parses Text, once.
 var Project = sync.OnceValue(func() (project Facts) {

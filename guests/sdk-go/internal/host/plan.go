@@ -47,6 +47,9 @@ func stepSubresource(step Step, name string)
 //go:wasmimport tenon:policy/plan@0.1.0 [method]step.grace-period
 func stepGracePeriod(step Step, seconds uint32)
 
+//go:wasmimport tenon:policy/plan@0.1.0 [method]step.exact
+func stepExact(step Step)
+
 //go:wasmimport tenon:policy/plan@0.1.0 [method]step.propagation
 func stepPropagation(step Step, policy uint32)
 
@@ -101,11 +104,8 @@ const (
 
 // Target says which write is meant, whatever it holds.
 type Target struct {
-	Verb        Verb   `json:"verb"`
-	Kind        string `json:"kind"`
-	Namespace   string `json:"namespace,omitempty"`
-	Name        string `json:"name"`
-	Subresource string `json:"subresource,omitempty"`
+	Verb                               Verb
+	Kind, Namespace, Name, Subresource string
 }
 
 // Write is one step of a plan.
@@ -114,6 +114,7 @@ type Write struct {
 	// An object, a merge patch or a finalizer.
 	Body        string
 	IsUnguarded bool
+	IsExact     bool
 	GracePeriod *int64
 	Propagation string
 }
@@ -147,6 +148,9 @@ func (w Write) Plan(earlier Step) (step Step) {
 	}
 	if w.IsUnguarded {
 		stepUnguarded(step)
+	}
+	if w.IsExact {
+		stepExact(step)
 	}
 	if w.GracePeriod != nil {
 		stepGracePeriod(step, uint32(max(*w.GracePeriod, 0)))

@@ -19,6 +19,14 @@ func contextLastFailures(result unsafe.Pointer)
 //go:wasmimport tenon:policy/context@0.1.0 previous
 func contextPrevious(result unsafe.Pointer)
 
+//go:wasmimport tenon:policy/context@0.1.0 replies
+func contextReplies(result unsafe.Pointer)
+
+// SetClock has the adapter's wall clock go on from these nanoseconds since the epoch.
+//
+//go:wasmimport wasi_snapshot_preview1 clock_time_set
+func SetClock(time int64)
+
 //go:wasmimport tenon:policy/cache@0.1.0 changes
 func cacheChanges(result unsafe.Pointer)
 
@@ -79,7 +87,16 @@ func Previous() []byte {
 	return optional(result[:])
 }
 
-// Difference is an object that is not as the last pass saw it. A version is nil if it was in no answer.
+// Replies are the objects as the last plan's steps left them, up to the first that did not succeed.
+func Replies() (all [][]byte) {
+	contextReplies(slot())
+	for _, words := range sliceAt[[3]uint32](result[0], result[1]) {
+		all = append(all, optional(words[:]))
+	}
+	return all
+}
+
+// Difference is a change since the last pass. A version is nil if it was in no answer.
 type Difference struct {
 	Kind          string
 	Before, After []byte

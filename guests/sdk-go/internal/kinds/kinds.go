@@ -30,9 +30,10 @@ type Kind struct {
 	// A controller that does not watch a kind starts without it.
 	IsOptional bool `json:"optional,omitempty"`
 
-	GVK            schema.GroupVersionKind `json:"-"`
-	HasPlainStatus bool                    `json:"-"`
-	IsBuiltIn      bool                    `json:"-"`
+	GVK              schema.GroupVersionKind `json:"-"`
+	HasPlainStatus   bool                    `json:"-"`
+	IsBuiltIn        bool                    `json:"-"`
+	SelectableFields []string                `json:"-"`
 }
 
 // Catalog holds the kinds of one module.
@@ -138,6 +139,9 @@ func (c *Catalog) add(gvk schema.GroupVersionKind) *Kind {
 	if c.byGVK[gvk] == nil {
 		kind := &Kind{Alias: gvk.Kind, APIVersion: gvk.GroupVersion().String(), Name: gvk.Kind, Resource: c.ResourceOf(gvk), GVK: gvk}
 		kind.HasPlainStatus = c.definition(gvk).HasPlainStatus
+		for _, field := range c.definition(gvk).SelectableFields {
+			kind.SelectableFields = append(kind.SelectableFields, strings.TrimPrefix(field.JSONPath, "."))
+		}
 		goType := c.scheme.AllKnownTypes()[gvk]
 		kind.IsBuiltIn = goType != nil && strings.HasPrefix(goType.PkgPath(), "k8s.io/api/")
 		c.byGVK[gvk] = kind
@@ -157,8 +161,8 @@ func (c *Catalog) definition(gvk schema.GroupVersionKind) facts.Kind {
 // ResourceOf is the plural by which RBAC and URLs name a kind.
 func (c *Catalog) ResourceOf(gvk schema.GroupVersionKind) string {
 	guess, _ := meta.UnsafeGuessKindToResource(gvk)
-	// The guess makes "gatewaies" of Gateway.
-	plural := strings.NewReplacer("aies$", "ays", "eies$", "eys", "$", "").Replace(guess.Resource + "$")
+	// The guess makes "gatewaies" of Gateway, and "mailboxs" of Mailbox.
+	plural := strings.NewReplacer("aies$", "ays", "eies$", "eys", "xs$", "xes", "chs$", "ches", "shs$", "shes", "$", "").Replace(guess.Resource + "$")
 	return cmp.Or(c.definition(gvk).Resource, plural)
 }
 

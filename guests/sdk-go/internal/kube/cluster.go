@@ -83,7 +83,7 @@ func Decode[T runtime.Object](example T, text []byte) (T, error) {
 		loose.Object, err = document.Parse(text)
 		return object, err
 	}
-	return object, json.Unmarshal(text, object)
+	return object, document.Decode(text, object)
 }
 
 // fill replaces all of an object, unless there is an error.

@@ -69,13 +69,14 @@ func meansChildren(example client.Object, value string, test func(client.Object)
 	}
 	// The function may count on fields that these objects lack.
 	defer func() { does = recover() == nil && does }()
-	picks := func(isController bool) bool {
+	picks := func(kind string, isController bool) bool {
 		child := Blank(example)
 		child.SetNamespace(parent.Namespace)
 		child.SetOwnerReferences([]metav1.OwnerReference{{
-			APIVersion: parent.Kind.APIVersion, Kind: parent.Kind.Name, Name: parent.Name, UID: types.UID(parent.UID), Controller: &isController,
+			APIVersion: parent.Kind.APIVersion, Kind: kind, Name: parent.Name, UID: types.UID(parent.UID), Controller: &isController,
 		}})
 		return test(child)
 	}
-	return picks(true) && !picks(false)
+	// A name may be that of a controller of another kind too.
+	return picks(parent.Kind.Name, true) && !picks(parent.Kind.Name, false) && (value == parent.UID || !picks("Other", true))
 }

@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -59,6 +60,11 @@ func (r Reader) Get(_ context.Context, key client.ObjectKey, object client.Objec
 		return err
 	}
 	ref.Namespace, ref.Name = key.Namespace, key.Name
+	if r.isCached(object, ref.Kind.GVK) {
+		if err := r.checkNamespace(ref.Kind, key.Namespace); err != nil {
+			return err
+		}
+	}
 	text, err := store.Get(ref)
 	if err != nil || !r.isCached(object, ref.Kind.GVK) {
 		return fill(object, text, err)
@@ -113,7 +119,8 @@ type item = store.Item[client.Object]
 func (r Reader) list(gvk schema.GroupVersionKind, example client.Object, options *client.ListOptions) ([]item, string, error) {
 	isCached := r.isCached(example, gvk)
 	if !isCached {
-		if err := takeRaw(options); err != nil {
+		err := takeRaw(options)
+		if err = cmp.Or(err, checkFields(r.kind(gvk), options.FieldSelector)); err != nil {
 			return nil, "", apierrors.NewBadRequest(err.Error())
 		}
 	}
@@ -126,7 +133,7 @@ func (r Reader) list(gvk schema.GroupVersionKind, example client.Object, options
 			return nil, "", fmt.Errorf("continue list option is not supported by the cache")
 		}
 		matches, err := r.byIndexes(gvk, example, options.FieldSelector, &within)
-		if err != nil {
+		if err = cmp.Or(err, r.checkNamespace(r.kind(gvk), options.Namespace)); err != nil {
 			return nil, "", err
 		}
 		if view, _ := r.view(gvk, options.Namespace); view.LabelSelector != nil && options.Namespace != "" {

@@ -30,10 +30,13 @@ import (
 
 const maxLogBytes = 1 << 20
 
+// Host stands for the API server's name.
+const Host = "kubernetes.invalid"
+
 // Config makes clientsets whose requests the store answers, so that none leaves the module. The cluster need not
 // exist until the first.
 func Config(cluster func() *Cluster) *rest.Config {
-	config := &rest.Config{Host: "http://kubernetes.invalid", Transport: lateTransport(cluster), QPS: -1}
+	config := &rest.Config{Host: "http://" + Host, Transport: lateTransport(cluster), QPS: -1}
 	config.ContentType = runtime.ContentTypeJSON
 	return config
 }

@@ -4,16 +4,14 @@ package kube
 
 import (
 	"fmt"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/kinds"
+	"tenon.dev/sdk/internal/store"
 )
 
 // view is what the manager's cache options say of a kind in a namespace, and whether they include that namespace.
@@ -66,18 +64,12 @@ func (c *Cluster) Cached(gvk schema.GroupVersionKind, object client.Object, text
 	return object, err
 }
 
-// hasFields is the API server's meaning of a field selector.
-func hasFields(text []byte, selector fields.Selector) bool {
-	if selector == nil || selector.Empty() {
-		return true
-	}
-	object, _ := document.Parse(text)
-	for _, it := range selector.Requirements() {
-		value := document.At[any](object, strings.Split(it.Field, ".")...)
-		isEqual := fmt.Sprint(value) == it.Value || value == nil && (it.Value == "" || it.Value == "false" || it.Value == "0")
-		if isEqual == (it.Operator == selection.NotEquals) {
-			return false
+// checkNamespace fails as the native cache does for a namespace that it does not hold.
+func (c *Cluster) checkNamespace(kind *kinds.Kind, namespace string) error {
+	if _, isIncluded := c.view(kind.GVK, namespace); !isIncluded {
+		if isNamespaced, _ := store.IsNamespaced(kind); isNamespaced {
+			return fmt.Errorf("unable to read %s in %s because of unknown namespace for the cache", kind.Resource, namespace)
 		}
 	}
-	return true
+	return nil
 }

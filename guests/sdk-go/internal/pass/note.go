@@ -5,9 +5,7 @@ package pass
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,149 +13,135 @@ import (
 	"tenon.dev/sdk/internal/host"
 )
 
-// Progress is what a reconcile that takes several passes has done. Each pass runs it from the top, and this keeps
-// it from doing again what would have happened once.
-type Progress struct {
-	Created  []Created `json:"created,omitempty"`
-	Replies  []Reply   `json:"replies,omitempty"`
-	Refusals []refusal `json:"refusals,omitempty"`
-	// Digests of the targets that have been written.
-	Done []string `json:"done,omitempty"`
-	// How often it has paused, by the digest of the place.
-	Pauses map[string]int `json:"pauses,omitempty"`
-}
+// The host's limit.
+const maxNoteBytes = 1 << 20
 
-// Created is an object that the reconcile has planned to create.
-type Created struct {
-	host.Target
-	// Its generateName, if the name was made from that.
-	Prefix string `json:"prefix,omitempty"`
-	// Whether a whole plan with it has been carried out.
-	IsCertain bool `json:"certain,omitempty"`
-	// Whether this pass has come to it.
-	IsReached bool `json:"-"`
-}
-
-// Reply answered an HTTP call that changes things.
-type Reply struct {
-	Call string `json:"call"`
-	host.Response
-	IsReached bool `json:"-"`
-}
-
-type refusal struct {
-	host.Target
-	Code    int32  `json:"code"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	// Whether the write has been tried again with another body, as one that holds the time always has.
-	IsRepeated bool `json:"repeated,omitempty"`
-}
-
+// note is what a pass leaves for the next.
 type note struct {
-	Progress
-	IsPaused bool `json:"paused,omitempty"`
-	// How many reconciles in a row have asked to be requeued.
+	Journal *journal `json:"journal,omitempty"`
+	// Whether the reconcile is unfinished, and whether that is because it failed.
+	IsPaused  bool `json:"paused,omitempty"`
+	HasFailed bool `json:"failed,omitempty"`
+	// Whether something has happened during the reconcile that calls for another.
+	IsQueued bool `json:"queued,omitempty"`
+	// How many reconciles in a row could not be replayed, and how many have asked to be requeued.
+	Restarts int `json:"restarts,omitempty"`
 	Requeues int `json:"requeues,omitempty"`
 	// Whether the code adds watches while it reconciles, whose predicates no later pass can ask.
 	IsUngated bool `json:"ungated,omitempty"`
-	// Digests of the last plan's targets, and of the reconcile's writes with their bodies.
-	Targets []string `json:"targets,omitempty"`
-	Writes  []string `json:"writes,omitempty"`
 	// Outlines of what has been applied as patches, and of what the last plan was to apply.
 	Applied  map[string]document.Object `json:"applied,omitempty"`
 	Applying map[string]document.Object `json:"applying,omitempty"`
+	// The field manager whose applies to each child are the host's.
+	Managers map[string]string `json:"managers,omitempty"`
 }
 
 var (
-	next note
-	// SoFar is the reconcile's progress, which this pass adds to.
-	SoFar = &next.Progress
-	// IsDue says that a wake-up or a retry has come, or that the last pass left its reconcile unfinished.
-	IsDue bool
-	// The digests of the writes that earlier passes planned.
-	tried    []string
-	requeues int
+	last, next note
+	// What the host says of the last plan.
+	previous struct {
+		Note     string `json:"note"`
+		Complete bool   `json:"complete"`
+		Due      bool   `json:"due"`
+		New      bool   `json:"new"`
+	}
 )
+
+// Warm is for the build.
+func Warm() {
+	document.Warm(&previous, &note{}, &document.Head{}, &document.Object{"": []any{"", true, int64(0), 0.0}})
+}
 
 func recall() error {
 	text := host.Previous()
 	if text == nil {
+		previous.New, previous.Complete = true, true
 		return nil
 	}
-	var previous struct {
-		Note          string
-		Complete, Due bool
-	}
-	if err := json.Unmarshal(text, &previous); err != nil {
+	if err := document.Decode(text, &previous); err != nil {
 		return err
 	}
-	var last note
-	// The note of a revision that was not built with this SDK means nothing here.
-	if json.Unmarshal([]byte(previous.Note), &last) != nil {
+	// The note of a revision that was built otherwise means nothing here.
+	if document.Decode([]byte(previous.Note), &last) != nil {
 		last = note{}
 	}
-	IsDue, next.Applied, next.IsUngated = previous.Due || last.IsPaused || last.IsUngated, last.Applied, last.IsUngated
-	requeues = last.Requeues
-	if previous.Complete && len(last.Applying) > 0 {
-		next.Applied = map[string]document.Object{}
-		maps.Copy(next.Applied, last.Applied)
-		maps.Copy(next.Applied, last.Applying)
-	}
-	if previous.Complete && !last.IsPaused {
-		return nil
-	}
-	next.Progress, next.Writes, tried = last.Progress, slices.Clone(last.Writes), last.Writes
-	if !previous.Complete {
-		return recallRefusals()
-	}
-	SoFar.Done = slices.Compact(slices.Sorted(slices.Values(append(SoFar.Done, last.Targets...))))
-	for index := range SoFar.Created {
-		SoFar.Created[index].IsCertain = true
+	next = note{IsUngated: last.IsUngated, Applied: last.Applied, Managers: last.Managers}
+	if !isUnfinished() && len(last.Applying) > 0 {
+		next.Applied = with(last.Applied, last.Applying)
 	}
 	return nil
 }
 
-func recallRefusals() error {
-	var failures []refusal
-	err := json.Unmarshal(host.LastFailures(), &failures)
-	for _, failure := range failures {
-		// Without a reply the write may have been made, and the host itself waits out a 429.
-		if failure.Code >= 400 && (failure.Code != 429 || failure.Verb == host.Evict) {
-			count := len(SoFar.Refusals)
-			SoFar.Refusals = slices.DeleteFunc(SoFar.Refusals, func(old refusal) bool { return old.Target == failure.Target })
-			failure.IsRepeated = len(SoFar.Refusals) < count
-			SoFar.Refusals = append(SoFar.Refusals, failure)
-		}
-	}
-	return err
+func with[T any](some, more map[string]T) map[string]T {
+	all := map[string]T{}
+	maps.Copy(all, some)
+	maps.Copy(all, more)
+	return all
+}
+
+func isUnfinished() bool { return last.IsPaused || !previous.Complete }
+
+// IsNew says whether the controller meets the object as if it had just started.
+func IsNew() bool { return previous.New }
+
+// IsDue says whether the code is to be called, whatever has changed.
+func IsDue() bool { return previous.Due || isUnfinished() || last.IsQueued || last.IsUngated }
+
+// Skip ends a pass that does not call the code.
+func Skip() {
+	next.Requeues = last.Requeues
+	host.Skip()
 }
 
 func remember() {
-	next.Writes = slices.Compact(slices.Sorted(slices.Values(next.Writes)))
-	host.Remember(document.Text(&next))
+	if !next.IsPaused && !hasWritten() {
+		next.Journal = nil
+	}
+	text := document.Text(&next)
+	if len(text) > maxNoteBytes && next.Journal != nil {
+		if next.Journal = nil; next.IsPaused {
+			next.Restarts++
+			host.Log(host.Warn, "the reconcile has done too much to be resumed, and starts again", nil)
+		}
+		text = document.Text(&next)
+	}
+	host.Remember(text)
 }
 
 // RequeueDelay doubles with each reconcile in a row that asks for it, as controller-runtime's rate limiter does.
 func RequeueDelay() time.Duration {
-	next.Requeues = min(requeues+1, 20)
-	return min(5*time.Millisecond<<requeues, 1000*time.Second)
+	next.Requeues = min(last.Requeues+1, 20)
+	return min(5*time.Millisecond<<last.Requeues, 1000*time.Second)
 }
 
 // AlwaysDue has every later pass reconcile, whatever has changed.
 func AlwaysDue() { next.IsUngated = true }
 
-// SwapApplied notes the outline of what is being applied to a target, and returns that of the last time.
-func SwapApplied(key string, outline document.Object) document.Object {
-	last, isAgain := next.Applying[key]
-	if !isAgain {
-		last = next.Applied[key]
+// Outline is that of what was last applied under a key.
+func Outline(key string) document.Object {
+	if outline, isAgain := next.Applying[key]; isAgain {
+		return outline
 	}
+	return next.Applied[key]
+}
+
+// SetOutline takes effect once the reconcile's writes have been made.
+func SetOutline(key string, outline document.Object) {
 	if next.Applying == nil {
 		next.Applying = map[string]document.Object{}
 	}
 	next.Applying[key] = outline
-	return last
+}
+
+// IsFirstManager says whether no other field manager has applied under this key before.
+func IsFirstManager(key, manager string) bool {
+	if next.Managers == nil {
+		next.Managers = map[string]string{}
+	}
+	if next.Managers[key] == "" {
+		next.Managers[key] = manager
+	}
+	return next.Managers[key] == manager
 }
 
 // Digest is a short name for some texts.

@@ -1,7 +1,9 @@
 //go:build wasip1
 
-// Package pass runs one reconcile, collects its plan, and carries it over to the next pass where the code cannot
-// go on without the API server.
+// Package pass runs one reconcile and collects its plan.
+//
+// Where the code cannot go on without the API server, the pass pauses. The next one replays the reconcile up to that
+// place from a journal, with the same reads, clock and random values, and with the server's real replies.
 package pass
 
 import (
@@ -24,6 +26,11 @@ var ErrInSetup = errors.New("the Kubernetes API and HTTP can be used only in Rec
 var (
 	turn    sync.Mutex
 	endings chan error
+	// Whether the code has been called. Before that, its predicates and handlers may be.
+	hasBegun bool
+	// How often it has entered, and when it last left.
+	entries  int
+	lastLeft time.Time
 )
 
 // Run calls `reconcile`, and hands the host its plan. After an error there is no plan.
@@ -37,16 +44,23 @@ func Run(reconcile func()) error {
 		turn.Lock()
 		end(nil)
 	}()
+	var err error
 	select {
-	case err := <-endings:
-		if err == nil {
-			submit()
-			remember()
-		}
-		return err
+	case err = <-endings:
 	case <-time.After(patience):
-		return errors.New("the code waits for a channel, a lock or a goroutine, and nothing else runs in a pass")
+		err = errors.New("the code waits for a channel, a lock or a goroutine, and nothing else runs in a pass")
 	}
+	if err != nil {
+		if !isResumed && !hasCalled() {
+			return err
+		}
+		// Without its journal, each retry would make the calls again.
+		next.IsPaused, next.HasFailed = true, true
+		host.Retry(err.Error())
+	}
+	submit()
+	remember()
+	return nil
 }
 
 // Enter keeps other goroutines from the pass until the function that it returns is called.
@@ -55,7 +69,21 @@ func Enter() (leave func()) {
 		Fail(ErrInSetup)
 	}
 	turn.Lock()
-	return turn.Unlock
+	if !hasBegun {
+		return turn.Unlock
+	}
+	if entries++; replayWait() {
+		advance()
+	} else if hasWritten() && time.Since(lastLeft) >= longSleep && !isHasty() {
+		Wait()
+	}
+	return func() {
+		advance()
+		// The SDK's own maps draw from the same source, and a replay makes others than the first run did.
+		reseed()
+		lastLeft = time.Now()
+		turn.Unlock()
+	}
 }
 
 // end does not return, so neither the code's error handling nor its deferred calls mistake it for a failure.
@@ -70,7 +98,7 @@ func end(err error) {
 // Stop ends the pass with the plan so far.
 func Stop() { end(nil) }
 
-// Fail ends the pass without a plan, or ends the build. It is for what the code must not carry on from.
+// Fail fails the pass, or ends the build. It is for what the code must not carry on from.
 func Fail(err error) {
 	if err = fmt.Errorf("%w%s", err, caller()); !host.InPass() {
 		fmt.Fprintln(os.Stderr, err)

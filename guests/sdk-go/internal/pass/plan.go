@@ -3,13 +3,13 @@
 package pass
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/sdk/internal/host"
 )
@@ -17,13 +17,13 @@ import (
 // Placeholder is in every value that stands for one which only the API server can give.
 const Placeholder = "740740740"
 
-const (
-	// Code that makes a new write on each pass would otherwise never get past one place, or to its end.
-	maxPausesInOnePlace = 3
-	maxPauses           = 100
-	// A shorter sleep is a backoff or a jitter, and not meant to let anything happen.
-	longSleep = time.Second
-)
+// A shorter sleep is a backoff or a jitter, and not meant to let a write take effect.
+const longSleep = time.Second
+
+// As it is, and at each offset in the base64 of a Secret's data.
+var placeholders = []string{Placeholder, encoded("740740"), encoded("407407"), encoded("074074")}
+
+func encoded(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 type planned struct {
 	host.Write
@@ -37,109 +37,132 @@ type event struct {
 }
 
 var (
-	writes    []planned
-	events    []event
-	lastWrite time.Time
+	writes []planned
+	events []event
+	// How many Events the code has emitted, and how many of those an earlier pass has sent.
+	eventsEmitted, eventsSent int
 )
 
-func digestOf(write host.Write) string {
-	finalizer := ""
-	if write.Verb == host.AddFinalizer || write.Verb == host.RemoveFinalizer {
-		finalizer = write.Body
-	}
-	return Digest(string(write.Verb), write.Kind, write.Namespace, write.Name, write.Subresource, finalizer)
+// Change is one call of the code's.
+type Change struct {
+	// They are made in order, and all have one object.
+	Writes []host.Write
+	// Whether they are expected to change nothing.
+	IsIdle bool
+	// If it is set, the one write is made as a part of the plan's last, which gets this body.
+	Merged string
 }
 
-// Admit comes before Plan. It returns the error with which the API server has refused this write, and pauses if
-// the write needs the server's answer to an earlier one.
-func Admit(write host.Write) error {
-	place := digestOf(write)
-	if HasWritten() && strings.Contains(write.Name+write.Body, Placeholder) {
-		pauseIfBelow(maxPauses, place)
-		Fail(fmt.Errorf("the write to %s %s holds a UID, version or address that is new on every pass", write.Kind, write.Name))
+// Write plans a change. If an earlier pass of the reconcile did that, it returns what came of it instead.
+func Write(change Change) (*Replayed, error) {
+	first, bodies := change.Writes[0], make([]string, len(change.Writes))
+	for index, write := range change.Writes {
+		bodies[index] = write.Body
 	}
-	if time.Since(lastWrite) >= longSleep {
-		KeepOrder(place)
+	it := &item{Target: Digest(string(first.Verb), first.Kind, first.Namespace, first.Name, first.Subresource), Body: Digest(bodies...)}
+	if isReplaying() {
+		earlier := reach(func(earlier *item) bool { return earlier.Target == it.Target })
+		switch {
+		case earlier != nil && earlier.Refusal != nil:
+			return nil, &apierrors.StatusError{ErrStatus: *earlier.Refusal}
+		case earlier == nil || earlier.Body != it.Body:
+			restart()
+		}
+		return &earlier.Replayed, nil
 	}
-	digest := Digest(place, write.Body)
-	for _, it := range SoFar.Refusals {
-		if it.Target == write.Target && (it.IsRepeated || slices.Contains(tried, digest)) {
-			status := metav1.Status{Status: metav1.StatusFailure, Code: it.Code, Reason: metav1.StatusReason(it.Reason), Message: it.Message}
-			return &apierrors.StatusError{ErrStatus: status}
+	content := first.Name + strings.Join(bodies, "")
+	if hasWritten() && slices.ContainsFunc(placeholders, func(it string) bool { return strings.Contains(content, it) }) {
+		KeepOrder()
+		Fail(fmt.Errorf("the write to %s %s needs the reply to an earlier one, and the reconcile does something else each time it is run", first.Kind, first.Name))
+	}
+	if change.Merged != "" {
+		writes, change.Writes[0].Body = writes[:len(writes)-1], change.Merged
+		for _, earlier := range current.Items {
+			earlier.IsMerged = earlier.IsMerged || earlier.To > len(writes)
 		}
 	}
-	next.Writes = append(next.Writes, digest)
-	return nil
-}
-
-// Plan adds a write, to be made if all before it succeed. An idle one is expected to change nothing.
-func Plan(write host.Write, isIdle bool) {
-	writes, lastWrite = append(writes, planned{write, isIdle}), time.Now()
-}
-
-// Withdraw takes back the last write, if it has this target.
-func Withdraw(target host.Target) bool {
-	isLast := len(writes) > 0 && writes[len(writes)-1].Target == target
-	if isLast {
-		writes = writes[:len(writes)-1]
+	it.From, it.Events, it.HasEffect = len(writes), eventsEmitted, !change.IsIdle
+	for _, write := range change.Writes {
+		writes = append(writes, planned{write, change.IsIdle})
 	}
-	return isLast
+	it.To, current.Items = len(writes), append(current.Items, it)
+	return nil, nil
+}
+
+// IsLast says whether the plan's last write has this target.
+func IsLast(target host.Target) bool {
+	return len(writes) > 0 && writes[len(writes)-1].Target == target
+}
+
+// CallResult is what an HTTP call gave.
+type CallResult struct {
+	host.Response
+	Error string `json:"error,omitempty"`
+}
+
+// Call makes an HTTP call once in a reconcile, and one that changes things only after the writes before it.
+func Call(request host.Request, isChanging bool, send func() CallResult) CallResult {
+	it := &item{Target: Digest(request.Method, request.URL), HasEffect: isChanging}
+	if isReplaying() {
+		// Its body may hold a signature or a key, which cannot be repeated.
+		if earlier := reach(func(earlier *item) bool { return earlier.Target == it.Target && earlier.Call != nil }); earlier != nil {
+			return *earlier.Call
+		}
+		restart()
+	}
+	if isChanging {
+		KeepOrder()
+	}
+	if it.Call = new(send()); hasBegun {
+		current.Items = append(current.Items, it)
+	}
+	return *it.Call
 }
 
 // Emit adds an Event, to be sent if the writes so far succeed.
-func Emit(it host.Event) { events = append(events, event{it, len(writes)}) }
+func Emit(it host.Event) {
+	if hasBegun {
+		eventsEmitted++
+	}
+	if !hasBegun || eventsEmitted > eventsSent {
+		events = append(events, event{it, len(writes)})
+	}
+}
 
-// HasWritten says whether the plan changes anything.
-func HasWritten() bool {
+func hasWritten() bool {
 	return slices.ContainsFunc(writes, func(it planned) bool { return !it.isIdle })
 }
 
-// KeepOrder pauses if the plan holds writes that must be made before what the code does at this place.
-func KeepOrder(place string) {
-	isNew := func(it planned) bool { return !it.isIdle && !slices.Contains(SoFar.Done, digestOf(it.Write)) }
-	if slices.ContainsFunc(writes, isNew) {
-		pauseIfBelow(maxPausesInOnePlace, place)
+// KeepOrder pauses if the plan holds writes, which must be made before what the code does next.
+func KeepOrder() {
+	if hasWritten() && !isHasty() {
+		pause()
 	}
 }
 
-// Pause ends the pass. The next one goes on, once any time that the code has slept has really gone by.
-func Pause() {
+// Wait pauses until the time that the code has slept has really gone by.
+func Wait() {
+	if hasBegun && !isReplaying() {
+		current.Items = append(current.Items, &item{Entry: entries, From: len(writes), To: len(writes), Events: eventsEmitted, HasEffect: true})
+		pause()
+	}
+}
+
+func pause() {
 	next.IsPaused = true
-	Continue(time.Now())
+	host.WakeAt(time.Now())
 	Stop()
-}
-
-func pauseIfBelow(limit int, place string) {
-	total := 0
-	for _, count := range SoFar.Pauses {
-		total += count
-	}
-	if SoFar.Pauses[place] >= limit || total >= maxPauses {
-		return
-	}
-	if SoFar.Pauses == nil {
-		SoFar.Pauses = map[string]int{}
-	}
-	SoFar.Pauses[place]++
-	Pause()
-}
-
-// Continue asks for another pass at this time.
-func Continue(at time.Time) {
-	if host.Object() == nil {
-		// The host drops the wake-ups of an object that is gone.
-		host.Retry("the object is gone, and its reconcile is not finished")
-	}
-	host.WakeAt(at)
 }
 
 func submit() {
 	steps := []host.Step{0}
 	for index, write := range writes {
 		steps = append(steps, write.Plan(steps[index]))
-		next.Targets = append(next.Targets, digestOf(write.Write))
 	}
 	for _, it := range events {
-		it.Plan(steps[min(it.after, len(writes))])
+		it.Plan(steps[it.after])
+	}
+	if current != nil {
+		current.Events = max(eventsEmitted, eventsSent)
 	}
 }

@@ -3,8 +3,6 @@
 package store
 
 import (
-	"slices"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -40,64 +38,28 @@ func Create(ref Ref, object document.Object) ([]byte, error) {
 	if !hasNamespace {
 		ref.Namespace = ""
 	}
-	found, earlier, err := resume(ref, prefix)
-	for err == nil && found == nil {
+	for {
 		if prefix != "" {
 			ref.Name = prefix[:min(len(prefix), maxPrefix)] + rand.String(suffixLength)
 		}
-		if found, err = find(ref); err == nil && found.text != nil && prefix != "" {
-			found = nil
-		}
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case found.text == nil:
-		return found.create(object, prefix, earlier)
-	case earlier == nil:
-		return nil, apierrors.NewAlreadyExists(ref.Kind.GroupResource(), ref.Name)
-	}
-	found.isShown = true
-	return found.text, nil
-}
-
-// resume finds the object that this call made in an earlier pass of the same reconcile. If the code has read that
-// object since, it knows of it, and means another.
-func resume(ref Ref, prefix string) (*entry, *pass.Created, error) {
-	for index := range pass.SoFar.Created {
-		it := &pass.SoFar.Created[index]
-		isSame := it.Prefix == prefix && (prefix != "" || it.Name == ref.Name && it.IsCertain)
-		if it.IsReached || !isSame || it.Kind != ref.Kind.Alias || it.Namespace != ref.Namespace {
-			continue
-		}
-		it.IsReached = true
-		if found, err := find(Ref{ref.Kind, it.Namespace, it.Name}); err != nil || !found.isShown {
-			return found, it, err
-		}
-	}
-	return nil, nil, nil
-}
-
-func (e *entry) create(object document.Object, prefix string, earlier *pass.Created) ([]byte, error) {
-	e.prepare(object)
-	write := host.Write{Target: e.target(host.Create), Body: string(document.Text(object))}
-	if e.isWritten {
-		// Only the API server knows when the object that had this name is gone.
-		pass.KeepOrder(e.Kind.Alias + e.Name)
-	}
-	// An object that cannot be read is known to exist only from the plan that made it.
-	if e.Kind.Can("read") || earlier == nil || !earlier.IsCertain {
-		if err := pass.Admit(write); err != nil {
+		switch found, err := find(ref); {
+		case err != nil:
 			return nil, err
+		case found.text == nil:
+			return found.create(object)
+		case prefix == "":
+			return nil, apierrors.NewAlreadyExists(ref.Kind.GroupResource(), ref.Name)
 		}
-		pass.Plan(write, false)
 	}
-	isNoted := func(it pass.Created) bool { return it.Target == write.Target }
-	if !slices.ContainsFunc(pass.SoFar.Created, isNoted) {
-		pass.SoFar.Created = append(pass.SoFar.Created, pass.Created{Target: write.Target, Prefix: prefix, IsReached: true})
+}
+
+func (e *entry) create(object document.Object) ([]byte, error) {
+	if e.prepare(object); e.stored != nil {
+		// Only the API server knows when the object that had this name is gone.
+		pass.KeepOrder()
 	}
-	e.become(e.asCreated(object))
-	return e.text, nil
+	err := e.write(one(host.Write{Target: e.target(host.Create), Body: string(document.Text(object))}), e.asCreated(object))
+	return e.text, err
 }
 
 // prepare makes an object fit to be created or applied.

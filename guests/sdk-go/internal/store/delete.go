@@ -4,6 +4,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,34 +34,36 @@ func Delete(ref Ref, verb host.Verb, options *metav1.DeleteOptions) error {
 		}
 	}
 	if verb == host.Delete {
-		write.GracePeriod, write.Propagation = options.GracePeriodSeconds, string(found.propagation(options))
+		write.GracePeriod, write.Propagation = options.GracePeriodSeconds, string(found.propagation(live, options))
+		write.IsExact = options.Preconditions != nil && options.Preconditions.ResourceVersion != nil
 	}
-	if err := pass.Admit(write); err != nil {
-		return err
-	}
-	isDeleting := document.At[string](live, "metadata", "deletionTimestamp") != ""
-	if pass.Plan(write, isDeleting); live == nil || isDeleting {
-		return nil
+	change := one(write)
+	if change.IsIdle = document.At[string](live, "metadata", "deletionTimestamp") != ""; live == nil || change.IsIdle {
+		return found.write(change, live)
 	}
 	isRunning := found.isCore("Pod") && document.At[string](live, "spec", "nodeName") != "" &&
 		document.At[string](live, "status", "phase") != "Succeeded" && document.At[string](live, "status", "phase") != "Failed" &&
 		(write.GracePeriod == nil || *write.GracePeriod > 0)
 	if isRunning || found.isCore("Namespace") || len(finalizers(live)) > 0 || write.Propagation == "Foreground" || write.Propagation == "Orphan" {
-		found.become(document.Merge(live, document.Object{"metadata": document.Object{"deletionTimestamp": now()}}))
-	} else {
-		found.become(nil)
+		return found.write(change, document.Merge(live, document.Object{"metadata": document.Object{"deletionTimestamp": now()}}))
 	}
-	return nil
+	return found.write(change, nil)
 }
 
 // propagation follows the API server, whose default for two old kinds leaves their Pods.
-func (e *entry) propagation(options *metav1.DeleteOptions) metav1.DeletionPropagation {
+func (e *entry) propagation(live document.Object, options *metav1.DeleteOptions) metav1.DeletionPropagation {
 	switch {
 	case options.PropagationPolicy != nil:
 		return *options.PropagationPolicy
+	case options.OrphanDependents != nil && *options.OrphanDependents, slices.Contains(finalizers(live), metav1.FinalizerOrphanDependents):
+		return metav1.DeletePropagationOrphan
+	case slices.Contains(finalizers(live), metav1.FinalizerDeleteDependents):
+		return metav1.DeletePropagationForeground
+	case options.OrphanDependents != nil:
+		return metav1.DeletePropagationBackground
 	case e.isCore("ReplicationController") || e.Kind.APIVersion == "batch/v1" && e.Kind.Name == "Job":
 		return metav1.DeletePropagationOrphan
 	default:
-		return metav1.DeletePropagationBackground
+		return ""
 	}
 }

@@ -49,9 +49,13 @@ func (p Patch) To(ref Ref, subresource string) ([]byte, error) {
 		}
 		return found.scale(live, wanted)
 	}
-	isForHost := p.Type == types.ApplyPatchType && subresource == "" && (live == nil || found.isChild(live))
+	isForHost := p.Type == types.ApplyPatchType && subresource == "" && (live == nil || found.isChild(live)) &&
+		pass.IsFirstManager(pass.Digest(ref.Kind.Alias, found.Namespace, found.Name), p.Manager)
+	if live == nil && !isForHost {
+		return found.apply(live, p, false)
+	}
 	if isForHost && (live == nil || document.At[string](live, "metadata", "annotations", appliedMark) != "") {
-		return found.apply(live, p)
+		return found.apply(live, p, true)
 	}
 	wanted, err := p.over(found, subresource, live)
 	if err != nil {
@@ -62,10 +66,14 @@ func (p Patch) To(ref Ref, subresource string) ([]byte, error) {
 	if isForHost && !found.isSame(live, wanted) {
 		applied, _ := p.applied()
 		if found.prepare(applied); document.Same(wanted, document.Overlay(live, applied)) {
-			return found.apply(live, p)
+			return found.apply(live, p, true)
 		}
 	}
-	return found.replace(subresource, live, live, wanted)
+	text, err := found.replace(subresource, live, live, wanted)
+	if err == nil && p.Type == types.ApplyPatchType {
+		p.noteOutline(found, subresource)
+	}
+	return text, err
 }
 
 func (p Patch) applied() (document.Object, error) {
@@ -108,7 +116,7 @@ func (p Patch) over(e *entry, subresource string, live document.Object) (documen
 		if e.normalize(applied); subresource == "" && !e.Kind.HasPlainStatus {
 			delete(applied, "status")
 		}
-		earlier := p.swapOutline(e, subresource, applied)
+		earlier := pass.Outline(p.key(e, subresource))
 		text, err = document.Text(document.Overlay(document.Retract(live, earlier, applied), applied)), nil
 	}
 	if err == nil {
@@ -121,9 +129,14 @@ func (p Patch) over(e *entry, subresource string, live document.Object) (documen
 	return nil, apierrors.NewGenericServerResponse(code, "patch", e.Kind.GroupResource(), e.Name, err.Error(), 0, true)
 }
 
-func (p Patch) swapOutline(e *entry, subresource string, applied document.Object) document.Object {
-	key := pass.Digest(e.Kind.Alias, e.Namespace, e.Name, subresource, p.Manager)
-	return pass.SwapApplied(key, document.Outline(applied).(document.Object))
+func (p Patch) key(e *entry, subresource string) string {
+	return pass.Digest(e.Kind.Alias, e.Namespace, e.Name, subresource, p.Manager)
+}
+
+func (p Patch) noteOutline(e *entry, subresource string) {
+	applied, _ := p.applied()
+	e.normalize(applied)
+	pass.SetOutline(p.key(e, subresource), document.Outline(applied).(document.Object))
 }
 
 func (e *entry) isSame(live, wanted document.Object) bool {
@@ -131,7 +144,7 @@ func (e *entry) isSame(live, wanted document.Object) bool {
 }
 
 // isChild says whether the host may apply the object, which it does for the reconciled object's own. One that
-// several controllers or field managers apply to would lose the fields of each to the next.
+// several controllers apply to would lose the fields of each to the next.
 func (e *entry) isChild(live document.Object) bool {
 	for _, owner := range document.At[[]any](live, "metadata", "ownerReferences") {
 		if document.At[bool](owner, "controller") {
@@ -141,7 +154,7 @@ func (e *entry) isChild(live document.Object) bool {
 	return false
 }
 
-func (e *entry) apply(live document.Object, patch Patch) ([]byte, error) {
+func (e *entry) apply(live document.Object, patch Patch, isFirst bool) ([]byte, error) {
 	object, err := patch.applied()
 	if err != nil {
 		return nil, err
@@ -150,20 +163,18 @@ func (e *entry) apply(live document.Object, patch Patch) ([]byte, error) {
 		return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
 	}
 	pass.Must(e.Kind.Require("create"))
-	if e.prepare(object); live == nil && !e.isChild(object) {
-		patch.swapOutline(e, "", object)
-		return e.create(object, "", nil)
+	if e.prepare(object); live == nil && !(isFirst && e.isChild(object)) {
+		patch.noteOutline(e, "")
+		return e.create(object)
 	}
 	write := host.Write{Target: e.target(host.Apply), Body: string(document.Text(object))}
-	if err := pass.Admit(write); err != nil {
-		return nil, err
-	}
-	changes := document.Difference(live, document.Overlay(live, object).(document.Object))
-	pass.Plan(write, len(changes) == 0)
+	change, predicted := one(write), live
 	if live == nil {
-		e.become(e.asCreated(object))
-	} else if len(changes) > 0 {
-		e.become(asChanged(live, changes))
+		predicted = e.asCreated(object)
+	} else {
+		changes := document.Difference(live, document.Overlay(live, object).(document.Object))
+		change.IsIdle, predicted = len(changes) == 0, asChanged(live, changes)
 	}
-	return e.text, nil
+	err = e.write(change, predicted)
+	return e.text, err
 }

@@ -34,17 +34,34 @@ func (e *entry) object() document.Object {
 
 func (e *entry) isCore(kind string) bool { return e.Kind.GVK.Group == "" && e.Kind.Name == kind }
 
-// become has later reads see this object, with a new version, or see none.
-func (e *entry) become(object document.Object) {
-	if !e.isWritten {
-		e.isWritten, written = true, append(written, e)
-	}
-	if e.text = nil; object != nil {
-		versions++
-		version := fmt.Sprintf("%s%06d", pass.Placeholder, versions)
-		e.text = document.Text(document.Merge(object, document.Object{"metadata": document.Object{"resourceVersion": version}}))
+func (e *entry) overlay(text []byte) {
+	if e.text = text; !e.isOverlaid {
+		e.isOverlaid, overlaid = true, append(overlaid, e)
 	}
 }
+
+// write plans a change, and has later reads see what is predicted of it: the object, or nil if it is gone. If an
+// earlier pass made the change, they see the API server's reply.
+func (e *entry) write(change pass.Change, predicted document.Object) error {
+	replayed, err := pass.Write(change)
+	versions++
+	switch {
+	case err != nil || replayed == nil && change.IsIdle && change.Merged == "":
+	case replayed != nil && replayed.Reply != nil && predicted != nil:
+		e.stored = replayed.Reply
+		e.overlay(e.stored)
+	case predicted == nil:
+		e.overlay(nil)
+	case replayed != nil && !replayed.IsMerged && e.stored != nil && change.Writes[0].Verb != host.Delete:
+		e.overlay(e.stored)
+	default:
+		version := fmt.Sprintf("%s%06d", pass.Placeholder, versions)
+		e.overlay(document.Text(document.Merge(predicted, document.Object{"metadata": document.Object{"resourceVersion": version}})))
+	}
+	return err
+}
+
+func one(write host.Write) pass.Change { return pass.Change{Writes: []host.Write{write}} }
 
 // normalize turns what the code sends into what the API server would store.
 func (e *entry) normalize(object document.Object) {

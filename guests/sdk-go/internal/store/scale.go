@@ -47,11 +47,9 @@ func (e *entry) scale(live, wanted document.Object) ([]byte, error) {
 		patch := document.Object{"spec": document.Object{"replicas": replicas}}
 		write := host.Write{Target: e.target(host.Patch), Body: string(document.Text(patch))}
 		write.Subresource = "scale"
-		if err := pass.Admit(write); err != nil {
+		if err := e.write(one(write), asChanged(live, patch)); err != nil {
 			return nil, err
 		}
-		pass.Plan(write, false)
-		e.become(asChanged(live, patch))
 	}
 	return document.Text(scaleOf(e.object())), nil
 }

@@ -34,33 +34,47 @@ type entry struct {
 	Ref
 	// Nil if there is no such object.
 	text []byte
-	// Whether the plan changes it, and whether the code has been given it.
-	isWritten, isShown bool
+	// The last text that the API server really had.
+	stored []byte
+	// Whether the text is not the cache's.
+	isOverlaid bool
+	// Whether this pass has asked the host for it.
+	isRead bool
 	// Its status before the last planned write to that.
 	earlierStatus document.Object
 }
 
-type polling struct {
-	last  time.Time
-	count int
-}
-
 var (
-	entries = map[Ref]*entry{}
-	written []*entry
-	polls   = map[any]polling{}
+	entries  = map[Ref]*entry{}
+	overlaid []*entry
+	// When each thing was last read.
+	polls = map[any]time.Time{}
 	// Primary is the reconciled object. Its UID is empty once it is gone.
 	Primary struct {
 		Ref
-		UID string
+		UID  string
+		text []byte
 	}
 )
 
 // Open starts the store with the reconciled object, which is nil once it is gone.
 func Open(ref Ref, uid string, text []byte) {
 	Primary.Ref, Primary.UID = ref, uid
-	if text != nil {
-		entries[ref] = &entry{Ref: ref, text: text}
+	Primary.text = text
+}
+
+// Show forgets the reads and writes so far, and has later reads find these objects as they were.
+func Show(catalog *kinds.Catalog, all []pass.Earlier) {
+	entries, overlaid, polls = map[Ref]*entry{}, nil, map[any]time.Time{}
+	for _, it := range all {
+		at := slices.IndexFunc(catalog.All, func(kind *kinds.Kind) bool { return kind.Alias == it.Kind })
+		if at < 0 {
+			continue
+		}
+		if ref := (Ref{catalog.All[at], it.Namespace, it.Name}); entries[ref] == nil {
+			entries[ref] = &entry{Ref: ref, stored: it.Text}
+			entries[ref].overlay(it.Text)
+		}
 	}
 }
 
@@ -98,17 +112,25 @@ func find(ref Ref) (*entry, error) {
 	if !hasNamespace {
 		ref.Namespace = ""
 	}
-	if entries[ref] == nil {
-		found := &entry{Ref: ref}
-		if ref.Kind.Can("read") && ref.Name != "" && hasNamespace == (ref.Namespace != "") {
-			var failure *host.ReadError
-			if found.text, failure = (host.Query{Kind: ref.Kind.Alias, Namespace: ref.Namespace}).Get(ref.Name); failure != nil {
-				return nil, readError(ref.Kind, ref.Name, failure)
-			}
-		}
-		entries[ref] = found
+	found := entries[ref]
+	if found != nil && found.isRead {
+		return found, nil
 	}
-	return entries[ref], nil
+	// The host is asked even for what is overlaid, so that a change to it wakes the object.
+	var text []byte
+	if ref == Primary.Ref && Primary.text != nil {
+		text = Primary.text
+	} else if ref.Kind.Can("read") && ref.Name != "" && hasNamespace == (ref.Namespace != "") {
+		var failure *host.ReadError
+		if text, failure = (host.Query{Kind: ref.Kind.Alias, Namespace: ref.Namespace}).Get(ref.Name); failure != nil {
+			return nil, readError(ref.Kind, ref.Name, failure)
+		}
+	}
+	if found == nil {
+		found = &entry{Ref: ref, text: text, stored: text}
+	}
+	entries[ref], found.isRead = found, true
+	return found, nil
 }
 
 // existing needs the right to read, since the plan's guard is the version that was read.
@@ -121,15 +143,12 @@ func existing(ref Ref) (*entry, error) {
 	return found, err
 }
 
-// notePoll lets code sleep and look once more, and pauses when it looks a third time.
+// notePoll pauses when the code has slept and looks again.
 func notePoll(what any) {
-	poll, now := polls[what], time.Now()
-	if !poll.last.IsZero() && now.Sub(poll.last) < pollInterval {
-		return
+	if last, isAgain := polls[what]; isAgain && time.Since(last) >= pollInterval {
+		pass.Wait()
 	}
-	if polls[what] = (polling{now, poll.count + 1}); poll.count == 2 {
-		pass.Pause()
-	}
+	polls[what] = time.Now()
 }
 
 // Get returns an object's JSON.
@@ -140,7 +159,6 @@ func Get(ref Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	found.isShown = true
 	return found.text, nil
 }
 
@@ -185,7 +203,7 @@ func List[T metav1.Object](kind *kinds.Kind, selection Selection, decode func([]
 		return nil, readError(kind, "", failure)
 	}
 	stored := len(texts)
-	for _, it := range written {
+	for _, it := range overlaid {
 		if it.Kind == kind && it.text != nil {
 			texts = append(texts, it.text)
 		}
@@ -198,16 +216,16 @@ func List[T metav1.Object](kind *kinds.Kind, selection Selection, decode func([]
 		}
 		ref := Ref{kind, object.GetNamespace(), object.GetName()}
 		if entries[ref] == nil {
-			entries[ref] = &entry{Ref: ref, text: text}
+			entries[ref] = &entry{Ref: ref, text: text, stored: text, isRead: true}
 		}
-		if index < stored && entries[ref].isWritten || index >= stored && !selection.matches(object) {
+		if index < stored && entries[ref].isOverlaid || index >= stored && !selection.matches(object) {
 			continue
 		}
 		item := Item[T]{object, text}
 		if isKept, err := keep(&item); err != nil {
 			return nil, err
 		} else if isKept {
-			entries[ref].isShown, items = true, append(items, item)
+			items = append(items, item)
 		}
 	}
 	if len(texts) > stored {
@@ -216,14 +234,6 @@ func List[T metav1.Object](kind *kinds.Kind, selection Selection, decode func([]
 		})
 	}
 	return items, nil
-}
-
-// Forget has the reads so far count as not made by the reconciler.
-func Forget() {
-	clear(polls)
-	for _, it := range entries {
-		it.isShown = false
-	}
 }
 
 // PodLog is the start of a container's log.

@@ -62,7 +62,7 @@ func (e *entry) replace(subresource string, live, typed, wanted document.Object)
 	}
 	reply := e.text
 	if err == nil && subresource == "" && awaitsFinalizers(live) && len(finalizers(wanted)) == 0 {
-		e.become(nil)
+		e.overlay(nil)
 	}
 	return reply, err
 }
@@ -117,17 +117,8 @@ func (e *entry) change(live, typed, wanted document.Object) error {
 	if eachMissing(host.RemoveFinalizer, had, wants); len(writes) == 0 {
 		return nil
 	}
-	for _, write := range writes {
-		if err := pass.Admit(write); err != nil {
-			return err
-		}
-	}
-	for _, write := range writes {
-		pass.Plan(write, false)
-	}
 	kept := document.Object{"metadata": document.Object{"finalizers": document.At[any](wanted, "metadata", "finalizers")}}
-	e.become(document.Merge(asChanged(live, patch), kept))
-	return nil
+	return e.write(pass.Change{Writes: writes}, document.Merge(asChanged(live, patch), kept))
 }
 
 // changeStatus makes one write of several in a row, so that a status which is set and set back is not written.
@@ -138,17 +129,12 @@ func (e *entry) changeStatus(live, patch document.Object) error {
 	pass.Must(e.Kind.Require("status"))
 	write := host.Write{Target: e.target(host.Patch), Body: string(document.Text(document.Object{"status": patch}))}
 	write.Subresource = "status"
-	if err := pass.Admit(write); err != nil {
-		return err
-	}
-	after := document.Merge(live, document.Object{"status": patch})
-	if pass.Withdraw(write.Target) {
+	change, after := one(write), document.Merge(live, document.Object{"status": patch})
+	if pass.IsLast(write.Target) {
 		patch = document.Difference(e.earlierStatus, statusOf(after))
-		write.Body = string(document.Text(document.Object{"status": patch}))
+		change.Merged, change.IsIdle = string(document.Text(document.Object{"status": patch})), len(patch) == 0
 	} else {
 		e.earlierStatus = statusOf(live)
 	}
-	pass.Plan(write, len(patch) == 0)
-	e.become(after)
-	return nil
+	return e.write(change, after)
 }

@@ -100,6 +100,10 @@ impl TrialPass<'_> {
         };
         let is_sample =
             counts && candidate.decision.is_some() && (candidate.error.is_none() || candidate.is_cut_short);
+        // A candidate that saw no reason to reconcile has shown nothing new.
+        let is_skipped =
+            candidate.decision.is_some_and(|it| it.plan.as_ref().is_ok_and(|plan| plan.is_skipped));
+        let is_sample = if is_skipped { trial.stage.lock().has_sample(self.job) } else { is_sample };
         let exists = active.primary().or(candidate.primary()).is_some();
         let result = exists.then_some(ObjectResult { finding, is_led, is_sample });
         if trial.is_rejected() {

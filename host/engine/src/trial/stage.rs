@@ -64,6 +64,10 @@ impl Stage {
         self.expect(job);
     }
 
+    pub(super) fn has_sample(&self, job: &Job) -> bool {
+        self.results.get(job).is_some_and(|result| result.is_sample)
+    }
+
     /// Takes in a pass that began in `round`. `None` is for an object that is gone, or that gets no passes.
     pub(super) fn finish(&mut self, job: &Job, round: usize, result: Option<ObjectResult>) {
         self.stuck.remove(job);

@@ -42,6 +42,8 @@ pub enum StepOption {
     Unguarded,
     Subresource(String),
     GracePeriod(u32),
+    /// Delete only the version that was read.
+    Exact,
     Propagation(Propagation),
     Cluster(String),
     Otherwise(String),

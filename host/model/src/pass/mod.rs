@@ -24,7 +24,7 @@ use std::{collections::BTreeSet, sync::Arc};
 pub use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
-pub use previous::{Difference, Previous, Seen};
+pub use previous::{Difference, Previous, Seen, Since};
 pub use random::Random;
 pub use reads::QueryDraft;
 pub use telemetry::{Fields, Level, Log, Span, Telemetry};
@@ -114,6 +114,7 @@ pub struct Pass {
     view: Arc<dyn View>,
     random: Random,
     reads: reads::Reads,
+    changes: Option<Vec<Difference>>,
     calls: Vec<Call>,
     pod_logs: Vec<PodLog>,
     draft: draft::Draft,
@@ -133,6 +134,7 @@ impl Pass {
             input,
             view,
             reads: reads::Reads::default(),
+            changes: None,
             calls: Vec::new(),
             pod_logs: Vec::new(),
             draft: draft::Draft::default(),

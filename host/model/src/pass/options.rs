@@ -37,6 +37,7 @@ impl Options {
                 (StepOption::GracePeriod(seconds), Delete(..)) => {
                     options.deletion.grace_period = Some(seconds)
                 }
+                (StepOption::Exact, Delete(..)) => options.deletion.is_exact = true,
                 (StepOption::Propagation(policy), Delete(..)) => options.deletion.propagation = Some(policy),
                 (StepOption::Cluster(name), intent) if !matches!(intent, SetStatus(_)) => {
                     options.cluster = Some(name)

@@ -53,6 +53,8 @@ pub(super) struct Reads {
     revealing: HashSet<Query>,
     /// The last pass's queries that were asked again only to find what has changed.
     inherited: HashSet<Query>,
+    /// The Secrets that it was shown as they were before this pass.
+    earlier: Vec<Arc<Object>>,
 }
 
 impl Pass {
@@ -135,6 +137,17 @@ impl Pass {
         Ok(answer)
     }
 
+    /// Accounts for an object that the guest is shown as it was, which no answer may hold any more.
+    pub(super) fn hand_out_earlier(&mut self, object: &Arc<Object>) -> Result<(), Overrun> {
+        let knows_secrets = self.grant.manifest.kinds.iter().any(|kind| kind.of().is_core("Secret"));
+        if knows_secrets
+            && serde_json::from_str::<crate::Type>(object.text()).is_ok_and(|of| of.is_core("Secret"))
+        {
+            self.reads.earlier.push(object.clone());
+        }
+        self.hand_out(object.shown().len())
+    }
+
     /// The Secrets that it was given or has read.
     pub fn secrets(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.secrets_in(self.reads.answers.keys().filter(|query| self.is_secret(&query.source)))
@@ -161,7 +174,7 @@ impl Pass {
         let primary =
             self.primary().filter(|_| self.primary_target().is_some_and(|it| self.is_secret(&it.source)));
         let answers = queries.filter_map(|query| self.reads.answers.get(query)?.as_ref().ok());
-        answers.flat_map(|objects| objects.iter()).chain(primary)
+        answers.flat_map(|objects| objects.iter()).chain(primary).chain(&self.reads.earlier)
     }
 
     fn answer(

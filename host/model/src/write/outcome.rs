@@ -194,6 +194,14 @@ impl Outcomes {
         !self.is_early && self.steps.iter().all(Outcome::is_success)
     }
 
+    /// What each step left of its target, up to the first that did not succeed.
+    pub(crate) fn replies(&self) -> impl Iterator<Item = Option<Arc<Object>>> {
+        self.steps.iter().take_while(|outcome| outcome.is_success()).map(|outcome| match outcome {
+            Outcome::Changed(written) => written.after.clone(),
+            _ => None,
+        })
+    }
+
     /// The steps that changed something.
     pub fn changes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Step, &'a Written)> {
         plan.steps.iter().zip(&self.steps).filter_map(|(step, outcome)| match outcome {

@@ -118,6 +118,7 @@ impl<A: Api> Writer<'_, A> {
                 Ok(Some(live))
                     if request.is_deletion()
                         && attempts < DELETE_ATTEMPTS
+                        && !matches!(step.change, Change::Delete(how) if how.is_exact)
                         && before.as_ref().is_some_and(|before| {
                             is_it(&live)
                                 && before.version() != live.version()

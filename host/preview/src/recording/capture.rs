@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 
 use super::{
     FORMAT, MAX_BYTES, RecordedModule, Recording, RecordingError, StoredPlan, VERSION,
-    parts::{Bytes, Input, LastPlan, Log, Nanos},
+    last_plan::LastPlan,
+    parts::{Bytes, Input, Log, Nanos},
     reads::{Asked, Read, Served, Stored},
 };
 use crate::Reference;
@@ -50,6 +51,7 @@ impl Recording {
             error: answer.as_ref().err().map(Into::into),
         });
         let reads = reads.collect();
+        let previous = LastPlan::of(pass, |object| stored.put(object));
         let replies = pass.calls().iter().flat_map(|(_, reply)| reply).map(|reply| reply.body.len());
         let logs = pass.pod_logs().iter().flat_map(|it| &it.log).map(Vec::len);
         if stored.bytes + replies.chain(logs).sum::<usize>() > MAX_BYTES {
@@ -93,10 +95,7 @@ impl Recording {
                 object,
                 last_failures: input.last_failures.clone(),
                 spared: input.spared.clone(),
-                previous: input
-                    .previous
-                    .as_ref()
-                    .map(|it| LastPlan::of(it, plan.as_ref().is_ok_and(|it| it.is_skipped))),
+                previous,
             },
             kinds: kinds.collect(),
             reads,

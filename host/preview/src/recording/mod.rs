@@ -5,6 +5,7 @@
 
 mod capture;
 mod compare;
+mod last_plan;
 mod parts;
 mod plan;
 mod playback;

@@ -6,12 +6,11 @@ use std::time::Duration;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use super::reads::Refused;
+use super::{last_plan::LastPlan, reads::Refused};
 use crate::Reference;
 use tenon_model::{
     Limits,
     http::{Auth, Call, Headers, Request, Response, SendError},
-    pass::{Previous, Seen},
     write::Failure,
 };
 
@@ -60,37 +59,6 @@ pub(super) struct Input {
     pub(super) spared: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) previous: Option<LastPlan>,
-}
-
-/// What the last plan left. Its reads are not kept, only whether the guest found a reason to reconcile in them.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct LastPlan {
-    note: String,
-    complete: bool,
-    skipped: bool,
-    wake_at: Option<Nanos>,
-    retry: Option<String>,
-}
-
-impl LastPlan {
-    pub(super) fn of(previous: &Previous, skipped: bool) -> Self {
-        let (note, wake_at, retry) =
-            (previous.note.to_string(), previous.wake_at.map(Nanos), previous.retry.clone());
-        Self { note, complete: previous.is_complete, skipped, wake_at, retry }
-    }
-
-    /// One that is due, or else one since which nothing has changed.
-    pub(super) fn previous(&self, unchanged: Seen) -> Previous {
-        Previous {
-            note: self.note.as_str().into(),
-            is_complete: self.complete,
-            is_due: !self.skipped,
-            wake_at: self.wake_at.as_ref().map(|time| time.0),
-            retry: self.retry.clone(),
-            seen: Some(unchanged.into()),
-        }
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

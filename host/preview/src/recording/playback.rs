@@ -18,7 +18,7 @@ use tenon_model::{
     Decision, Definition, FailureCause, Grant, GrantError, Key, Manifest, Object, Query, ReadError, Source,
     Type,
     http::{Replies, Request, Response, SendError, changing_calls},
-    pass::{Answer, Input, Pass, Seen, Subject, View},
+    pass::{Answer, Input, Pass, Subject, View},
     plan::Target,
     secrets::Secrets,
 };
@@ -98,8 +98,7 @@ impl Playback {
             seed: recording.input.seed.0,
             last_failures: recording.input.last_failures.clone(),
             spared: recording.input.spared.clone(),
-            previous: (recording.input.previous.as_ref())
-                .map(|it| it.previous(Seen::only(self.grant.clone(), self.primary().cloned()))),
+            previous: (recording.input.previous.as_ref()).map(|it| it.previous(&recording.objects)),
         };
         self.primary()
             .is_none_or(is_claimed)

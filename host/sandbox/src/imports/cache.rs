@@ -24,7 +24,10 @@ impl From<ReadError> for wit::cache::ReadError {
 
 impl wit::cache::Host for State {
     fn changes(&mut self) -> Result<Option<Vec<wit::cache::Difference>>> {
-        let convert = |Difference { kind, before, after }| wit::cache::Difference { kind, before, after };
+        let convert = |Difference { kind, before, after }| {
+            let [before, after] = [before, after].map(|object| object.map(|it| it.shown().to_owned()));
+            wit::cache::Difference { kind, before, after }
+        };
         Ok(self.pass.changes()?.map(|all| all.into_iter().map(convert).collect()))
     }
 

@@ -33,6 +33,10 @@ impl wit::context::Host for State {
         Ok(self.pass.previous()?)
     }
 
+    fn replies(&mut self) -> Result<Vec<Option<String>>> {
+        Ok(self.pass.replies()?.into_iter().map(|reply| reply.map(|it| it.shown().to_owned())).collect())
+    }
+
     fn clusters(&mut self) -> Result<Vec<String>> {
         Ok(self.pass.clusters())
     }

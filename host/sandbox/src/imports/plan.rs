@@ -112,6 +112,10 @@ impl wit::plan::HostStep for State {
         self.refine(&step, StepOption::GracePeriod(seconds))
     }
 
+    fn exact(&mut self, step: Step) -> Result<()> {
+        self.refine(&step, StepOption::Exact)
+    }
+
     fn propagation(&mut self, step: Step, policy: wit::plan::Propagation) -> Result<()> {
         let policy = match policy {
             wit::plan::Propagation::Background => Propagation::Background,

@@ -93,6 +93,7 @@ impl Simulation {
             _ => {
                 self.carry_out(job, object.clone(), &mut tracked, &mut report) != PassResult::Done
                     || object.is_some()
+                    || tracked.state.is_awaited()
             }
         };
         self.jobs.extend(is_tracked.then(|| (job.clone(), tracked)));

@@ -4,11 +4,13 @@ package stunt
 import (
 	"context"
 	crypto "crypto/rand"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,8 +18,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	applymetav1 "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -97,6 +103,29 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 		}
 		count, err := countNotes()
 		return fmt.Sprint(count, " ", note.UID), err
+	case "branch":
+		return r.branch(ctx, note)
+	case "first":
+		var notes corev1.ConfigMapList
+		if err := errors.Join(r.List(ctx, &notes, here, client.HasLabels{"note"}), r.Delete(ctx, &notes.Items[0])); err != nil {
+			return nil, err
+		}
+		_, err := http.Post("http://outside.example.com/deleted", "text/plain", nil)
+		return notes.Items[0].Name, err
+	case "timeout":
+		return wait.PollUntilContextTimeout(ctx, time.Minute, 150*time.Second, true, func(context.Context) (bool, error) {
+			count, err := countNotes()
+			return count > 0, err
+		}), nil
+	case "managers":
+		owner := applymetav1.OwnerReference().WithAPIVersion(stunt.GetAPIVersion()).WithKind("Stunt").WithName(stunt.GetName()).WithUID(stunt.GetUID()).WithController(true)
+		apply := func(manager string) error {
+			part := applycorev1.ConfigMap("shared", stunt.GetNamespace()).WithOwnerReferences(owner).WithData(map[string]string{manager: "yes"})
+			return r.Apply(ctx, part, client.FieldOwner(manager))
+		}
+		return "applied", errors.Join(apply("a"), apply("b"))
+	case "field":
+		return nil, r.DeleteAllOf(ctx, &corev1.ConfigMap{}, here, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("data.keep", "yes")})
 	case "fail":
 		_ = r.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), Name: "before"}})
 		return nil, fmt.Errorf("it went wrong")
@@ -135,4 +164,29 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 	default:
 		return nil, fmt.Errorf("there is no act %q", act)
 	}
+}
+
+// branch does several things that each need the last to have happened, under a condition that the first makes false.
+func (r *Reconciler) branch(ctx context.Context, note *corev1.ConfigMap) (any, error) {
+	var notes corev1.ConfigMapList
+	if err := r.List(ctx, &notes, client.InNamespace(note.Namespace), client.HasLabels{"note"}); err != nil || len(notes.Items) > 0 {
+		return "there is a note", err
+	}
+	drawn := fmt.Sprint(crypto.Text(), uuid.NewUUID(), rand.Int(), time.Now().UnixNano())
+	note.Data = map[string]string{"drawn": drawn}
+	if err := r.Create(ctx, note); err != nil {
+		return nil, err
+	}
+	reply, err := http.Post("http://outside.example.com/made", "text/plain", nil)
+	if err != nil {
+		return nil, err
+	}
+	second := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: note.Namespace, Name: "second"}}
+	if err := r.Create(ctx, second); err != nil {
+		return nil, err
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: note.Namespace, Name: "uid"}, Data: map[string][]byte{"uid": []byte(second.UID)}}
+	err = errors.Join(r.Create(ctx, secret), r.List(ctx, &notes, client.InNamespace(note.Namespace), client.HasLabels{"note"}))
+	isReal := !strings.Contains(string(secret.Data["uid"]), "740740")
+	return []any{len(notes.Items), notes.Items[0].Data["drawn"] == drawn, reply.StatusCode, isReal}, err
 }

@@ -17,6 +17,9 @@ var (
 	// The calls, with their receivers, that set up what the host has itself or a module cannot have.
 	hostsJob  = regexp.MustCompile(`(?i)healthz|readyz|pprof|SetLogger$|ExtraHandler$|(^|\.)cert(s|watcher|manager|rotat\w*)?\.|Certs|klog\.InitFlags`)
 	isWebhook = regexp.MustCompile(`(?i)webhook`)
+	// Variables such as enableWebhooks and options.PprofEnabled.
+	hostsSwitch     = regexp.MustCompile(`(?i)^(\w+\.)*(enable(webhook|pprof|tracing)\w*|(webhooks?|pprof|tracing)enabled|(print|show)version)$`)
+	controllersName = regexp.MustCompile(`(?i)reconciler|controller|AddToScheme|Index(Field|er|es)`)
 	// The manager's options that bear on reconciling.
 	keptOptions = []string{"Scheme", "Cache", "Client", "Controller", "NewCache", "NewClient", "MapperProvider"}
 )
@@ -37,7 +40,8 @@ func (e *editor) edit(file *ast.File, names map[string]string) {
 	}
 	syntax.DropSpecs(file, func(spec ast.Spec) bool {
 		imported, isImport := spec.(*ast.ImportSpec)
-		return isImport && regexp.MustCompile(`^k8s.io/client-go/plugin/|pprof$|automaxprocs$`).MatchString(syntax.Path(imported))
+		return isImport && syntax.Alias(imported, names) == "_" &&
+			regexp.MustCompile(`^k8s.io/client-go/plugin/|pprof$|automaxprocs$`).MatchString(syntax.Path(imported))
 	})
 	for _, declaration := range file.Decls {
 		if group, isGroup := declaration.(*ast.GenDecl); isGroup && group.Tok == token.IMPORT {
@@ -112,6 +116,12 @@ func (e *editor) withoutHostsJobs(statements []ast.Stmt) (kept []ast.Stmt) {
 		if background, isBackground := statement.(*ast.GoStmt); isBackground && setsUp(background.Call) {
 			statement = &ast.ExprStmt{X: background.Call}
 		}
+		if choice, isChoice := statement.(*ast.IfStmt); isChoice && isHostsSwitch(choice.Cond) && !setsControllersUp(choice.Body) {
+			if isWebhook.MatchString(types.ExprString(choice.Cond)) {
+				e.noteWebhook(choice)
+			}
+			choice.Body.List = nil
+		}
 		if isAfterDropped = isAfterDropped && isErrorCheck(statement) || e.isHostsJob(statement); !isAfterDropped {
 			kept = append(kept, statement)
 		}
@@ -147,15 +157,56 @@ func (e *editor) isHostsJob(statement ast.Stmt) bool {
 		return false
 	}
 	// A controller may be named for webhooks or certificates.
-	name := types.ExprString(call.Fun)
+	name := calledName(call)
 	if strings.Contains(name, "Reconciler") || strings.Contains(name, "AddToScheme") || strings.HasSuffix(name, "Must") {
 		return false
 	}
 	if isWebhook.MatchString(name) {
-		fmt.Fprintf(e.notes, "%s: left out, since a module serves no webhooks; keep serving them natively\n", e.positions.Position(call.Pos()))
+		e.noteWebhook(call)
 		return true
 	}
 	return hostsJob.MatchString(name)
+}
+
+func (e *editor) noteWebhook(at ast.Node) {
+	fmt.Fprintf(e.notes, "%s: left out, since a module serves no webhooks; keep serving them natively\n", e.positions.Position(at.Pos()))
+}
+
+// isHostsSwitch says whether a condition holds only for webhooks, profiling, tracing or printing the version.
+func isHostsSwitch(condition ast.Expr) bool {
+	if either, isBinary := condition.(*ast.BinaryExpr); isBinary {
+		return either.Op == token.LOR && isHostsSwitch(either.X) && isHostsSwitch(either.Y)
+	}
+	return hostsSwitch.MatchString(types.ExprString(condition))
+}
+
+func setsControllersUp(block *ast.BlockStmt) bool {
+	for node := range ast.Preorder(block) {
+		if name, isName := node.(*ast.Ident); isName && controllersName.MatchString(name.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// calledName has, before the name of a variable's method, that of the function or type that made the variable.
+func calledName(call *ast.CallExpr) string {
+	name := types.ExprString(call.Fun)
+	if method, isMethod := call.Fun.(*ast.SelectorExpr); isMethod {
+		if variable, isVariable := method.X.(*ast.Ident); isVariable && variable.Obj != nil {
+			if definition, isDefined := variable.Obj.Decl.(*ast.AssignStmt); isDefined {
+				maker := definition.Rhs[0]
+				if making, isCall := maker.(*ast.CallExpr); isCall {
+					maker = making.Fun
+				}
+				// Only webhooks are told in this way, and a controller that may be named for them.
+				if made := types.ExprString(maker); isWebhook.MatchString(made) {
+					return made + " " + name
+				}
+			}
+		}
+	}
+	return name
 }
 
 func isError(expression ast.Expr) bool { return types.ExprString(expression) == "err" }

@@ -20,7 +20,22 @@ type slicer struct {
 	locals, needed map[string]bool
 }
 
+// slice goes on while that removes something, since a condition may go with the last declaration under it.
 func slice(function *ast.FuncDecl) {
+	for before := -1; before != size(function); {
+		before = size(function)
+		sliceOnce(function)
+	}
+}
+
+func size(node ast.Node) (count int) {
+	for range ast.Preorder(node) {
+		count++
+	}
+	return count
+}
+
+func sliceOnce(function *ast.FuncDecl) {
 	s := slicer{locals: map[string]bool{}, needed: syntax.Names(function.Type)}
 	ast.Inspect(function.Body, func(node ast.Node) bool {
 		if name, isName := node.(*ast.Ident); isName && name.Obj != nil && name.Obj.Kind == ast.Var && name.Obj.Pos() > function.Body.Pos() && name.Obj.Pos() < function.Body.End() {
@@ -52,9 +67,26 @@ func (s slicer) block(block *ast.BlockStmt, isFinal bool) bool {
 		}
 	}
 	if isFinal {
+		kept = withoutUnusedVariables(kept)
 		block.List = kept
 	}
 	return len(kept) > 0
+}
+
+// withoutUnusedVariables removes the declarations that were kept for another variable of the same name.
+func withoutUnusedVariables(statements []ast.Stmt) (kept []ast.Stmt) {
+	for index, statement := range statements {
+		if group, isGroup := statement.(*ast.DeclStmt); isGroup && group.Decl.(*ast.GenDecl).Tok == token.VAR {
+			later := syntax.Names(&ast.BlockStmt{List: statements[index+1:]})
+			if !slices.ContainsFunc(group.Decl.(*ast.GenDecl).Specs, func(it ast.Spec) bool {
+				return slices.ContainsFunc(it.(*ast.ValueSpec).Names, func(name *ast.Ident) bool { return later[name.Name] })
+			}) {
+				continue
+			}
+		}
+		kept = append(kept, statement)
+	}
+	return kept
 }
 
 func (s slicer) keeps(statement ast.Stmt, isFinal bool) bool {

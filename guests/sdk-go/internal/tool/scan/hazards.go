@@ -3,8 +3,10 @@ package scan
 import (
 	"fmt"
 	"go/ast"
+	"go/types"
 	"regexp"
 	"slices"
+	"strings"
 
 	"tenon.dev/sdk/internal/tool/syntax"
 )
@@ -43,6 +45,18 @@ func (s *scanner) findUses(file *ast.File) {
 	})
 }
 
+const withoutState = "If the controllers are right without that, add `// +tenon:without=state` to tenon/main.go"
+
+// refuseGenerators is for what runs when the module is built.
+func (s *scanner) refuseGenerators(within ast.Node) {
+	for node := range ast.Preorder(within) {
+		if call, isCall := node.(*ast.CallExpr); isCall && strings.HasSuffix(types.ExprString(call.Fun), "rand.New") {
+			const problem = "this generator would give the same values in every pass: use the functions of math/rand itself. %s"
+			s.refuse(call, fmt.Errorf(problem, withoutState))
+		}
+	}
+}
+
 // findState refuses changes to a package's variables in Reconcile, and in the functions of its package that it
 // calls. Changes to the reconciler itself are also caught in each pass.
 func (s *scanner) findState(files []*ast.File) {
@@ -51,10 +65,14 @@ func (s *scanner) findState(files []*ast.File) {
 		for _, declaration := range file.Decls {
 			switch declaration := declaration.(type) {
 			case *ast.FuncDecl:
+				if declaration.Name.Name == "init" {
+					s.refuseGenerators(declaration)
+				}
 				functions[declaration.Name.Name] = append(functions[declaration.Name.Name], declaration)
 			case *ast.GenDecl:
 				for _, spec := range declaration.Specs {
 					if spec, isValue := spec.(*ast.ValueSpec); isValue {
+						s.refuseGenerators(spec)
 						for _, name := range spec.Names {
 							variables[name.Name] = spec
 						}
@@ -70,8 +88,10 @@ func (s *scanner) findState(files []*ast.File) {
 		reconcilers[receiverType(it)] = true
 	}
 	for index := 0; index < len(reached); index++ {
-		function := reached[index]
+		function, fallbacks := reached[index], map[ast.Expr]bool{}
 		ast.Inspect(function, func(node ast.Node) bool {
+			// Setting up has usually filled the field, and a pass finds out if it has not.
+			fallbacks[filledIfNil(node)] = true
 			if call, isCall := node.(*ast.CallExpr); isCall {
 				for _, called := range functions[lastName(call.Fun)] {
 					// Another package's method may have the name of one here.
@@ -88,11 +108,9 @@ func (s *scanner) findState(files []*ast.File) {
 				}
 				isVariable := variables[root.Name] != nil && (root.Obj == nil || root.Obj.Decl == variables[root.Name])
 				isField := root != target && root.Obj != nil && receiverType(function) != "" && root.Obj.Decl == function.Recv.List[0]
-				if isVariable || isField {
+				if isVariable || isField && !fallbacks[target] {
 					name, _ := syntax.Source(s.positions, target)
-					const advice = "Reconcile changes %s, and no state lasts from one pass to the next. " +
-						"If the controllers are right without that, add `// +tenon:without=state` to tenon/main.go"
-					s.refuse(target, fmt.Errorf(advice, name))
+					s.refuse(target, fmt.Errorf("Reconcile changes %s, and no state lasts from one pass to the next. %s", name, withoutState))
 				}
 			}
 			return true
@@ -108,6 +126,16 @@ func receiverType(function *ast.FuncDecl) string {
 		}
 	}
 	return ""
+}
+
+// filledIfNil is the `x` that is assigned in `if x == nil { x = … }`.
+func filledIfNil(node ast.Node) ast.Expr {
+	if choice, isChoice := node.(*ast.IfStmt); isChoice && len(choice.Body.List) == 1 {
+		if targets := changed(choice.Body.List[0]); len(targets) == 1 && types.ExprString(choice.Cond) == types.ExprString(targets[0])+" == nil" {
+			return targets[0]
+		}
+	}
+	return nil
 }
 
 func changed(node ast.Node) []ast.Expr {

@@ -11,7 +11,7 @@ import (
 )
 
 // What a project may say that it can do without.
-var features = []string{"files", "runnables", "sources", "state", "webhooks"}
+var features = []string{"files", "runnables", "sockets", "sources", "state", "webhooks"}
 
 var (
 	// Marker matches a comment that the build reads.

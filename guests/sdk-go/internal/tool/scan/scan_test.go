@@ -82,3 +82,10 @@ func f() { run.Command("a"); os.Getenv("a"); os.ReadFile("a") }`)
 		t.Error(warnings, err)
 	}
 }
+
+func TestAGeneratorThatIsMadeDuringTheBuildIsRefused(t *testing.T) {
+	_, _, err := scanned(t, "var early = rand.New(source)\nfunc Reconcile() { rand.New(source) }")
+	if err == nil || !strings.HasPrefix(err.Error(), "a.go:2:13: this generator") || strings.Contains(err.Error(), "\n") {
+		t.Error(err)
+	}
+}

@@ -21,7 +21,7 @@ const MainDir = "tenon"
 // The SDK reaches into the runtime of these versions of Go, and into these of controller-runtime, whose values
 // are build tags.
 var (
-	goVersions        = []string{"go1.26"}
+	goVersions        = []string{"go1.26", "go1.27"}
 	controllerRuntime = map[string]string{"v0.24": "controller_runtime_24", "v0.25": "controller_runtime_25"}
 )
 
@@ -192,6 +192,7 @@ func ControllerRuntimeTag(packages map[string]*Package) (string, error) {
 
 // Build compiles the module as a library, whose exports the host can call.
 func (w Workspace) Build(tag, output string) error {
-	_, err := w.run("build", "-tags="+tag, "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-ldflags=-checklinkname=0 -s -w", "-o", output, "./"+MainDir)
+	// gRPC's debug pages use templates, and the linker keeps every method of a program that can run one.
+	_, err := w.run("build", "-tags=grpcnotrace,"+tag, "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-ldflags=-checklinkname=0 -s -w", "-o", output, "./"+MainDir)
 	return err
 }

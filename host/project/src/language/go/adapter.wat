@@ -16,6 +16,10 @@
   ;; Called before the module is set up, and never in a pass.
   (func (export "rewind") (global.set $monotonic (i64.const 0)))
 
+  ;; Not part of WASI: the SDK sets the clock back to run a reconcile again.
+  (func (export "clock_time_set") (param $time i64)
+    (global.set $wall (i64.sub (local.get $time) (global.get $slept))))
+
   ;; Both clocks move when the module sleeps. The monotonic one also moves by 1 ns for each reading.
   (func (export "clock_time_get") (param $is_monotonic i32) (param i64) (param $time i32) (result i32)
     (if (local.get $is_monotonic)

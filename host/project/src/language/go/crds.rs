@@ -1,4 +1,4 @@
-//! What the Go tool is told of a project: its name, and the CRDs under `config`.
+//! What the Go tool is told of a project: its name, and its CRDs.
 
 use std::{collections::BTreeMap, fs, io, path::Path};
 
@@ -7,10 +7,16 @@ use serde_json::{Value, json};
 
 use crate::Project;
 
+/// Directories whose CRDs are not the project's own.
+const OF_OTHERS: [&str; 5] = ["examples", "test", "testdata", "third_party", "vendor"];
+
 /// The JSON of the SDK's `facts.Facts`, as far as YAML is needed for it.
 pub(super) fn facts(project: &Project) -> Result<Value> {
     let mut crds = BTreeMap::new();
-    collect(&project.dir().join("config"), &mut crds)?;
+    collect(&project.dir().join("config"), true, &mut crds)?;
+    if crds.is_empty() {
+        collect(project.dir(), false, &mut crds)?;
+    }
     let mut kinds = Vec::new();
     for spec in crds.values().map(|crd| &crd["spec"]) {
         let versions = spec["versions"].as_array().into_iter().flatten();
@@ -21,6 +27,7 @@ pub(super) fn facts(project: &Project) -> Result<Value> {
                 "Kind": spec["names"]["kind"],
                 "Resource": spec["names"]["plural"],
                 "HasPlainStatus": version["subresources"]["status"].is_null(),
+                "SelectableFields": version["selectableFields"],
             })
         }));
     }
@@ -28,8 +35,8 @@ pub(super) fn facts(project: &Project) -> Result<Value> {
     Ok(json!({"Name": project.name(), "Kinds": kinds, "CRDs": texts}))
 }
 
-/// The first of each name counts.
-fn collect(dir: &Path, crds: &mut BTreeMap<String, Value>) -> Result<()> {
+/// Looks below directories that are named for CRDs, or with `is_within` everywhere. The first of each name counts.
+fn collect(dir: &Path, is_within: bool, crds: &mut BTreeMap<String, Value>) -> Result<()> {
     let entries = match fs::read_dir(dir) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>),
@@ -38,9 +45,12 @@ fn collect(dir: &Path, crds: &mut BTreeMap<String, Value>) -> Result<()> {
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let path = entry.path();
+        let name = entry.file_name().to_string_lossy().into_owned();
         if entry.file_type()?.is_dir() {
-            collect(&path, crds)?;
-        } else if path.extension().is_some_and(|it| it == "yaml" || it == "yml") {
+            if !name.starts_with('.') && !OF_OTHERS.contains(&&*name) {
+                collect(&path, is_within || name == "crd" || name == "crds", crds)?;
+            }
+        } else if is_within && path.extension().is_some_and(|it| it == "yaml" || it == "yml") {
             read(&path, crds).with_context(|| path.display().to_string())?;
         }
     }
@@ -59,4 +69,24 @@ fn read(path: &Path, crds: &mut BTreeMap<String, Value>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Language;
+
+    #[test]
+    fn crds_are_found_under_config_or_else_in_a_directory_of_their_name() {
+        let dir = tempfile::tempdir().unwrap();
+        let project = Project::create(dir.path(), Some("a"), Language::Go).unwrap();
+        let resource = || facts(&project).unwrap()["Kinds"][0]["Resource"].clone();
+        fs::write(dir.path().join("config/patch.yaml"), "kind: CustomResourceDefinition\n{{ not: YAML")
+            .unwrap();
+        assert_eq!(resource(), "widgets");
+        fs::rename(dir.path().join("config"), dir.path().join("vendor")).unwrap();
+        assert_eq!(resource(), Value::Null);
+        fs::rename(dir.path().join("vendor"), dir.path().join("chart")).unwrap();
+        assert_eq!(resource(), "widgets");
+    }
 }

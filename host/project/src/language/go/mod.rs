@@ -20,7 +20,7 @@ const SDK: &str = "guests/sdk-go";
 const SDK_MODULE: &str = "tenon.dev/sdk";
 const MAIN_DIR: &str = "tenon";
 
-const INSTALL: &str = "install Go 1.26 (https://go.dev/dl)";
+const INSTALL: &str = "install Go 1.26 or 1.27 (https://go.dev/dl)";
 
 /// The versions that the SDK is tested with.
 pub(super) fn extras(name: &str) -> Vec<File> {
