@@ -4,8 +4,6 @@ package tenon
 
 import (
 	"errors"
-	"runtime"
-	"runtime/debug"
 	"time"
 	"unsafe"
 
@@ -16,9 +14,6 @@ import (
 	"tenon.dev/sdk/internal/host"
 	"tenon.dev/sdk/internal/pass"
 )
-
-// An ordinary pass ends before its first collection, and a large one collects before it reaches the host's limit.
-const garbagePercent, softMemoryLimit = 1000, 200 << 20
 
 var manifest string
 
@@ -33,9 +28,8 @@ func initialize() {
 	current.Warm()
 	pass.Warm()
 	document.Warm(&settings)
-	debug.SetGCPercent(garbagePercent)
-	debug.SetMemoryLimit(softMemoryLimit)
-	runtime.GC()
+	prepareHeap()
+	pass.StartWorker()
 }
 
 //go:wasmexport tenon:policy/reconciler@0.1.0#describe

@@ -65,17 +65,17 @@ impl GoOperator {
         }
         run(&mut project.tenon(&["init", "--name", Self::NAME])?)?;
         project.said = run(&mut project.tenon(&["build"])?)?;
-        run(project.command("go".as_ref())?.args(["build", "-trimpath", "-o", "dist/native", "./cmd"]))?;
+        run(&mut project.go(&["build", "-trimpath", "-o", "dist/native", "./cmd"])?)?;
         Ok(project)
     }
 
     /// It keeps the user's environment, which says where packages come from.
-    fn command(&self, program: &Path) -> Result<Command> {
+    fn command(&self, program: &Path, args: &[&str]) -> Result<Command> {
         let go = tenon_tools::find(Tool::GO)?;
         let path = env::var_os("PATH").unwrap_or_default();
         let path = go.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path));
         let mut command = Command::new(program);
-        command.current_dir(&self.dir).stdin(Stdio::null()).env("PATH", env::join_paths(path)?);
+        command.args(args).current_dir(&self.dir).stdin(Stdio::null()).env("PATH", env::join_paths(path)?);
         command.env("KUBECONFIG", self.dir.join("no-kubeconfig")).env("CGO_ENABLED", "0");
         command.env("TENON_CACHE_DIR", files::target("tenon-cache")?);
         Ok(command)
@@ -83,9 +83,12 @@ impl GoOperator {
 
     /// `tenon` in the project, with Go on its path.
     pub fn tenon(&self, args: &[&str]) -> Result<Command> {
-        let mut command = self.command(&files::tenon()?)?;
-        command.args(args);
-        Ok(command)
+        self.command(&files::tenon()?, args)
+    }
+
+    /// `go` in the project.
+    pub fn go(&self, args: &[&str]) -> Result<Command> {
+        self.command("go".as_ref(), args)
     }
 
     /// The module.

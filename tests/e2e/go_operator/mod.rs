@@ -1,6 +1,7 @@
 //! Controllers written with controller-runtime, as a module. `faults` holds the same operator to its native self.
 
 mod building;
+mod release_check;
 mod shop;
 
 use std::process::Command;
@@ -25,7 +26,6 @@ fn the_template_and_each_stunt_do_what_their_cases_say() -> Result<()> {
     let said = ended(&mut operator.tenon(&["test"])?, 0)?;
     assert!(said.contains("tests/widget.yaml") && said.contains("tests/stunts.yaml"), "{said}");
     assert!(std::fs::read(operator.module())? == built, "the same sources were built into another module");
-    assert!(built.len() <= 40 << 20, "the module has {} bytes", built.len());
     Ok(())
 }
 

@@ -26,6 +26,7 @@ var ErrInSetup = errors.New("the Kubernetes API and HTTP can be used only in Rec
 var (
 	turn    sync.Mutex
 	endings chan error
+	work    = make(chan func())
 	// Whether the code has been called. Before that, its predicates and handlers may be.
 	hasBegun bool
 	// How often it has entered, and when it last left.
@@ -33,17 +34,31 @@ var (
 	lastLeft time.Time
 )
 
+// StartWorker is for the build. It leaves the goroutine that runs the code waiting, with a stack that few passes outgrow.
+func StartWorker() {
+	go func() {
+		growStack(0)
+		(<-work)()
+		turn.Lock()
+		end(nil)
+	}()
+	runtime.Gosched()
+}
+
+//go:noinline
+func growStack(at int) byte {
+	var frame [24 << 10]byte
+	frame[at] = 1
+	return frame[len(frame)-1-at]
+}
+
 // Run calls `reconcile`, and hands the host its plan. After an error there is no plan.
 func Run(reconcile func()) error {
 	endings = make(chan error, 1)
 	if err := recall(); err != nil {
 		return err
 	}
-	go func() {
-		reconcile()
-		turn.Lock()
-		end(nil)
-	}()
+	work <- reconcile
 	var err error
 	select {
 	case err = <-endings:

@@ -28,7 +28,14 @@ type listener interface {
 //go:linkname listen internal/testlog.SetLogger
 func listen(listener)
 
-func init() { listen(Accesses) }
+//go:linkname setGCPercent runtime/debug.setGCPercent
+func setGCPercent(int32) int32
+
+func init() {
+	listen(Accesses)
+	// Whatever the heap has ever held would be in the module.
+	setGCPercent(5)
+}
 
 // Getenv notes the name.
 func (a *Access) Getenv(name string) { a.Variables[name] = true }

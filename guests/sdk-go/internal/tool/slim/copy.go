@@ -30,7 +30,7 @@ func (p *program) copy(it *workspace.Package, root string) error {
 			continue
 		case listsGroups:
 			edit = func(file *ast.File) { dropUses(file, func(path string) bool { return p.isCut(it.ImportPath, path) }) }
-		case it.Module.Path == api && name == "generated.pb.go" && !p.usesProtobuf:
+		case hasProtobuf(it.ImportPath) && name == "generated.pb.go" && !p.usesProtobuf:
 			edit = dropProtobuf
 		}
 		if err := copyFile(filepath.Join(it.Dir, name), filepath.Join(dir, name), edit, listsGroups); err != nil {

@@ -1,4 +1,4 @@
-// Package slim makes copies of client-go and k8s.io/api without what a module cannot use, which halves its size.
+// Package slim makes copies of the Kubernetes libraries without what a module cannot use, which halves its size.
 //
 // Stock client-go links in every group of the Kubernetes API, each with code for protobuf. The copies keep the
 // groups that the program names, and no protobuf unless something calls it.
@@ -18,12 +18,13 @@ import (
 )
 
 const (
-	api       = "k8s.io/api"
-	clientGo  = "k8s.io/client-go"
-	clientset = clientGo + "/kubernetes"
-	scheme    = clientset + "/scheme"
-	typed     = clientset + "/typed/"
-	election  = clientGo + "/tools/leaderelection"
+	api        = "k8s.io/api"
+	extensions = "k8s.io/apiextensions-apiserver"
+	clientGo   = "k8s.io/client-go"
+	clientset  = clientGo + "/kubernetes"
+	scheme     = clientset + "/scheme"
+	typed      = clientset + "/typed/"
+	election   = clientGo + "/tools/leaderelection"
 )
 
 var (
@@ -55,12 +56,12 @@ func Libraries(packages map[string]*workspace.Package, rights []facts.Right, dir
 	}
 	replacements := map[string]string{}
 	for _, it := range p.reachable() {
-		if it.Module == nil || it.Module.Path != api && it.Module.Path != clientGo {
+		if it.Module == nil || !hasProtobuf(it.ImportPath) && it.Module.Path != clientGo {
 			continue
 		}
 		// The name of the source's directory has its version.
 		to := filepath.Join(dir, strings.ReplaceAll(filepath.Base(it.Module.Dir), "@", "-"))
-		if it.Module.Path == api && p.usesProtobuf {
+		if hasProtobuf(it.ImportPath) && p.usesProtobuf {
 			to += "-protobuf"
 		}
 		if err := p.copy(it, to); err != nil {
@@ -69,6 +70,10 @@ func Libraries(packages map[string]*workspace.Package, rights []facts.Right, dir
 		replacements[it.Module.Path] = to
 	}
 	return replacements, nil
+}
+
+func hasProtobuf(path string) bool {
+	return strings.HasPrefix(path, api+"/") || strings.HasPrefix(path, extensions+"/")
 }
 
 // isCut says whether a package's copy does without an import.
@@ -107,10 +112,10 @@ func (p *program) study(it *workspace.Package) error {
 	if group, isGroup := strings.CutPrefix(it.ImportPath, api+"/"); isGroup {
 		p.groups[group] = true
 	}
-	if it.Module == nil || it.Module.Path == api || it.ImportPath == clientset {
+	if it.Module == nil || hasProtobuf(it.ImportPath) || it.ImportPath == clientset {
 		return nil
 	}
-	knowsTypes := slices.ContainsFunc(it.Imports, func(path string) bool { return strings.HasPrefix(path, api+"/") })
+	knowsTypes := slices.ContainsFunc(it.Imports, hasProtobuf)
 	for _, name := range it.GoFiles {
 		if isLeftOut(it, name) {
 			continue
