@@ -196,7 +196,9 @@ spec:
                     nullable: true
                     type: integer
                   memory:
-                    description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                    description: >-
+                      Memory for one pass, from 1Mi to 2Gi. The default is what the module asks for,
+                      or else 64Mi.
                     nullable: true
                     pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
                     type: string
@@ -515,7 +517,9 @@ spec:
                         nullable: true
                         type: integer
                       memory:
-                        description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                        description: >-
+                          Memory for one pass, from 1Mi to 2Gi. The default is what the module asks for,
+                          or else 64Mi.
                         nullable: true
                         pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
                         type: string
@@ -825,7 +829,9 @@ spec:
                         nullable: true
                         type: integer
                       memory:
-                        description: Memory for one pass, from 1Mi to 2Gi. The default is 64Mi.
+                        description: >-
+                          Memory for one pass, from 1Mi to 2Gi. The default is what the module asks for,
+                          or else 64Mi.
                         nullable: true
                         pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
                         type: string

@@ -41,6 +41,13 @@ impl Backoff {
         };
         retry.into_iter().chain(wake).min()
     }
+
+    /// The same for a pass that has not finished its reconcile, and so is no success yet.
+    pub(crate) fn next_within(&mut self, result: &PassResult, wake_in: Option<Duration>) -> Option<Duration> {
+        let (failures, delay) = (self.failures, self.next(result, wake_in));
+        self.failures = self.failures.max(failures);
+        delay
+    }
 }
 
 fn double(count: &mut u32) -> Duration {
@@ -62,6 +69,15 @@ mod tests {
         assert_eq!(backoff.next(&failed, Some(Duration::from_secs(3))), Some(Duration::from_secs(3)));
         assert_eq!(backoff.next(&PassResult::Done, None), None);
         assert_eq!(backoff.next(&failed, None), Some(FIRST_BACKOFF));
+    }
+
+    #[test]
+    fn a_pass_within_a_reconcile_does_not_end_the_backoff() {
+        let (mut backoff, failed) =
+            (Backoff::default(), PassResult::Failed(crate::FailureCause::Error.with("")));
+        backoff.next(&failed, None);
+        assert_eq!(backoff.next_within(&PassResult::Done, Some(Duration::ZERO)), Some(Duration::ZERO));
+        assert_eq!(backoff.next(&failed, None), Some(FIRST_BACKOFF * 2));
     }
 
     #[test]

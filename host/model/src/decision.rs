@@ -63,7 +63,11 @@ impl Decision {
             return Self::finish(pass, Err(FailureCause::Host.with("there is no object to reconcile")));
         };
         let (manifest, index, key) = (pass.grant().manifest.clone(), subject.controller, subject.key.clone());
-        let (pass, ran) = guest.reconcile(pass, &manifest.controllers[index].name, &key).await;
+        let call = |pass| guest.reconcile(pass, &manifest.controllers[index].name, &key);
+        let (mut pass, mut ran) = call(pass).await;
+        if ran.is_ok() && pass.start_over() {
+            (pass, ran) = call(pass).await;
+        }
         Self::finish(pass, ran)
     }
 

@@ -22,6 +22,8 @@ pub struct Plan {
     pub(crate) note: Option<Arc<str>>,
     /// Whether the guest saw no reason to reconcile, so that the last plan's reads and times stand.
     pub is_skipped: bool,
+    /// Whether the reconcile goes on in the next pass.
+    pub(crate) is_unfinished: bool,
     /// The reconciled object, as the pass saw it.
     pub(crate) parent: Option<Arc<Object>>,
     /// Whether that is being deleted or has left its controller's selector, so that the plan is its cleanup.

@@ -31,6 +31,7 @@ struct Remembered {
     /// When the next pass is due even if nothing changes.
     due_at: Option<u64>,
     was_skipped: bool,
+    is_unfinished: bool,
 }
 
 impl<S> Default for ObjectState<S> {
@@ -82,7 +83,7 @@ impl<S> ObjectState<S> {
         let earlier = self.remembered.take().filter(|_| plan.is_skipped);
         self.remembered = decision.pass.leave(plan, outcomes).map(|previous| {
             let (was_skipped, due_at) = (earlier.is_some(), earlier.map_or(self.wake_at, |it| it.due_at));
-            Box::new(Remembered { previous, due_at, was_skipped })
+            Box::new(Remembered { previous, due_at, was_skipped, is_unfinished: plan.is_unfinished })
         });
     }
 
@@ -118,7 +119,8 @@ impl<S> ObjectState<S> {
         if std::mem::take(&mut remembered.was_skipped) {
             return remembered.due_at.map(|time| Duration::from_nanos(time.saturating_sub(now)));
         }
-        let delay = self.backoff.next(result, wake_in);
+        let next = if remembered.is_unfinished { Backoff::next_within } else { Backoff::next };
+        let delay = next(&mut self.backoff, result, wake_in);
         let planned = delay.map(|delay| now.saturating_add(delay.as_nanos() as u64));
         remembered.due_at = planned.into_iter().chain(remembered.due_at).min();
         delay

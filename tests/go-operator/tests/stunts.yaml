@@ -139,3 +139,20 @@ objects:
   - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: field}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {note: "yes"}}}
 expect: {failure: "field label not supported: data.keep", settled: {ConfigMap default/a: {}}}
+---
+caseVersion: 1
+name: a change does not cut a sleep short
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: sleep}}]
+steps:
+  - advance: 30s
+    patch: {Stunt default/s: {metadata: {labels: {a: b}}}}
+    expect: {settled: {ConfigMap default/s: null}}
+  - advance: 30s
+    expect: {settled: {ConfigMap default/s: {data: {result: rested}}}}
+---
+caseVersion: 1
+name: a replay that does something else starts afresh
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: diverge}}]
+steps:
+  - advance: 1s
+    expect: {settled: {ConfigMap default/s: {data: {result: started afresh with 1}}}}

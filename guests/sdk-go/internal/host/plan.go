@@ -77,6 +77,16 @@ func planRetry(reason string)
 //go:wasmimport tenon:policy/plan@0.1.0 remember
 func planRemember(note string)
 
+// Unfinished says that the reconcile goes on in the next pass.
+//
+//go:wasmimport tenon:policy/plan@0.1.0 unfinished
+func Unfinished()
+
+// StartOver has the host call the module again at once, with the note as the previous one.
+//
+//go:wasmimport tenon:policy/plan@0.1.0 start-over
+func StartOver()
+
 // Skip has the last plan's reads, wake-up and retry stand.
 //
 //go:wasmimport tenon:policy/plan@0.1.0 skip

@@ -4,6 +4,7 @@ package pass
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"time"
 
@@ -49,6 +50,8 @@ type item struct {
 	Target string `json:"t,omitempty"`
 	Body   string `json:"b,omitempty"`
 	Entry  int    `json:"entry,omitempty"`
+	// When a wait is over.
+	Until int64 `json:"until,omitempty"`
 	// The steps of its pass's plan that a write took, and the Events before it.
 	From   int `json:"from,omitempty"`
 	To     int `json:"to,omitempty"`
@@ -71,7 +74,7 @@ type Replayed struct {
 }
 
 var (
-	isResumed bool
+	isResumed, isUnmerged bool
 	// The parts that have yet to be replayed, and the one that this pass adds.
 	toReplay []*part
 	current  *part
@@ -104,17 +107,26 @@ func Begin(changes []host.Difference, isQueued bool, showEarlier func([]Earlier)
 		eventsSent = toReplay[len(toReplay)-1].Events
 		host.SetClock(toReplay[0].Now)
 	} else {
-		next.Journal = &journal{Seed: drawSeed()}
+		next.Journal = &journal{Seed: drawn.forCode[:]}
 	}
 	next.Journal.Parts = append(slices.Clip(next.Journal.Parts), current)
+	awaitSleep()
 	showPart()
 	advance()
 	seed(next.Journal.Seed)
 	lastLeft = time.Now()
 }
 
-// SeedForSetup gives what runs before the code its own random values.
-func SeedForSetup() { seed(drawSeed()) }
+// awaitSleep ends a pass that a change has woken before the code's sleep is over.
+func awaitSleep() {
+	for _, part := range toReplay {
+		if slices.ContainsFunc(part.Items, func(it *item) bool { return it.Until > current.Now }) {
+			next.IsPaused = true
+			Skip()
+			Stop()
+		}
+	}
+}
 
 // settle completes the last pass's part with what came of its plan, and drops what did not happen.
 func (p *part) settle(changes []host.Difference) {
@@ -135,7 +147,10 @@ func (p *part) settle(changes []host.Difference) {
 	for index, it := range p.Items {
 		if it.To > len(replies) {
 			p.Items, p.Events = p.Items[:index], it.Events
-			if it.Refusal = refusal(); it.Refusal != nil {
+			// Which of several merged writes is at fault shows when they are made one by one.
+			if it.Refusal = refusal(); it.Refusal != nil && it.IsMerged {
+				isUnmerged = true
+			} else if it.Refusal != nil {
 				p.Items, it.HasEffect = append(p.Items, it), true
 			}
 			return
@@ -151,18 +166,19 @@ func (p *part) settle(changes []host.Difference) {
 // refusal is that of the one step that can have failed, since each comes after the last.
 func refusal() *metav1.Status {
 	var failures []struct {
-		Verb            host.Verb
 		Code            int32
 		Reason, Message string
 	}
 	Must(json.Unmarshal(host.LastFailures(), &failures))
-	for _, it := range failures {
-		// Without a reply the write may have been made, and the host itself waits out a 429.
-		if it.Code >= 400 && (it.Code != 429 || it.Verb == host.Evict) {
-			return &metav1.Status{Status: metav1.StatusFailure, Code: it.Code, Reason: metav1.StatusReason(it.Reason), Message: it.Message}
-		}
+	if len(failures) == 0 {
+		return nil
 	}
-	return nil
+	it := failures[0]
+	if it.Code == 0 {
+		// There was no reply, so the write may have been made.
+		it.Code, it.Reason = http.StatusGatewayTimeout, string(metav1.StatusReasonTimeout)
+	}
+	return &metav1.Status{Status: metav1.StatusFailure, Code: it.Code, Reason: metav1.StatusReason(it.Reason), Message: it.Message}
 }
 
 func isReplaying() bool { return len(toReplay) > 0 }
@@ -202,6 +218,7 @@ func showPart() {
 	for _, it := range toReplay {
 		all = append(all, it.Earlier...)
 	}
+	clear(looks)
 	show(all)
 }
 
@@ -210,6 +227,7 @@ func restart() {
 	host.Log(host.Warn, "the reconcile did something else when it was run again, and starts afresh", nil)
 	next.Journal, next.Applying = nil, nil
 	next.Restarts++
+	host.StartOver()
 	pause()
 }
 

@@ -89,8 +89,8 @@ func Enter() (leave func()) {
 	}
 	if entries++; replayWait() {
 		advance()
-	} else if hasWritten() && time.Since(lastLeft) >= longSleep && !isHasty() {
-		Wait()
+	} else if time.Since(lastLeft) >= longSleep && !isHasty() {
+		wait()
 	}
 	return func() {
 		advance()

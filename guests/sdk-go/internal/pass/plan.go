@@ -4,7 +4,7 @@ package pass
 
 import (
 	"encoding/base64"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +17,11 @@ import (
 // Placeholder is in every value that stands for one which only the API server can give.
 const Placeholder = "740740740"
 
-// A shorter sleep is a backoff or a jitter, and not meant to let a write take effect.
-const longSleep = time.Second
+const (
+	// A shorter sleep is a backoff or a jitter, unless the code then looks at the same thing again.
+	longSleep    = time.Second
+	pollInterval = 100 * time.Millisecond
+)
 
 // As it is, and at each offset in the base64 of a Secret's data.
 var placeholders = []string{Placeholder, encoded("740740"), encoded("407407"), encoded("074074")}
@@ -39,6 +42,8 @@ type event struct {
 var (
 	writes []planned
 	events []event
+	// When each thing was last looked at.
+	looks = map[any]time.Time{}
 	// How many Events the code has emitted, and how many of those an earlier pass has sent.
 	eventsEmitted, eventsSent int
 )
@@ -70,11 +75,7 @@ func Write(change Change) (*Replayed, error) {
 		}
 		return &earlier.Replayed, nil
 	}
-	content := first.Name + strings.Join(bodies, "")
-	if hasWritten() && slices.ContainsFunc(placeholders, func(it string) bool { return strings.Contains(content, it) }) {
-		KeepOrder()
-		Fail(fmt.Errorf("the write to %s %s needs the reply to an earlier one, and the reconcile does something else each time it is run", first.Kind, first.Name))
-	}
+	awaitReplies(first.Name + strings.Join(bodies, ""))
 	if change.Merged != "" {
 		writes, change.Writes[0].Body = writes[:len(writes)-1], change.Merged
 		for _, earlier := range current.Items {
@@ -89,9 +90,17 @@ func Write(change Change) (*Replayed, error) {
 	return nil, nil
 }
 
-// IsLast says whether the plan's last write has this target.
+// awaitReplies pauses if what is to be sent holds a placeholder.
+func awaitReplies(content string) {
+	if hasWritten() && slices.ContainsFunc(placeholders, func(it string) bool { return strings.Contains(content, it) }) {
+		KeepOrder()
+		Fail(errors.New("the code needs the reply to a write, and does something else each time that it is run again"))
+	}
+}
+
+// IsLast says whether the plan's last write has this target, so that the next may be merged with it.
 func IsLast(target host.Target) bool {
-	return len(writes) > 0 && writes[len(writes)-1].Target == target
+	return !isUnmerged && len(writes) > 0 && writes[len(writes)-1].Target == target
 }
 
 // CallResult is what an HTTP call gave.
@@ -110,9 +119,10 @@ func Call(request host.Request, isChanging bool, send func() CallResult) CallRes
 		}
 		restart()
 	}
-	if isChanging {
+	if awaitReplies(request.URL + string(request.Body)); isChanging {
 		KeepOrder()
 	}
+	NoteLook(it.Target)
 	if it.Call = new(send()); hasBegun {
 		current.Items = append(current.Items, it)
 	}
@@ -140,16 +150,25 @@ func KeepOrder() {
 	}
 }
 
-// Wait pauses until the time that the code has slept has really gone by.
-func Wait() {
+// NoteLook waits if the code has slept and looks at the same thing again.
+func NoteLook(what any) {
+	if last, isAgain := looks[what]; isAgain && time.Since(last) >= pollInterval {
+		wait()
+	}
+	looks[what] = time.Now()
+}
+
+// wait pauses until the time that the code has slept has really gone by.
+func wait() {
 	if hasBegun && !isReplaying() {
-		current.Items = append(current.Items, &item{Entry: entries, From: len(writes), To: len(writes), Events: eventsEmitted, HasEffect: true})
+		current.Items = append(current.Items, &item{Entry: entries, Until: time.Now().UnixNano(), From: len(writes), To: len(writes), Events: eventsEmitted, HasEffect: true})
 		pause()
 	}
 }
 
 func pause() {
-	next.IsPaused = true
+	next.IsPaused, next.Requeues = true, last.Requeues
+	host.Unfinished()
 	host.WakeAt(time.Now())
 	Stop()
 }

@@ -7,28 +7,28 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 
-	"github.com/google/uuid"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 
 	"tenon.dev/sdk/internal/process"
 )
 
-// The host's, which is fresh for each pass and repeats when a recording is replayed.
-var hostsRandom = crypto.Reader
+var (
+	// The host's random bytes, which are fresh for each pass and repeat when a recording is replayed.
+	drawn struct{ forSetup, forCode [32]byte }
+	seeds rand.ChaCha8
+)
 
-var seeds rand.ChaCha8
-
-func drawSeed() []byte {
-	seed := make([]byte, 32)
-	_, _ = hostsRandom.Read(seed)
-	return seed
+// SeedForSetup gives what runs before the code its own random values.
+func SeedForSetup() {
+	crypto.Read(drawn.forSetup[:])
+	crypto.Read(drawn.forCode[:])
+	seed(drawn.forSetup[:])
 }
 
 // seed derives every source of random values from one seed. Otherwise all passes would share the snapshot's.
 func seed(from []byte) {
 	seeds.Seed([32]byte(from))
-	crypto.Reader = rand.NewChaCha8(nextSeed())
-	uuid.SetRand(crypto.Reader)
+	process.SetCryptoSource(rand.NewChaCha8(nextSeed()))
 	utilrand.Seed(int64(seeds.Uint64()))
 	reseed()
 }

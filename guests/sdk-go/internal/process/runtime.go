@@ -27,6 +27,11 @@ func Reseed(seed [32]byte) {
 	seedThread(currentThread())
 }
 
+// SetCryptoSource has crypto/rand, and the packages that make keys, draw from a reader.
+//
+//go:linkname SetCryptoSource crypto/internal/rand.SetTestingReader
+func SetCryptoSource(interface{ Read([]byte) (int, error) })
+
 // Main is the program's main function, which Go itself does not call in a library.
 //
 //go:linkname Main main.main

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"tenon.dev/sdk/internal/document"
 	"tenon.dev/sdk/internal/host"
 	"tenon.dev/sdk/internal/pass"
@@ -50,6 +52,8 @@ func (e *entry) write(change pass.Change, predicted document.Object) error {
 	case replayed != nil && replayed.Reply != nil && predicted != nil:
 		e.stored = replayed.Reply
 		e.overlay(e.stored)
+	case replayed != nil && replayed.Reply == nil && change.Writes[0].Verb == host.Create:
+		return apierrors.NewAlreadyExists(e.Kind.GroupResource(), e.Name)
 	case predicted == nil:
 		e.overlay(nil)
 	case replayed != nil && !replayed.IsMerged && e.stored != nil && change.Writes[0].Verb != host.Delete:

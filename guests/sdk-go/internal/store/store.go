@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,9 +19,6 @@ import (
 	"tenon.dev/sdk/internal/kinds"
 	"tenon.dev/sdk/internal/pass"
 )
-
-// Code that reads the same thing again after sleeping this long is waiting for it to change.
-const pollInterval = 100 * time.Millisecond
 
 // Ref names an object.
 type Ref struct {
@@ -47,8 +43,6 @@ type entry struct {
 var (
 	entries  = map[Ref]*entry{}
 	overlaid []*entry
-	// When each thing was last read.
-	polls = map[any]time.Time{}
 	// Primary is the reconciled object. Its UID is empty once it is gone.
 	Primary struct {
 		Ref
@@ -65,7 +59,7 @@ func Open(ref Ref, uid string, text []byte) {
 
 // Show forgets the reads and writes so far, and has later reads find these objects as they were.
 func Show(catalog *kinds.Catalog, all []pass.Earlier) {
-	entries, overlaid, polls = map[Ref]*entry{}, nil, map[any]time.Time{}
+	entries, overlaid = map[Ref]*entry{}, nil
 	for _, it := range all {
 		at := slices.IndexFunc(catalog.All, func(kind *kinds.Kind) bool { return kind.Alias == it.Kind })
 		if at < 0 {
@@ -143,18 +137,10 @@ func existing(ref Ref) (*entry, error) {
 	return found, err
 }
 
-// notePoll pauses when the code has slept and looks again.
-func notePoll(what any) {
-	if last, isAgain := polls[what]; isAgain && time.Since(last) >= pollInterval {
-		pass.Wait()
-	}
-	polls[what] = time.Now()
-}
-
 // Get returns an object's JSON.
 func Get(ref Ref) ([]byte, error) {
 	defer pass.Enter()()
-	notePoll(ref)
+	pass.NoteLook(ref)
 	found, err := existing(ref)
 	if err != nil {
 		return nil, err
@@ -197,7 +183,7 @@ func List[T metav1.Object](kind *kinds.Kind, selection Selection, decode func([]
 		selection.Namespace = ""
 	}
 	query := host.Query{Kind: kind.Alias, Namespace: selection.Namespace, Labels: selection.Labels.String(), ControlledBy: selection.ControlledBy}
-	notePoll(query)
+	pass.NoteLook(query)
 	texts, failure := query.List()
 	if failure != nil {
 		return nil, readError(kind, "", failure)

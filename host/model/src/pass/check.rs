@@ -68,6 +68,7 @@ impl Pass {
             retry,
             note: draft.note.clone(),
             is_skipped: draft.is_skipped,
+            is_unfinished: draft.is_unfinished,
             parent,
             is_cleanup,
             now,

@@ -71,6 +71,8 @@ pub(super) struct Draft {
     pub(super) retry: Vec<String>,
     pub(super) note: Option<Arc<str>>,
     pub(super) is_skipped: bool,
+    pub(super) is_unfinished: bool,
+    pub(super) starts_over: bool,
 }
 
 impl Intent {

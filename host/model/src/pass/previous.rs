@@ -120,6 +120,23 @@ impl Pass {
         Ok(())
     }
 
+    /// Says that the reconcile goes on in the next pass.
+    pub fn leave_unfinished(&mut self) {
+        self.draft.is_unfinished = true;
+    }
+
+    /// Asks to be called again. In a trial, that gives a revision a plan of its own where the note is the other's.
+    pub fn ask_to_start_over(&mut self) {
+        self.draft.starts_over = true;
+    }
+
+    /// Prepares for the second call, if the guest has asked for one.
+    pub(crate) fn start_over(&mut self) -> bool {
+        let (true, Some(previous)) = (self.draft.starts_over, &mut self.input.previous) else { return false };
+        previous.note = std::mem::take(&mut self.draft).note.unwrap_or_default();
+        true
+    }
+
     /// Has the last plan's reads, wake-up and retry stand.
     pub fn skip(&mut self) -> Result<(), Overrun> {
         self.draft.is_skipped = true;

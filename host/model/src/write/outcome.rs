@@ -194,11 +194,13 @@ impl Outcomes {
         !self.is_early && self.steps.iter().all(Outcome::is_success)
     }
 
-    /// What each step left of its target, up to the first that did not succeed.
+    /// What each step left of its target, up to the first that did not succeed. None counts if one came too early.
     pub(crate) fn replies(&self) -> impl Iterator<Item = Option<Arc<Object>>> {
-        self.steps.iter().take_while(|outcome| outcome.is_success()).map(|outcome| match outcome {
-            Outcome::Changed(written) => written.after.clone(),
-            _ => None,
+        self.steps.iter().take_while(|outcome| !self.is_early && outcome.is_success()).map(|outcome| {
+            match outcome {
+                Outcome::Changed(written) => written.after.clone(),
+                _ => None,
+            }
         })
     }
 

@@ -82,6 +82,16 @@ impl wit::plan::Host for State {
         Ok(self.pass.remember(note)?)
     }
 
+    fn unfinished(&mut self) -> Result<()> {
+        self.pass.leave_unfinished();
+        Ok(())
+    }
+
+    fn start_over(&mut self) -> Result<()> {
+        self.pass.ask_to_start_over();
+        Ok(())
+    }
+
     fn skip(&mut self) -> Result<()> {
         Ok(self.pass.skip()?)
     }

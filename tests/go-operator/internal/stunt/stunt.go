@@ -3,6 +3,8 @@ package stunt
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	crypto "crypto/rand"
 	"errors"
 	"fmt"
@@ -117,6 +119,21 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 			count, err := countNotes()
 			return count > 0, err
 		}), nil
+	case "sleep":
+		err := r.Create(ctx, note)
+		time.Sleep(time.Minute)
+		return "rested", err
+	case "diverge":
+		// The stand-in for the UID is not noticed in another form, so the replay writes something else.
+		var notes corev1.ConfigMapList
+		if err := r.List(ctx, &notes, here, client.HasLabels{"note"}); err != nil || len(notes.Items) > 0 {
+			return fmt.Sprint("started afresh with ", len(notes.Items)), err
+		}
+		err := r.Create(ctx, note)
+		hex := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: note.Namespace, Name: "hex"}, Data: map[string]string{"uid": fmt.Sprintf("%x", note.UID)}}
+		err = errors.Join(err, r.Create(ctx, hex))
+		time.Sleep(time.Second)
+		return "went on", err
 	case "managers":
 		owner := applymetav1.OwnerReference().WithAPIVersion(stunt.GetAPIVersion()).WithKind("Stunt").WithName(stunt.GetName()).WithUID(stunt.GetUID()).WithController(true)
 		apply := func(manager string) error {
@@ -172,7 +189,9 @@ func (r *Reconciler) branch(ctx context.Context, note *corev1.ConfigMap) (any, e
 	if err := r.List(ctx, &notes, client.InNamespace(note.Namespace), client.HasLabels{"note"}); err != nil || len(notes.Items) > 0 {
 		return "there is a note", err
 	}
-	drawn := fmt.Sprint(crypto.Text(), uuid.NewUUID(), rand.Int(), time.Now().UnixNano())
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), crypto.Reader)
+	private, _ := key.Bytes()
+	drawn := fmt.Sprint(private, crypto.Text(), uuid.NewUUID(), rand.Int(), time.Now().UnixNano())
 	note.Data = map[string]string{"drawn": drawn}
 	if err := r.Create(ctx, note); err != nil {
 		return nil, err
