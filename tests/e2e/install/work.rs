@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tenon_tests::{
     BITFLOW_SOURCE, BITFLOW_STEP, Cluster, Namespace, POD, SECRET, SERVICE, WEB_APP, WORKFLOW, condition,
-    eventually, http_client, name,
+    eventually, files, http_client, name,
     nifi::{self, NIFI_CLUSTER, Rig},
 };
 
@@ -118,7 +118,11 @@ impl Work {
     /// The workflow reads a Pod's log, and then injects a fault.
     async fn branch(&self) -> Result<()> {
         let ns = &self.workflow;
-        put_example(ns, WORKFLOW, "workflow/examples/task.yaml").await?;
+        // A fault that ended during a later rehearsal would be a deletion, which waits for approval.
+        let example = std::fs::read_to_string(files::repository("guests/workflow/examples/task.yaml"))?;
+        for workflow in files::parse(&example.replace("deadline: 20s", "deadline: 1h"))? {
+            ns.put(WORKFLOW, name(&workflow), workflow.clone()).await?;
+        }
         let pod = ns.until_count(POD, 1).await?.pop().context("there is no Pod")?;
         let annotations = json!({"dev.tenon.dev/exit-code": "0", "dev.tenon.dev/log": "quiet"});
         ns.patch(POD, name(&pod), json!({"metadata": {"annotations": annotations}})).await?;

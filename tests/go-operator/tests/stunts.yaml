@@ -144,10 +144,10 @@ caseVersion: 1
 name: a change does not cut a sleep short
 objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: sleep}}]
 steps:
-  - advance: 30s
+  - advance: 10m
     patch: {Stunt default/s: {metadata: {labels: {a: b}}}}
     expect: {settled: {ConfigMap default/s: null}}
-  - advance: 30s
+  - advance: 10m
     expect: {settled: {ConfigMap default/s: {data: {result: rested}}}}
 ---
 caseVersion: 1

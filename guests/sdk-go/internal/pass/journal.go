@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// An older reconcile is given up, so that nothing goes on for long from what it read at its start.
+	// A reconcile is given up this long after its start or its last sleep, so that nothing goes on for long from what it read at its start.
 	maxAge = 10 * time.Minute
 	// Code that does something else on each run is in the end let through without pausing.
 	maxRestarts = 3
@@ -85,7 +85,16 @@ var (
 // CanResume says whether the last pass left a reconcile to go on with.
 func CanResume() bool {
 	book := last.Journal
-	return isUnfinished() && book != nil && len(book.Seed) == 32 && len(book.Parts) > 0 && time.Since(time.Unix(0, book.Parts[0].Now)) < maxAge
+	if !isUnfinished() || book == nil || len(book.Seed) != 32 || len(book.Parts) == 0 {
+		return false
+	}
+	awake := book.Parts[0].Now
+	for _, part := range book.Parts {
+		for _, it := range part.Items {
+			awake = max(awake, it.Until)
+		}
+	}
+	return time.Since(time.Unix(0, awake)) < maxAge
 }
 
 // Begin comes just before the code is called. `changes` are those since the last pass, and `isQueued` says whether

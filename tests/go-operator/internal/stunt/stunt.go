@@ -121,7 +121,7 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 		}), nil
 	case "sleep":
 		err := r.Create(ctx, note)
-		time.Sleep(time.Minute)
+		time.Sleep(20 * time.Minute)
 		return "rested", err
 	case "diverge":
 		// The stand-in for the UID is not noticed in another form, so the replay writes something else.
