@@ -58,7 +58,8 @@ pub fn server_applied(live: &Value, body: &Value, ownership: &Ownership) -> Valu
         members.retain(|name, member| {
             let claims = claims.member(name);
             drop_emptied(member, &live[name], &body[name], &claims);
-            let is_emptied = is_empty(member) && !is_empty(&live[name]) && body[name].is_null();
+            // Applying `{}` claims the map, which therefore stays. Applying `[]` claims nothing.
+            let is_emptied = is_empty(member) && !is_empty(&live[name]) && !body[name].is_object();
             !(is_emptied && claims.is_ours() && claims.is_granular())
         });
     }
