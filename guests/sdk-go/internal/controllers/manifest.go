@@ -13,7 +13,7 @@ import (
 	"tenon.dev/sdk/internal/facts"
 )
 
-// A list of 5,000 Pods takes about half of this.
+// A list of 5,000 Pods fits in this.
 const memory = "256Mi"
 
 const settingsSchema = `{

@@ -101,7 +101,7 @@ type Step uint32
 // Verb is the plan function that makes a step.
 type Verb string
 
-// The verbs, as the host names them in a failure.
+// The verbs.
 const (
 	Apply           Verb = "apply"
 	Create          Verb = "create"

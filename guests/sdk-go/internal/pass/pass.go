@@ -52,7 +52,7 @@ func growStack(at int) byte {
 	return frame[len(frame)-1-at]
 }
 
-// Run calls `reconcile`, and hands the host its plan. After an error there is no plan.
+// Run calls `reconcile`, and hands the host its plan. If it returns an error, there is no plan.
 func Run(reconcile func()) error {
 	endings = make(chan error, 1)
 	if err := recall(); err != nil {

@@ -159,8 +159,8 @@ func (e *entry) apply(live document.Object, patch Patch, isFirst bool) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	if version := document.At[string](object, "metadata", "resourceVersion"); version != "" && version != document.At[string](live, "metadata", "resourceVersion") {
-		return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
+	if err := e.checkCurrent(live, object, "resourceVersion"); err != nil {
+		return nil, err
 	}
 	pass.Must(e.Kind.Require("create"))
 	if e.prepare(object); live == nil && !(isFirst && e.isChild(object)) {

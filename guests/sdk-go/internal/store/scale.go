@@ -5,7 +5,6 @@ package store
 import (
 	"encoding/json"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/sdk/internal/document"
@@ -39,8 +38,8 @@ func scaleOf(live document.Object) document.Object {
 }
 
 func (e *entry) scale(live, wanted document.Object) ([]byte, error) {
-	if version := document.At[string](wanted, "metadata", "resourceVersion"); version != "" && version != document.At[string](live, "metadata", "resourceVersion") {
-		return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
+	if err := e.checkCurrent(live, wanted, "resourceVersion"); err != nil {
+		return nil, err
 	}
 	if replicas := document.At[int64](wanted, "spec", "replicas"); document.At[any](live, "spec", "replicas") != replicas {
 		pass.Must(e.Kind.Require("scale"))

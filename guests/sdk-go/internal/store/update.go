@@ -44,10 +44,8 @@ func Update(ref Ref, subresource string, wanted document.Object, retype func([]b
 
 // replace plans what takes the object from `live`, which the code saw as `typed`, to `wanted`.
 func (e *entry) replace(subresource string, live, typed, wanted document.Object) ([]byte, error) {
-	for _, name := range []string{"resourceVersion", "uid"} {
-		if given := document.At[string](wanted, "metadata", name); given != "" && given != document.At[string](live, "metadata", name) {
-			return nil, apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
-		}
+	if err := e.checkCurrent(live, wanted, "resourceVersion", "uid"); err != nil {
+		return nil, err
 	}
 	var err error
 	switch {
@@ -65,6 +63,16 @@ func (e *entry) replace(subresource string, live, typed, wanted document.Object)
 		e.overlay(nil)
 	}
 	return reply, err
+}
+
+// checkCurrent gives a conflict if `wanted` has another value than `live` for one of these fields of the metadata.
+func (e *entry) checkCurrent(live, wanted document.Object, names ...string) error {
+	for _, name := range names {
+		if given := document.At[string](wanted, "metadata", name); given != "" && given != document.At[string](live, "metadata", name) {
+			return apierrors.NewConflict(e.Kind.GroupResource(), e.Name, errModified)
+		}
+	}
+	return nil
 }
 
 // awaitsFinalizers says whether only finalizers keep the object.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{ApiError, Reason, Request};
 use crate::{
     FailureCause, Grant, Key, Object, PassResult,
-    plan::{Change, Event, Known, Plan, Step},
+    plan::{Event, Known, Plan, Step},
     secrets::Secrets,
 };
 
@@ -80,9 +80,6 @@ pub struct Failure {
     /// The member cluster, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Arc<str>>,
-    /// The subresource of a patch, if any.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub subresource: Option<String>,
     /// The HTTP status, or 0 if there was no reply.
     pub code: u16,
     /// The kind of error.
@@ -104,10 +101,6 @@ impl Step {
             kind: grant.kind(&self.target.source).alias.clone(),
             key: self.target.key.clone(),
             cluster: self.target.source.cluster.clone(),
-            subresource: match &self.change {
-                Change::Patch { subresource, .. } => subresource.clone(),
-                _ => None,
-            },
             code: error.code,
             reason: error.reason.clone(),
             message: error.message.clone(),
