@@ -38,7 +38,7 @@ pub(crate) fn step_with(verb: &str, object: &Value, option: &str) -> Value {
     json!({"do": verb, "object": object, option: true})
 }
 
-/// The least object of a kind that the API server takes, with `fields` merged in. None of them makes Pods.
+/// The least object of a kind that the API server takes, with `fields` merged in. None of them makes Pods or gets a volume.
 pub(crate) fn object(kind: Kind, name: &str, fields: Value) -> Value {
     let (labels, containers) = (json!({"app": name}), json!([{"name": "app", "image": "app:1"}]));
     let workload = |pod: Value| json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
@@ -49,6 +49,7 @@ pub(crate) fn object(kind: Kind, name: &str, fields: Value) -> Value {
     } else if kind.name == JOB.name {
         object["spec"] = workload(json!({"containers": containers, "restartPolicy": "Never"}));
         object["spec"]["manualSelector"] = true.into();
+        object["spec"]["completions"] = 0.into();
     } else if kind.name == POD.name {
         object["spec"] = json!({"containers": containers});
     } else if kind.name == SERVICE.name {
@@ -56,6 +57,7 @@ pub(crate) fn object(kind: Kind, name: &str, fields: Value) -> Value {
     } else if kind.name == CLAIM.name {
         object["spec"] =
             json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        object["spec"]["storageClassName"] = "".into();
     }
     merge(&mut object, fields);
     object

@@ -1,10 +1,10 @@
 //! What other parties do to objects: older controllers, people, backup tools and the garbage collector.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use kube::api::{DeleteParams, PostParams};
 use serde_json::{Value, json};
 
-use crate::{CLAIM, Kind, Namespace, name};
+use crate::{Kind, Namespace, eventually, name, uid};
 
 /// What a restored object has for `managedFields`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,17 +44,15 @@ impl Namespace {
         }
     }
 
-    /// Deletes an object at once, even a claim, whose protection no controller here would lift.
+    /// Deletes an object and waits until it is gone, which for a claim takes a moment. Another may take its name.
     pub async fn remove(&self, kind: Kind, name: &str) -> Result<()> {
-        if kind.name == CLAIM.name {
-            self.unprotect(name).await?;
-        }
-        self.delete_with(kind, name, &DeleteParams::background()).await
-    }
-
-    /// Takes the finalizers off a claim.
-    pub async fn unprotect(&self, claim: &str) -> Result<()> {
-        self.patch(CLAIM, claim, json!({"metadata": {"finalizers": null}})).await.map(drop)
+        let old = self.get(kind, name).await?;
+        self.delete_with(kind, name, &DeleteParams::background()).await?;
+        eventually(&format!("{} {name} is gone", kind.name), async || {
+            ensure!(self.find(kind, name).await?.is_none_or(|now| uid(&now) != uid(&old)), "it is not");
+            Ok(())
+        })
+        .await
     }
 
     /// Replaces an object with a copy that has a new UID. Stop the host first, or it makes its own.
@@ -84,9 +82,6 @@ impl Namespace {
         let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "absent", "uid": "absent"});
         sample["metadata"] = json!({"name": NAME, "ownerReferences": [owner]});
         self.create_as("tenon-tests", kind, sample).await?;
-        if kind.name == CLAIM.name {
-            self.unprotect(NAME).await?;
-        }
         self.until_gone(kind, NAME).await
     }
 }

@@ -44,7 +44,7 @@ impl Builder {
         self
     }
 
-    /// Sets whether the garbage collector and the Namespace, Deployment and ReplicaSet controllers run.
+    /// Sets whether the garbage collector and the controllers of Namespaces, workloads and claims run.
     /// By default they do.
     pub fn controller_manager(mut self, run: bool) -> Self {
         self.controller_manager = run;

@@ -1,5 +1,5 @@
 //! A local Kubernetes control plane: real etcd, kube-apiserver and kube-controller-manager on loopback, and
-//! simulated [`nodes`] in place of the scheduler and kubelets.
+//! simulated [`nodes`] in place of the scheduler, the kubelets and storage.
 //!
 //! ```text
 //! your client ───────────────┐

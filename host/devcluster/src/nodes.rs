@@ -1,19 +1,26 @@
-//! Simulated nodes: the scheduler and the kubelets, as the API server sees them.
+//! Simulated nodes: the scheduler, the kubelets and a storage driver, as the API server sees them.
 //!
 //! A Pod is bound to the Ready, uncordoned node with the fewest Pods among those that its `nodeSelector` and
 //! required node affinity allow. There it gets an address of its own in 127.0.0.0/8 and is reported Running
 //! and Ready, subject to its readiness gates. When it is deleted it goes at once. The annotations below steer
 //! it, and may be changed at any time.
 //!
-//! No container's command is ever run. Probes, taints, resources, volumes, affinity between Pods and
-//! `restartPolicy` have no effect.
+//! A Job's Pod succeeds at once, unless it has [`EXIT_CODE`] or is held by [`READY`]. If it has neither
+//! annotation, those of its Namespace count.
+//!
+//! No container's command is ever run, and volumes hold no data. Probes, taints, resources, a Pod's volumes,
+//! affinity between Pods and `restartPolicy` have no effect.
 
 mod addresses;
 mod keys;
 mod logs;
 mod placement;
 mod pods;
+mod script;
 mod status;
+mod volumes;
+
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Node;
@@ -26,14 +33,18 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::keys::{EXIT_CODE, LOG, READY};
+pub(crate) use self::volumes::default_class;
 use self::{addresses::NODE_IP, keys::SIMULATED, status::time};
 use crate::{Error, apply::apply};
+
+/// The pause before listing again, which keeps a loop from spinning while the API server is away.
+const RELIST_DELAY: Duration = Duration::from_millis(250);
 
 /// The tasks that play every simulated node, stopped when this is dropped.
 pub(crate) struct Simulation {
     client: Client,
     kubelet_port: u16,
-    _tasks: [AbortOnDropHandle<()>; 2],
+    _tasks: [AbortOnDropHandle<()>; 3],
 }
 
 impl Simulation {
@@ -43,6 +54,7 @@ impl Simulation {
         let addresses = addresses::Addresses::new(getrandom::u32().map_err(Error::credentials)?);
         let tasks = [
             tokio::spawn(pods::run(client.clone(), addresses)),
+            tokio::spawn(volumes::run(client.clone())),
             tokio::spawn(logs::serve(listener, tls, client.clone())),
         ];
         Ok(Self { client, kubelet_port, _tasks: tasks.map(AbortOnDropHandle::new) })
@@ -95,5 +107,19 @@ impl Simulation {
 
     fn nodes(&self) -> Api<Node> {
         Api::all(self.client.clone())
+    }
+}
+
+/// Leaves only the failures that listing again can cure.
+fn tolerate(object: &str, result: kube::Result<()>) -> kube::Result<()> {
+    match result {
+        // The object has changed or gone, and the event that says so is on its way.
+        Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(()),
+        // One object that cannot be written must not hold up the rest.
+        Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => {
+            tracing::warn!(object, cause = status.message, "a simulated node's write was refused");
+            Ok(())
+        }
+        other => other,
     }
 }

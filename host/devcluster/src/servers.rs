@@ -13,6 +13,7 @@ use crate::{
     Error,
     apply::apply,
     etcd::Etcd,
+    nodes::default_class,
     port::Port,
     process::{Process, Scope},
 };
@@ -25,6 +26,23 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Short beside a server's start, and long enough not to slow it.
 const PROBE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Those that act on what a policy is likely to make, and need no real node.
+const CONTROLLERS: [&str; 13] = [
+    "garbagecollector",
+    "namespace",
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "daemonset",
+    "job",
+    "cronjob",
+    "ttl-after-finished",
+    "persistentvolume-binder",
+    "ephemeral-volume",
+    "pvc-protection",
+    "pv-protection",
+];
 
 pub(crate) const AUDIT_LOG: &str = "audit.log";
 
@@ -99,13 +117,14 @@ impl Store {
         const PROBE: &str = "tenon-devcluster-probe";
         let args = [
             &path_flag(scope, "kubeconfig", "kubeconfig"),
-            "--controllers=garbagecollector,namespace,deployment,replicaset",
+            &format!("--controllers={}", CONTROLLERS.join(",")),
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         ];
         let mut server = scope.spawn(Tool::KUBE_CONTROLLER_MANAGER, &args).await?;
+        apply(client, &default_class()).await?;
         let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "absent", "uid": "absent"});
         let metadata = json!({"name": PROBE, "namespace": "kube-system", "ownerReferences": [owner]});
         apply(client, &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await?;

@@ -1,6 +1,6 @@
 //! The children of a parent that is being deleted, and the dependents of a child.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
@@ -197,16 +197,11 @@ fn cleanup_makes_its_backup_job_once_however_the_parent_is_deleted() -> Result<(
 fn the_pods_of_a_deleted_or_pruned_job_go_with_it_unless_the_step_orphans_them() -> Result<()> {
     CLUSTER.test("job-pods", async |ns| {
         let player = Player::start(&ns).await?;
-        let jobs = ["deleted", "orphaned", "pruned"].map(|name| object(JOB, name, json!({})));
+        let jobs = ["deleted", "orphaned", "pruned"]
+            .map(|name| object(JOB, name, json!({"spec": {"completions": 1}})));
         player.play("s", &jobs.each_ref().map(|job| step("create", job))).await?;
-        // No Job controller runs here.
-        for job in ns.list(JOB).await? {
-            let owner =
-                json!({"apiVersion": "batch/v1", "kind": "Job", "name": name(&job), "uid": uid(&job)});
-            let pod = object(POD, name(&job), json!({"metadata": {"ownerReferences": [owner]}}));
-            ns.create_as("job-controller", POD, pod).await?;
-        }
-        let spared = ns.get(POD, "orphaned").await?;
+        let pods = ns.until_count(POD, jobs.len()).await?;
+        let spared = pods.iter().find(|pod| name(pod).starts_with("orphaned")).context("it has no Pod")?;
         ns.until_collected(POD, object(POD, "sample", json!({}))).await?;
 
         player.play("s", &[step("delete", &jobs[0]), step_with("delete", &jobs[1], "orphan")]).await?;
@@ -214,6 +209,6 @@ fn the_pods_of_a_deleted_or_pruned_job_go_with_it_unless_the_step_orphans_them()
         player.play("s", &[json!({"do": "prune"})]).await?;
         ns.until_count(JOB, 0).await?;
         ns.until_count(POD, 1).await?;
-        assert_free(&ns, POD, &spared).await
+        assert_free(&ns, POD, spared).await
     })
 }

@@ -263,10 +263,6 @@ async fn batch(ns: &Namespace, seeds: &[u64]) -> Result<Vec<String>> {
     let mut host =
         player::launch(ns, NAMES[0])?.settings(NAMES[0], &json!({"play": "next"}))?.quiet().start().await?;
     host.until_settled(NAMES[0], &names).await?;
-    // No controller here lifts the protection of a deleted claim.
-    for claim in ns.list(CLAIM).await?.iter().filter(|it| it["metadata"]["deletionTimestamp"].is_string()) {
-        ns.unprotect(name(claim)).await?;
-    }
     // The garbage collector may be behind the host, and has caught up once it takes a later object.
     for kind in KINDS.into_iter().filter(|kind| kind.name != STUNT.name) {
         ns.until_collected(kind, player::object(kind, "garbage", json!({}))).await?;

@@ -90,7 +90,8 @@ fn defaults_are_filled_in_and_what_no_dry_run_can_know_is_marked() -> Result<()>
         let twice = json!({"do": "apply", "object": object(CONFIG_MAP, "first", json!({"data": {"key": "later"}})), "if": first});
         let next = [step("apply", &service), job("app:2"), json!({"do": "apply", "object": first, "unless": first}), twice];
         settle(&ns, &[job("app:1")], &next).await?;
-        let before = (ns.get(JOB, "migrate").await?, ns.list(CONFIG_MAP).await?);
+        let finished = ns.until(JOB, "migrate", |job| job["status"]["completionTime"].is_string()).await?;
+        let before = (finished, ns.list(CONFIG_MAP).await?);
         let parts = [
             "Deletions:\n  - delete Job diff-dependent/migrate\n\n",
             "+ create Job diff-dependent/migrate\n      # unchecked: it depends on an earlier planned write\n",

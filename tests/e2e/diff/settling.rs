@@ -42,7 +42,7 @@ fn what_waits_for_a_workload_shows_only_once_that_is_assumed_to_be_ready() -> Re
         let web = |image: &str| {
             object(DEPLOYMENT, "web", json!({"spec": {"paused": false, "template": {"spec": {"containers": [{"name": "app", "image": image}]}}}}))
         };
-        let (job, old) = (object(JOB, "migrate", json!({})), config_map("old"));
+        let (job, old) = (object(JOB, "migrate", json!({"spec": {"completions": 1}})), config_map("old"));
         let next = [step("apply", &job), when("ifReady", &job, "apply", &web("app:2")), when("ifReady", &job, "delete", &old)];
         settle(&ns, &[step("apply", &web("app:1")), step("apply", &old)], &next).await?;
 

@@ -135,6 +135,10 @@ fn essence(key: &str, mut object: Value) -> Value {
             *digest = "<digest>".into();
         }
     }
+    // These depend on whether a claim's volume was there before Kubernetes first looked for one.
+    if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
+        annotations.retain(|name, _| !name.ends_with("kubernetes.io/storage-provisioner"));
+    }
     // A step that has recovered from a refusal has an empty error where others have no status.
     if key.starts_with("bitflow-steps/") && object["status"].is_null() {
         object["status"] = json!({"validationError": ""});
@@ -143,7 +147,8 @@ fn essence(key: &str, mut object: Value) -> Value {
     match key.split('/').next() {
         // The rest of these is Kubernetes' own work.
         Some("pods") => *status = json!({"phase": status["phase"]}),
-        Some("deployments") => {
+        Some("jobs") => *status = json!({"succeeded": status["succeeded"], "failed": status["failed"]}),
+        Some("deployments" | "statefulsets") => {
             *status = json!({"replicas": status["replicas"], "ready": status["readyReplicas"]})
         }
         _ => {}

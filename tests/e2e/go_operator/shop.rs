@@ -136,6 +136,7 @@ impl Shop {
         );
         ensure!(records == json!({"shop": 1}) && status["record"] == "record of shop", "{records}: {site}");
         ensure!(jobs.iter().map(name).eq([&status["backupJob"]]), "{jobs:?}: {site}");
+        ensure!(jobs.iter().all(|job| job["status"]["completionTime"].is_string()), "{jobs:?}");
         let pages = &ns.get(CONFIG_MAP, "shop").await?["data"];
         ensure!(stage == "create" || *pages == json!({"index": "Hello", "terms": "None"}), "{pages}");
         let deployment = ns.get(DEPLOYMENT, "shop").await?;

@@ -24,8 +24,6 @@ use crate::{
 pub(super) const SIZE: u64 = 20;
 /// A snapshot costs about as much as the host's work on a round.
 const INTERVAL: Duration = Duration::from_millis(300);
-/// The finalizer on every claim, which no controller here removes.
-const PROTECTION: &str = "kubernetes.io/pvc-protection";
 
 /// What the host does during a round's changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,14 +111,6 @@ impl Batch<'_> {
             tokio::time::sleep(INTERVAL).await;
             host.ensure_running()?;
             let snapshot = self.snapshot().await?;
-            for (name, object) in &snapshot {
-                let metadata = &object["metadata"];
-                if metadata["deletionTimestamp"].is_string() && metadata["finalizers"] == json!([PROTECTION])
-                {
-                    // It may have gone since; if not, the next turn tries again.
-                    drop(ns.unprotect(name).await);
-                }
-            }
             let behind = self.alive().filter_map(|family| Some((family.check(&snapshot).err()?, family)));
             let behind: Vec<_> = behind.collect();
             if behind.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{JOB, owners, uid};
+use tenon_tests::{owners, uid};
 
 use super::{
     path,
@@ -97,10 +97,6 @@ impl Child {
     pub(super) fn body(&self, fields: &Fields) -> Value {
         let mut body =
             object(self.shape.kind, &self.name, json!({"metadata": {"labels": {"app": self.name}}}));
-        if self.shape.kind.name == JOB.name {
-            // It cannot change, and its default depends on `parallelism`.
-            body["spec"]["completions"] = 1.into();
-        }
         for (slot, value) in fields {
             path::set(&mut body, &self.shape.slots[*slot].path, Some(value));
         }

@@ -53,7 +53,7 @@ fn a_revert_that_would_delete_a_claim_is_stopped_and_rollback_asks_before_it_com
         assert!(is_intact(&ns, "a-extra").await? && is_intact(&ns, "b-extra").await?);
 
         vault.run("rollback", "--yes").await?.is(0, &[obstacle, &["is ready", active(&good)]]);
-        ns.until(CLAIM, "a-extra", |claim| claim["metadata"]["deletionTimestamp"].is_string()).await?;
+        ns.until_gone(CLAIM, "a-extra").await?;
         assert!(is_intact(&ns, "a").await?);
         Ok(())
     })

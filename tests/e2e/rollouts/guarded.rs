@@ -84,7 +84,7 @@ fn a_version_that_deletes_claims_or_fails_is_rejected_and_a_pause_does_not_chang
         let edit = format!("set spec.rollout.approved to {revision}");
         assert!(status["conditions"].to_string().contains(&edit), "{status}");
         vault.edit(json!({"rollout": {"approved": revision}})).await?;
-        ns.until(CLAIM, "s0", |claim| claim["metadata"]["deletionTimestamp"].is_string()).await.map(drop)
+        ns.until_gone(CLAIM, "s0").await
     })
 }
 
@@ -203,7 +203,7 @@ fn a_change_of_leader_does_not_refill_the_budget_for_deletions() -> Result<()> {
         vault.edit(json!({"settings": {"change": "delete-claims"}, "rollout": rollout})).await?;
         ns.until(POLICY, &ns.name, |policy| policy["status"]["candidate"]["different"] == 1).await?;
         ns.patch_status(POLICY, &ns.name, json!({"candidate": {"since": "2020-01-01T00:00:00Z"}})).await?;
-        ns.until(CLAIM, "s0", |claim| claim["metadata"]["deletionTimestamp"].is_string()).await?;
+        ns.until_gone(CLAIM, "s0").await?;
         assert_eq!(ns.get(POLICY, &ns.name).await?["status"]["candidate"]["deleted"], 1);
 
         vault.host.stop().await?;

@@ -8,15 +8,19 @@ pub(super) fn fits(pod: &PodSpec, node: &Node) -> bool {
     let required = pod.affinity.as_ref().and_then(|affinity| {
         affinity.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()
     });
-    takes_pods(node)
+    takes(pod, node)
         && selector.all(|(key, value)| node.labels().get(key) == Some(value))
         && required.is_none_or(|required| required.node_selector_terms.iter().any(|term| matches(term, node)))
 }
 
-fn takes_pods(node: &Node) -> bool {
+/// A DaemonSet's Pods tolerate a cordon.
+fn takes(pod: &PodSpec, node: &Node) -> bool {
+    let mut tolerated = pod.tolerations.iter().flatten().map(|toleration| toleration.key.as_deref());
+    let tolerates = tolerated.any(|key| matches!(key, None | Some("node.kubernetes.io/unschedulable")));
     let cordoned = node.spec.as_ref().and_then(|spec| spec.unschedulable) == Some(true);
     let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    !cordoned && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    (!cordoned || tolerates)
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
 /// An empty term matches nothing. The only field that the API server lets a term name is `metadata.name`.

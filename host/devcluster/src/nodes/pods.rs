@@ -1,19 +1,23 @@
 //! The loop that binds Pods, reports their status and finishes their deletion.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{Node, Pod, PodSpec};
+use k8s_openapi::api::core::v1::{Namespace, Node, Pod, PodSpec};
 use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent, WatchParams},
 };
 use serde_json::{Value, json};
 
-use super::{addresses::Addresses, keys::SIMULATED, placement, status};
-
-/// The pause before listing again, which keeps the loop from spinning while the API server is away.
-const RELIST_DELAY: Duration = Duration::from_millis(250);
+use super::{
+    RELIST_DELAY,
+    addresses::Addresses,
+    keys::SIMULATED,
+    placement,
+    script::{Script, belongs_to_job},
+    status, tolerate,
+};
 
 /// Runs until it is aborted. Whatever goes wrong, it lists everything again and carries on from there.
 pub(super) async fn run(client: Client, addresses: Addresses) {
@@ -36,17 +40,22 @@ struct State {
 }
 
 impl State {
-    /// Returns when either watch ends.
+    /// Returns when any watch ends.
     async fn list_and_watch(&mut self) -> kube::Result<()> {
         let (node_api, pod_api) =
             (Api::<Node>::all(self.client.clone()), Api::<Pod>::all(self.client.clone()));
+        // This comes first, so that no change falls between a Pod's step and the start of the watch.
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        let version = namespaces.list(&ListParams::default().limit(1)).await?.metadata.resource_version;
+        let mut namespaces =
+            namespaces.watch(&WatchParams::default(), &version.unwrap_or_default()).await?.boxed();
         let nodes = node_api.list(&ListParams::default().labels(SIMULATED)).await?;
         let pods = pod_api.list(&ListParams::default()).await?;
         let node_version = nodes.metadata.resource_version.unwrap_or_default();
         let pod_version = pods.metadata.resource_version.unwrap_or_default();
         self.nodes = nodes.items.into_iter().map(|node| (node.name_any(), node)).collect();
         self.pods = pods.items.into_iter().map(|pod| (uid(&pod), pod)).collect();
-        self.advance_all().await?;
+        self.advance_all(|_| true).await?;
 
         let mut nodes =
             node_api.watch(&WatchParams::default().labels(SIMULATED), &node_version).await?.boxed();
@@ -58,10 +67,17 @@ impl State {
                 event = nodes.next() => match event.transpose()? {
                     Some(WatchEvent::Added(node) | WatchEvent::Modified(node)) => {
                         self.nodes.insert(node.name_any(), node);
-                        self.advance_all().await?;
+                        self.advance_all(|_| true).await?;
                     }
                     Some(WatchEvent::Deleted(node)) => drop(self.nodes.remove(&node.name_any())),
                     Some(WatchEvent::Bookmark(_)) => {}
+                    Some(WatchEvent::Error(_)) | None => return Ok(()),
+                },
+                event = namespaces.next() => match event.transpose()? {
+                    Some(WatchEvent::Modified(namespace)) => {
+                        self.advance_all(|pod| pod.metadata.namespace == namespace.metadata.name).await?;
+                    }
+                    Some(WatchEvent::Added(_) | WatchEvent::Deleted(_) | WatchEvent::Bookmark(_)) => {}
                     Some(WatchEvent::Error(_)) | None => return Ok(()),
                 },
                 event = pods.next() => match event.transpose()? {
@@ -74,8 +90,8 @@ impl State {
         }
     }
 
-    async fn advance_all(&mut self) -> kube::Result<()> {
-        for pod in self.pods.values().cloned().collect::<Vec<_>>() {
+    async fn advance_all(&mut self, among: impl Fn(&Pod) -> bool) -> kube::Result<()> {
+        for pod in self.pods.values().filter(|pod| among(pod)).cloned().collect::<Vec<_>>() {
             self.advance(pod).await?;
         }
         Ok(())
@@ -86,22 +102,14 @@ impl State {
         let result = self.step(&mut pod).await;
         let name = pod.name_any();
         self.pods.insert(uid(&pod), pod);
-        match result {
-            // The Pod has changed or gone, and the event that says so is on its way.
-            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(()),
-            // One Pod that cannot be written must not hold up the rest.
-            Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => {
-                tracing::warn!(pod = name, cause = status.message, "a simulated node's write was refused");
-                Ok(())
-            }
-            other => other,
-        }
+        tolerate(&name, result)
     }
 
     async fn step(&mut self, pod: &mut Pod) -> kube::Result<()> {
         let Some(spec) = &pod.spec else { return Ok(()) };
         let deleted = pod.metadata.deletion_timestamp.is_some();
         let old = json!(pod.status.clone().unwrap_or_default());
+        let has_ended = old["phase"] == "Succeeded" || old["phase"] == "Failed";
         let new = match &spec.node_name {
             None if deleted || self.nodes.is_empty() || !awaits_scheduler(spec) => return Ok(()),
             None => match self.choose_node(spec) {
@@ -109,9 +117,14 @@ impl State {
                 None => status::unschedulable(old.clone()),
             },
             Some(node) if !self.nodes.contains_key(node) => return Ok(()),
+            Some(_) if deleted && !has_ended && belongs_to_job(pod) => {
+                status::on_node(Script::STOPPED, spec, old.clone(), &mut self.addresses)
+            }
             Some(_) if deleted => return self.finish_deletion(pod).await,
-            Some(_) if old["phase"] == "Succeeded" || old["phase"] == "Failed" => return Ok(()),
-            Some(_) => status::on_node(pod, spec, old.clone(), &mut self.addresses),
+            Some(_) if has_ended => return Ok(()),
+            Some(_) => {
+                status::on_node(script(&self.client, pod).await?, spec, old.clone(), &mut self.addresses)
+            }
         };
         if new == old { Ok(()) } else { self.report(pod, new).await }
     }
@@ -158,6 +171,18 @@ impl State {
     fn api(&self, pod: &Pod) -> Api<Pod> {
         Api::namespaced(self.client.clone(), &pod.namespace().unwrap_or_default())
     }
+}
+
+/// The Namespace is read afresh, so that an annotation holds every Job that is made after it.
+async fn script(client: &Client, pod: &Pod) -> kube::Result<Script> {
+    let is_job = belongs_to_job(pod);
+    let mut script = Script::read(pod.annotations(), is_job);
+    if script.is_none() && is_job {
+        let namespace =
+            Api::<Namespace>::all(client.clone()).get(&pod.namespace().unwrap_or_default()).await?;
+        script = Script::read(namespace.annotations(), is_job);
+    }
+    Ok(script.unwrap_or(Script::usual(is_job)))
 }
 
 fn awaits_scheduler(spec: &PodSpec) -> bool {

@@ -1,13 +1,13 @@
 //! The status that a scheduler or a kubelet would report for a Pod.
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
-use kube::ResourceExt;
+use k8s_openapi::api::core::v1::{Container, PodSpec};
 use serde_json::{Value, json};
 
 use super::{
     addresses::{Addresses, NODE_IP},
-    keys::{EXIT_CODE, READY},
+    keys::EXIT_CODE,
+    script::Script,
 };
 
 /// `status` for a Pod that no node can take.
@@ -17,17 +17,16 @@ pub(super) fn unschedulable(mut status: Value) -> Value {
 }
 
 /// `status` for a Pod on a node. It keeps earlier times and addresses, so a second call changes nothing.
-pub(super) fn on_node(pod: &Pod, spec: &PodSpec, mut status: Value, addresses: &mut Addresses) -> Value {
-    let exit_code = match pod.annotations().get(EXIT_CODE).map(|text| text.parse::<i32>().map_err(|_| text)) {
-        None => None,
-        Some(Ok(code)) => Some(code),
-        Some(Err(text)) => {
+pub(super) fn on_node(script: Script, spec: &PodSpec, mut status: Value, addresses: &mut Addresses) -> Value {
+    let (exit_code, ready) = match script {
+        Script::Run { ready } => (None, ready),
+        Script::Exit(code) => (Some(code), false),
+        Script::Invalid(text) => {
             status["reason"] = json!("InvalidAnnotation");
             status["message"] = json!(format!("the annotation {EXIT_CODE} is {text:?}, expected an integer"));
-            Some(1)
+            (Some(1), false)
         }
     };
-    let ready = exit_code.is_none() && pod.annotations().get(READY).is_none_or(|ready| ready != "false");
 
     status["phase"] =
         json!(exit_code.map_or("Running", |code| if code == 0 { "Succeeded" } else { "Failed" }));

@@ -5,3 +5,4 @@ mod api_server;
 mod lifetime;
 mod nodes;
 mod support;
+mod workloads;

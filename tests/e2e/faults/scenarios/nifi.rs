@@ -61,7 +61,9 @@ impl Scenario for Shrinking {
         }
         let outside = self.outside().await?;
         ensure!(outside["flowFilesOnWorkingNodes"] == 3 * QUEUED, "NiFi has {outside}");
-        ensure_count(&self.ns, &[POD, SECRET], if stage == "create" { 3 } else { 2 }).await
+        let claims = self.ns.list(CLAIM).await?;
+        ensure!(claims.iter().all(|claim| claim["status"]["phase"] == "Bound"), "{claims:?}");
+        ensure_count(&self.ns, &[POD, CLAIM, SECRET], if stage == "create" { 3 } else { 2 }).await
     }
 
     async fn tick(&self) -> Result<()> {
