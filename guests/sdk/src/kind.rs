@@ -42,6 +42,12 @@ impl<T> Kind<T> {
         Self { alias: kind, api_version, kind, plural: None, read_as: PhantomData }
     }
 
+    /// The kind that is served as a resource, such as `configmaps`. The host looks it up, and
+    /// [`crate::Pass::kind_name`] says what it found.
+    pub const fn resource(api_version: &'static str, plural: &'static str) -> Self {
+        Self { alias: plural, api_version, kind: "", plural: Some(plural), read_as: PhantomData }
+    }
+
     /// Names it apart, for two kinds of one name or one kind watched with two selectors.
     pub const fn alias(self, alias: &'static str) -> Self {
         Self { alias, ..self }
@@ -63,9 +69,12 @@ impl<T> Kind<T> {
         self.api_version
     }
 
-    /// Its `kind`.
+    /// Its `kind`, or its resource if it was declared by that.
     pub const fn name(self) -> &'static str {
-        self.kind
+        match self.plural {
+            Some(plural) if self.kind.is_empty() => plural,
+            _ => self.kind,
+        }
     }
 
     /// What the policy may do with it, for [`crate::Policy::uses`].

@@ -40,6 +40,7 @@ pub mod http;
 #[doc(hidden)]
 pub mod json;
 mod kind;
+mod memory;
 mod pass;
 mod path;
 mod plan;
@@ -50,11 +51,13 @@ pub mod sys;
 pub mod telemetry;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+pub mod updates;
 
 pub use anyhow::{self, Error, Result};
 pub use jiff;
 pub use k8s_openapi as k8s;
 pub use kind::{Access, Can, Key, Kind, Object};
+pub use memory::{Change, Previous};
 pub use pass::{Failure, Pass};
 pub use plan::{Event, Propagation, Step};
 pub use policy::{Controller, Policy};

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A planned write. Steps are independent unless ordered by [`Self::after`] or aimed at one object.
-pub struct Step(plan::Step);
+pub struct Step(pub(crate) plan::Step);
 
 /// A planned Event on the reconciled object.
 pub struct Event(plan::Event);
@@ -48,7 +48,7 @@ impl Pass {
         Ok(Step(plan::create(kind.alias, &self.child(kind.cast(), json::to_string(object)?)?)))
     }
 
-    fn child(&self, kind: Kind, text: String) -> Result<String> {
+    pub(crate) fn child(&self, kind: Kind, text: String) -> Result<String> {
         let named = serde_json::from_str::<Named>(&text);
         self.keep(
             kind,

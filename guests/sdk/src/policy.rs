@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{Access, Can, Key, Kind, Pass, http, query::decode, sys};
 
 type Reconcile = Box<dyn Fn(&Pass, &str) -> Result<()>>;
+type Configure = fn(Policy, Value) -> Result<Policy>;
 type Handler = fn(&Pass, http::Incoming) -> Result<http::Response>;
 
 /// One reconcile function and the objects that it is called for.
@@ -16,6 +17,7 @@ pub struct Controller {
     name: &'static str,
     kind: Kind,
     selector: &'static str,
+    annotation_selector: &'static str,
     finalizers: Vec<&'static str>,
     reconcile: Reconcile,
     on_deleted: Option<fn(&Pass) -> Result<()>>,
@@ -31,12 +33,25 @@ impl Controller {
         reconcile: impl Fn(&Pass, T) -> Result<()> + 'static,
     ) -> Self {
         let reconcile = Box::new(move |pass: &Pass, text: &str| reconcile(pass, decode(kind, text)?));
-        Self { name, kind: kind.cast(), selector: "", finalizers: Vec::new(), reconcile, on_deleted: None }
+        Self {
+            name,
+            kind: kind.cast(),
+            selector: "",
+            annotation_selector: "",
+            finalizers: Vec::new(),
+            reconcile,
+            on_deleted: None,
+        }
     }
 
     /// Reconcile only objects with matching labels, and those that still have one of its finalizers.
     pub fn selector(self, selector: &'static str) -> Self {
         Self { selector, ..self }
+    }
+
+    /// Like [`Self::selector`], for annotations. An object must match both.
+    pub fn annotation_selector(self, annotation_selector: &'static str) -> Self {
+        Self { annotation_selector, ..self }
     }
 
     /// Declares a finalizer, as `domain/name`, for objects of its kind.
@@ -62,6 +77,7 @@ pub struct Policy {
     settings: Option<fn() -> Value>,
     crds: Vec<&'static str>,
     handler: Option<Handler>,
+    configure: Option<Configure>,
     refusals: Vec<String>,
 }
 
@@ -78,6 +94,7 @@ impl Policy {
             settings: None,
             crds,
             handler: None,
+            configure: None,
             refusals,
         }
     }
@@ -109,6 +126,18 @@ impl Policy {
         Self { settings: Some(|| schemars::schema_for!(T).into()), ..self }
     }
 
+    /// Lets the settings decide the rest of the policy, such as its controllers and kinds. `configure` is given the
+    /// policy so far and the checked settings, and an error refuses those. Export with `export!(policy, configurer)`.
+    pub fn configure(self, configure: fn(Self, Value) -> Result<Self>) -> Self {
+        Self { configure: Some(configure), ..self }
+    }
+
+    pub(crate) fn configured(mut self, settings: impl FnOnce() -> String) -> Result<Self, String> {
+        let Some(configure) = self.configure.take() else { return Ok(self) };
+        let settings = serde_json::from_str(&settings()).map_err(|error| error.to_string())?;
+        configure(self, settings).map_err(|error| format!("{error:#}"))
+    }
+
     /// Ships CRDs, as YAML or JSON, for `tenon crds` to print.
     pub fn crds(mut self, text: &'static str) -> Self {
         self.crds.push(text);
@@ -132,8 +161,12 @@ impl Policy {
     pub(crate) fn describe(&self) -> String {
         // `describe` has no error of its own; the host reports a panic's message.
         assert!(self.refusals.is_empty(), "{}", self.refusals.join("; "));
-        let controllers = self.controllers.iter().map(|Controller { name, kind, selector, finalizers, .. }| {
-            json!({"name": name, "kind": kind.alias, "selector": selector, "finalizers": finalizers})
+        let controllers = self.controllers.iter().map(|it| {
+            let mut entry = json!({"name": it.name, "kind": it.kind.alias, "selector": it.selector, "finalizers": it.finalizers});
+            if !it.annotation_selector.is_empty() {
+                entry["annotationSelector"] = it.annotation_selector.into();
+            }
+            entry
         });
         let manifest = json!({
             "manifestVersion": 1,
@@ -148,9 +181,10 @@ impl Policy {
         manifest.to_string()
     }
 
-    pub(crate) fn reconcile(&self, controller: &str, key: Key) -> Result<(), String> {
+    pub(crate) fn reconcile(self, controller: &str, key: Key) -> Result<(), String> {
+        let policy = self.configured(sys::context::settings)?;
         let run = || {
-            let found = self.controllers.iter().find(|known| known.name == controller);
+            let found = policy.controllers.iter().find(|known| known.name == controller);
             let controller = found.with_context(|| format!("there is no controller {controller}"))?;
             let pass = Pass::new(key, sys::context::object());
             match (pass.object_text(), controller.on_deleted) {

@@ -53,7 +53,8 @@ pub(crate) fn decode<T: DeserializeOwned>(kind: Kind<T>, text: &str) -> Result<T
 fn explain(kind: &str, text: &str, error: &serde_json::Error) -> ReadError {
     let key = serde_json::from_str::<Named>(text).map(|named| named.metadata.to_string()).unwrap_or_default();
     // The parser's message quotes the value, and ends with a position in text that nobody sees.
-    let cause = if kind == "Secret" { "unexpected value".into() } else { error.to_string() };
+    let cause =
+        if matches!(kind, "Secret" | "secrets") { "unexpected value".into() } else { error.to_string() };
     let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
     ReadError::Decode(format!("{kind} {key}: {}: {cause}", crate::path::of_error(text, error)))
 }
@@ -80,6 +81,21 @@ impl Pass {
     /// Starts a read of the objects that the reconciled object controls.
     pub fn children<T>(&self, kind: Kind<T>) -> Query<T> {
         self.query(kind).controlled_by(&self.uid().unwrap_or_default())
+    }
+
+    /// The name of a declared kind, which for a [`Kind::resource`] only the host knows.
+    pub fn kind_name<T>(&self, kind: Kind<T>) -> Option<String> {
+        cache::kind_name(kind.alias)
+    }
+
+    /// Whether objects of a declared kind live in namespaces. `None` while it is not installed.
+    pub fn is_namespaced<T>(&self, kind: Kind<T>) -> Option<bool> {
+        cache::is_namespaced(kind.alias)
+    }
+
+    /// Whether a declared kind has the `status` subresource, where that is known.
+    pub fn has_status<T>(&self, kind: Kind<T>) -> Option<bool> {
+        cache::has_status(kind.alias)
     }
 
     /// Whether [`Self::apply`] of `desired` would change nothing.

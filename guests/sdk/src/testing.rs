@@ -25,7 +25,9 @@ pub fn harness(policy: fn() -> Policy) -> Harness {
 /// A harness for a policy with these settings.
 #[track_caller]
 pub fn harness_with(policy: fn() -> Policy, settings: &Value) -> Harness {
-    Harness::new(Box::new(Native(policy)), &policy().describe(), settings)
+    let configured =
+        policy().configured(|| settings.to_string()).expect("the policy should accept its settings");
+    Harness::new(Box::new(Native(policy)), &configured.describe(), settings)
 }
 
 /// The documents of a YAML or JSON text. Panics if it does not parse.

@@ -7,7 +7,7 @@ use std::{
 
 use tenon_egress::Rule;
 use tenon_engine::{Spec, TrialRules};
-use tenon_model::{Grant, GrantError, Limits, units};
+use tenon_model::{Grant, GrantError, Limits, manifest::Resources, units};
 use tenon_sandbox::Module;
 
 use crate::{Definition, FileSource, Problem, Reason, Rollout, Status};
@@ -78,15 +78,23 @@ impl Rollout {
 }
 
 impl Definition {
-    /// What `module` may see and do as the policy of this name.
-    pub fn grant(&self, policy: &str, module: &Module) -> Result<Grant, Problem> {
+    /// What `module` may see and do as the policy of this name. The kinds of its resources are looked up in `places`.
+    pub async fn grant(
+        &self,
+        policy: &str,
+        module: &Module,
+        places: &[&dyn Resources],
+    ) -> Result<Grant, Problem> {
         if self.serve.is_some() && !module.serves() {
             return Err(Problem::new(Reason::InvalidSpec, "spec.serve: the module has no server export"));
         }
-        let mut grant = Grant::new(policy, module.manifest().clone(), &self.settings.clone().into())
+        let mut grant = module
+            .grant(policy, &self.settings.clone().into(), places)
+            .await
             .and_then(|grant| grant.in_namespaces(&self.namespaces)?.with_controllers(&self.controllers))
             .map_err(|error| match error {
                 GrantError::Settings(_) => Problem::new(Reason::InvalidSettings, error),
+                GrantError::Resource(_) => Problem::new(Reason::Waiting, error),
                 _ => Problem::new(Reason::InvalidSpec, error),
             })?;
         grant.clusters = self.clusters.iter().map(|member| member.name.clone()).collect();

@@ -1,11 +1,10 @@
 //! Stripping a policy's finalizers from objects, with no host. The cleanup that they stand for is not done.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use tenon_api::{Claim, Clusters, FINALIZER, FinalizedObject, HostNamespace, Problem, State};
-use tenon_model::Grant;
-use tenon_sandbox::Module;
+use tenon_model::{Grant, Manifest, manifest::Unresolved};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -38,6 +37,8 @@ pub enum Error {
     StillRunning { policy: String, lease: ShardLease },
     #[error(transparent)]
     MemberCluster(#[from] Problem),
+    #[error(transparent)]
+    Resource(#[from] Unresolved),
     #[error(transparent)]
     Client(#[from] error::Error),
 }
@@ -116,15 +117,21 @@ impl Plan {
     pub async fn for_module(
         client: &Client,
         name: &str,
-        module: &Module,
+        mut manifest: Arc<Manifest>,
         namespaces: Vec<String>,
     ) -> Result<Self, Error> {
         let mut others = client.list().await?;
         if others.iter().any(|other| other.name() == name) {
             return Err(Error::PolicyExists(name.into()));
         }
-        let (policy, manifest) = (name.into(), module.manifest().clone());
-        let grant = Grant { policy, manifest, settings: String::new(), namespaces, clusters: Vec::new() };
+        Arc::make_mut(&mut manifest).resolve(&[&client.connection]).await?;
+        let grant = Grant {
+            policy: name.into(),
+            manifest,
+            settings: String::new(),
+            namespaces,
+            clusters: Vec::new(),
+        };
         let clusters = Clusters { own: client.connection.clone(), members: Vec::new() };
         let claims =
             clusters.claims(&grant).await.map_err(error::Error::api("look up the module's kinds"))?;

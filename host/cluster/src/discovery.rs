@@ -2,12 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use futures::future::BoxFuture;
 use http::Method;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tenon_model::{
     Key, Type,
+    manifest::Resources,
     write::{ApiError, Reason},
 };
 
@@ -62,18 +64,39 @@ pub(crate) fn not_installed(of: &Type) -> ApiError {
     ApiError::new(424, Reason::NotInstalled, format!("{of} is not installed"))
 }
 
+fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+impl Resources for Connection {
+    fn kind_of<'a>(
+        &'a self,
+        api_version: &'a str,
+        plural: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, String>> {
+        Box::pin(async move {
+            let all = self.resources(&root(api_version)).await.map_err(|error| error.to_string())?;
+            Ok(all.into_iter().find(|resource| resource.name == plural).map(|resource| resource.kind))
+        })
+    }
+}
+
 impl Connection {
+    /// The resources and subresources that are served under a path.
+    async fn resources(&self, root: &str) -> Result<Vec<APIResource>, ApiError> {
+        match self.call(Method::GET, root, None).await {
+            Ok(text) => {
+                Ok(serde_json::from_str::<APIResourceList>(&text).map_err(|error| lost(&error))?.resources)
+            }
+            Err(error) if error.code == 404 => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Asks the API server about a kind. `None` if it is not installed.
     pub(crate) async fn discover(&self, of: &Type) -> Result<Option<Arc<Resource>>, ApiError> {
-        let root =
-            format!("/{}/{}", if of.api_version.contains('/') { "apis" } else { "api" }, of.api_version);
-        let all = match self.call(Method::GET, &root, None).await {
-            Ok(text) => {
-                serde_json::from_str::<APIResourceList>(&text).map_err(|error| lost(&error))?.resources
-            }
-            Err(error) if error.code == 404 => Vec::new(),
-            Err(error) => return Err(error),
-        };
+        let root = root(&of.api_version);
+        let all = self.resources(&root).await?;
         let found = all.iter().find(|resource| resource.kind == of.kind && !resource.name.contains('/')).map(
             |found| {
                 let has_status =

@@ -85,3 +85,35 @@ mod tests {
         }
     }
 }
+
+/// The namespaced kinds without `status` that can be watched, which [`GROUPS`] has no need to name.
+const PLAIN_KINDS: &[(&str, &str)] = &[
+    ("", "ConfigMap Endpoints Event LimitRange PodTemplate Secret ServiceAccount"),
+    ("apps", "ControllerRevision"),
+    ("coordination.k8s.io", "Lease LeaseCandidate"),
+    ("discovery.k8s.io", "EndpointSlice"),
+    ("events.k8s.io", "Event"),
+    ("networking.k8s.io", "NetworkPolicy"),
+    ("rbac.authorization.k8s.io", "Role RoleBinding"),
+    ("resource.k8s.io", "ResourceClaimTemplate"),
+    ("storage.k8s.io", "CSIStorageCapacity"),
+];
+
+/// The kind that Kubernetes serves as a resource, such as `ConfigMap` for `configmaps`.
+pub fn kind_of(group: &str, plural: &str) -> Option<&'static str> {
+    let listed =
+        GROUPS.iter().flat_map(|(name, scoped, with_status)| [(*name, *scoped), (*name, *with_status)]);
+    let of_group = listed.chain(PLAIN_KINDS.iter().copied()).filter(|(name, _)| *name == group);
+    of_group.flat_map(|(_, kinds)| kinds.split_whitespace()).find(|kind| english_plural(kind) == plural)
+}
+
+/// The usual name of a kind's resource, which all of Kubernetes' own have.
+pub fn english_plural(kind: &str) -> String {
+    let word = kind.to_ascii_lowercase();
+    match word.strip_suffix('y') {
+        _ if word == "endpoints" => word,
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => format!("{word}es"),
+        _ => format!("{word}s"),
+    }
+}

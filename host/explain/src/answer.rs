@@ -119,7 +119,7 @@ impl<'a> Subject<'a> {
                 (State::Paused, format!("paused: it gets no pass while it has the annotation {PAUSED}=true"))
             }
             ObjectStatus::Unselected => {
-                (State::Unselected, format!("not selected: its labels do not match {}", controller.selector))
+                (State::Unselected, format!("not selected: it lacks {}", controller.selection().join(" or ")))
             }
             ObjectStatus::Absent if kind.selector.is_empty() => {
                 (State::Unknown, format!("unknown: there is no such {of}"))

@@ -7,7 +7,7 @@ use tenon_conventions::names::is_dns_label;
 
 use crate::{
     Manifest, Refusal, Source,
-    manifest::{Kind, SettingsError},
+    manifest::{Kind, SettingsError, Unresolved},
     printable,
 };
 
@@ -32,6 +32,9 @@ pub enum GrantError {
     /// The settings do not fit the module.
     #[error(transparent)]
     Settings(#[from] SettingsError),
+    /// The kind of a resource is not known.
+    #[error(transparent)]
+    Resource(#[from] Unresolved),
     /// A namespace is misspelt.
     #[error("{0:?} is not a valid namespace name")]
     Namespace(String),

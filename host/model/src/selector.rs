@@ -43,8 +43,13 @@ impl Selector {
 
     /// Whether `object` matches.
     pub fn matches(&self, object: &Object) -> bool {
+        self.matches_values(|key| object.label(key))
+    }
+
+    /// Whether the values that `get` finds for its keys match.
+    pub(crate) fn matches_values<'a>(&self, get: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(|(key, test)| {
-            let value = object.label(key);
+            let value = get(key);
             let among = |values: &[String]| value.is_some_and(|value| values.iter().any(|v| v == value));
             let number = || value.and_then(|value| value.parse::<i64>().ok());
             match test {

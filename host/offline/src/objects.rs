@@ -4,8 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
-use tenon_model::json;
+use tenon_model::{Grant, GrantError, json, manifest::Resources};
+use tenon_sandbox::Module;
 use tenon_sim::Cluster;
 
 use crate::{files::File, node::Node};
@@ -23,6 +25,11 @@ impl Objects {
     /// Each object, after the file and line that it came from.
     pub fn into_vec(self) -> Vec<(String, Value)> {
         self.0
+    }
+
+    /// What `module` may do among these objects, which tell the kinds of its resources.
+    pub async fn grant(&self, module: &Module, settings: &Value) -> Result<Grant, GrantError> {
+        module.grant(&module.manifest().name, settings, &[self]).await
     }
 
     /// Adds an object, or the items of a list.
@@ -68,5 +75,16 @@ impl Objects {
             cluster.try_put(object.clone(), namespace).with_context(|| origin.clone())
         };
         sorted.into_iter().try_for_each(put)
+    }
+}
+
+impl Resources for Objects {
+    fn kind_of<'a>(
+        &'a self,
+        api_version: &'a str,
+        plural: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, String>> {
+        let all: Vec<_> = self.0.iter().map(|(_, object)| object.clone()).collect();
+        Box::pin(async move { all.kind_of(api_version, plural).await })
     }
 }

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use serde_json::Value;
 use tenon_model::{
     Grant, http, is_dns_label,
     pass::{Level, Log},
@@ -58,8 +57,9 @@ pub(crate) fn primaries(grant: &Grant) -> String {
     let manifest = &grant.manifest;
     let each = manifest.controllers.iter().enumerate().map(|(index, controller)| {
         let kind = grant.kind(&manifest.primary_source(index));
-        let selectors = [&kind.selector, &controller.selector].into_iter().filter(|it| !it.is_empty());
-        selectors.fold(kind.of().to_string(), |text, selector| format!("{text} with the labels {selector}"))
+        let watched = (!kind.selector.is_empty()).then(|| format!("the labels {}", kind.selector));
+        let wanted = watched.into_iter().chain(controller.selection());
+        wanted.fold(kind.of().to_string(), |text, what| format!("{text} with {what}"))
     });
     format!("{} reconciles {}", manifest.name, each.collect::<Vec<_>>().join(", "))
 }
@@ -70,10 +70,6 @@ pub(crate) fn log_lines(logs: &[Log]) -> Vec<String> {
         log.fields.iter().fold(log.message.clone(), |text, (name, value)| format!("{text} {name}={value}"))
     });
     texts.flat_map(|text| text.lines().map(String::from).collect::<Vec<_>>()).collect()
-}
-
-pub(crate) fn grant(module: &Module, settings: &Value) -> Result<Grant> {
-    Ok(Grant::new(&module.manifest().name, module.manifest().clone(), settings)?)
 }
 
 pub(crate) fn check_namespace(namespace: &str) -> Result<()> {

@@ -3,8 +3,10 @@
 use std::{fmt, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
+use serde_json::Value;
 use tenon_model::{
-    Grant, Guest, GuestCall, Key, Limits, Manifest, Query, ReadError, Source, http,
+    Grant, GrantError, Guest, GuestCall, Key, Limits, Manifest, Query, ReadError, Source, http,
+    manifest::{Resources, SettingsError},
     pass::{Answer, Input, Pass, View},
     plan::Target,
 };
@@ -20,7 +22,7 @@ use crate::{
     imports::{
         State,
         bindings::{
-            exports::tenon::policy::{reconciler, server},
+            exports::tenon::policy::{configurer, reconciler, server},
             tenon::policy::types,
         },
     },
@@ -41,6 +43,7 @@ struct Exports {
     linked: InstancePre<State>,
     reconciler: reconciler::GuestIndices,
     server: Option<server::GuestIndices>,
+    configurer: Option<configurer::GuestIndices>,
 }
 
 impl Module {
@@ -53,7 +56,8 @@ impl Module {
     ) -> Result<Self, Error> {
         let exports = Exports::link(linker, component)?;
         let (_, described) = runtime.call(offline_pass(), Describe(&exports)).await;
-        let manifest = Arc::new(Manifest::parse(&described.map_err(Error::Describe)??)?);
+        let parse = if exports.configurer.is_some() { Manifest::parse_unconfigured } else { Manifest::parse };
+        let manifest = Arc::new(parse(&described.map_err(Error::Describe)??)?);
         Ok(Self(Arc::new(Loaded { runtime, exports, digest, manifest })))
     }
 
@@ -62,9 +66,45 @@ impl Module {
         &self.0.digest
     }
 
-    /// What its `describe` export returned.
+    /// What its `describe` export returned. Settings may add to that, so a policy runs by [`Self::grant`].
     pub fn manifest(&self) -> &Arc<Manifest> {
         &self.0.manifest
+    }
+
+    /// Whether it exports `configurer`.
+    pub fn follows_settings(&self) -> bool {
+        self.0.exports.configurer.is_some()
+    }
+
+    /// Its manifest for these settings, which are checked. Resources may still lack their kinds.
+    pub async fn configure(&self, settings: &Value) -> Result<Arc<Manifest>, SettingsError> {
+        let Loaded { runtime, exports, manifest: described, .. } = &*self.0;
+        described.check_settings(settings)?;
+        let Some(configurer) = &exports.configurer else { return Ok(described.clone()) };
+        let (_, called) =
+            runtime.call(offline_pass(), Configure(exports, configurer, settings.to_string())).await;
+        let text = called
+            .map_err(|fault| SettingsError::new(format!("the policy {fault}")))?
+            .map_err(SettingsError::new)?;
+        let manifest = Manifest::parse(&text).map_err(SettingsError::new)?;
+        if manifest.name != described.name {
+            return Err(SettingsError::new(format!("they would rename the module {}", described.name)));
+        }
+        Ok(manifest.into())
+    }
+
+    /// What it may do as `policy` with these settings. The kinds of its resources are looked up in `places`.
+    pub async fn grant(
+        &self,
+        policy: &str,
+        settings: &Value,
+        places: &[&dyn Resources],
+    ) -> Result<Grant, GrantError> {
+        let mut manifest = self.configure(settings).await?;
+        if !manifest.is_resolved() {
+            Arc::make_mut(&mut manifest).resolve(places).await?;
+        }
+        Grant::new(policy, manifest, settings)
     }
 
     /// Whether it exports `server`.
@@ -122,9 +162,12 @@ impl Exports {
         let linked = linker.instantiate_pre(component).map_err(wrong_world)?;
         let reconciler = reconciler::GuestIndices::new(&linked).map_err(wrong_world)?;
         let ty = component.component_type();
-        let serves = ty.exports(component.engine()).any(|(name, _)| name.starts_with("tenon:policy/server@"));
-        let server = serves.then(|| server::GuestIndices::new(&linked)).transpose().map_err(wrong_world)?;
-        Ok(Self { linked, reconciler, server })
+        let has = |start| ty.exports(component.engine()).any(|(name, _)| name.starts_with(start));
+        let server = has("tenon:policy/server@").then(|| server::GuestIndices::new(&linked));
+        let configurer = has("tenon:policy/configurer@").then(|| configurer::GuestIndices::new(&linked));
+        let server = server.transpose().map_err(wrong_world)?;
+        let configurer = configurer.transpose().map_err(wrong_world)?;
+        Ok(Self { linked, reconciler, server, configurer })
     }
 }
 
@@ -141,6 +184,18 @@ impl Call for Describe<'_> {
             Ok(guest) => guest.call_describe(store).await.map(Ok),
             Err(error) => Ok(Err(wrong_world(error))),
         }
+    }
+}
+
+struct Configure<'a>(&'a Exports, &'a configurer::GuestIndices, String);
+
+impl Call for Configure<'_> {
+    type Output = Result<String, String>;
+
+    async fn run(self, store: &mut Store<State>) -> wasmtime::Result<Self::Output> {
+        let Self(exports, configurer, settings) = self;
+        let instance = exports.linked.instantiate_async(&mut *store).await?;
+        configurer.load(&mut *store, &instance)?.call_configure(store, &settings).await
     }
 }
 
@@ -172,7 +227,7 @@ impl Call for Handle<'_> {
     }
 }
 
-/// A pass that is granted nothing, for `describe`. Its clock and seed are fixed, so that a digest always
+/// A pass that is granted nothing, for `describe` and `configure`. Its clock and seed are fixed, so that a digest always
 /// has the same manifest.
 fn offline_pass() -> Pass {
     let manifest = Arc::new(Manifest {

@@ -76,7 +76,9 @@ impl Simulation {
     #[track_caller]
     #[doc(hidden)]
     pub fn new(guest: Box<dyn Guest>, manifest: &str, settings: &Value) -> Self {
-        let manifest = Arc::new(or_panic(Manifest::parse(manifest)));
+        let mut manifest = or_panic(Manifest::parse(manifest));
+        or_panic(block_on(manifest.resolve(&[])));
+        let manifest = Arc::new(manifest);
         Self::with_grant(guest, or_panic(Grant::new(&manifest.name, manifest.clone(), settings)))
     }
 
@@ -123,15 +125,15 @@ impl Simulation {
     /// Changes the settings, as a swap would.
     #[track_caller]
     pub fn set_settings(&mut self, settings: &Value) {
-        or_panic(self.try_set_settings(settings));
+        or_panic(self.access.grant.manifest.check_settings(settings));
+        self.regrant(|grant| grant.settings = settings.to_string());
     }
 
-    /// Like [`Self::set_settings`], without panicking.
+    /// Like [`Self::set_settings`], for settings that have been checked and may have changed the manifest.
     #[doc(hidden)]
-    pub fn try_set_settings(&mut self, settings: &Value) -> Result<(), Mistake> {
-        self.access.grant.manifest.check_settings(settings).map_err(|error| Mistake(error.to_string()))?;
-        self.regrant(|grant| grant.settings = settings.to_string());
-        Ok(())
+    pub fn swap(&mut self, next: Grant) {
+        self.controllers = (0..next.manifest.controllers.len()).collect();
+        self.regrant(|grant| *grant = next);
     }
 
     fn regrant(&mut self, change: impl FnOnce(&mut Grant)) {

@@ -6,16 +6,17 @@ mod native;
 mod wasm;
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use native::*;
+pub use native::*;
 #[cfg(target_arch = "wasm32")]
 pub use wasm::*;
 
 /// Makes the module out of a function that returns a [`Policy`](crate::Policy).
 ///
-/// Write `export!(policy, server)` if the policy [serves HTTP](crate::Policy::serve).
+/// Write `export!(policy, server)` if the policy [serves HTTP](crate::Policy::serve), and add `configurer` if it
+/// [depends on its settings](crate::Policy::configure).
 #[macro_export]
 macro_rules! export {
-    ($policy:path $(, $server:ident)?) => {
+    ($policy:path $(, $export:ident)*) => {
         const _: fn() -> $crate::Policy = $policy;
 
         #[cfg(target_arch = "wasm32")]
@@ -25,7 +26,7 @@ macro_rules! export {
                 const POLICY: fn() -> $crate::Policy = $policy;
             }
             $crate::sys::policy::export_policy!(Module with_types_in $crate::sys::policy);
-            $($crate::sys::$server::export_server!(Module with_types_in $crate::sys::$server);)?
+            $($crate::sys::$export::export_module!(Module with_types_in $crate::sys::$export);)*
         };
     };
 }

@@ -54,6 +54,9 @@ pub(crate) mod context {
     pub(crate) fn last_failures() -> String {
         host(Pass::last_failures)
     }
+    pub(crate) fn previous() -> Option<String> {
+        host(Pass::previous)
+    }
     pub(crate) fn clusters() -> Vec<String> {
         host(|pass| Ok(pass.clusters()))
     }
@@ -100,8 +103,71 @@ pub(crate) mod cache {
         }
     }
 
+    pub(crate) struct Difference {
+        pub(crate) before: Option<String>,
+        pub(crate) after: Option<String>,
+    }
+
+    pub(crate) fn changes() -> Option<Vec<Difference>> {
+        let each = host(super::Pass::changes)?.into_iter().map(|it| {
+            let [before, after] = [it.before, it.after].map(|object| object.map(|it| it.shown().to_owned()));
+            Difference { before, after }
+        });
+        Some(each.collect())
+    }
+
+    pub(crate) fn kind_name(kind: &str) -> Option<String> {
+        host(|pass| Ok(pass.kind_name(kind)))
+    }
+
+    pub(crate) fn has_status(kind: &str) -> Option<bool> {
+        host(|pass| Ok(pass.has_status(kind)))
+    }
+
+    pub(crate) fn is_namespaced(kind: &str) -> Option<bool> {
+        host(|pass| Ok(pass.is_kind_namespaced(kind)))
+    }
+
     pub(crate) fn is_applied(kind: &str, desired: &str) -> Result<bool, ReadError> {
         host(|pass| pass.is_applied(kind, desired))
+    }
+}
+
+pub(crate) mod updates {
+    use tenon_model::ReadError;
+    pub(crate) use tenon_model::pass::{Check, Strategy};
+
+    use super::{host, plan::Step};
+
+    pub(crate) struct Progress {
+        pub(crate) steps: Vec<Step>,
+        pub(crate) waiting: Option<String>,
+    }
+
+    pub(crate) fn update(kind: &str, object: &str, strategy: Strategy) -> Result<Option<Step>, ReadError> {
+        Ok(host(|pass| pass.update(kind, object.into(), strategy))?.map(Step))
+    }
+    pub(crate) fn obstacle(kind: &str, object: &str, checks: &[Check]) -> Result<Option<String>, ReadError> {
+        host(|pass| pass.obstacle(kind, object.into(), checks))
+    }
+    pub(crate) fn roll(
+        kind: &str,
+        objects: &[String],
+        strategy: Strategy,
+        checks: &[Check],
+    ) -> Result<Progress, ReadError> {
+        let progress = host(|pass| pass.roll(kind, objects.to_vec(), strategy, checks))?;
+        Ok(Progress { steps: progress.steps.into_iter().map(Step).collect(), waiting: progress.waiting })
+    }
+}
+
+/// A native test has no companion.
+pub mod companion {
+    pub fn describe() -> Option<String> {
+        None
+    }
+    pub fn post(_: &str, _: &str) -> Option<(u16, String)> {
+        None
     }
 }
 
@@ -122,7 +188,7 @@ pub(crate) mod plan {
 
     use super::{Key, host};
 
-    pub(crate) struct Step(usize);
+    pub(crate) struct Step(pub(super) usize);
 
     impl Step {
         fn refine(&self, option: StepOption) {
@@ -186,6 +252,13 @@ pub(crate) mod plan {
     }
     pub(crate) fn set_status(status: &str) -> Step {
         step(Intent::SetStatus(status.into()))
+    }
+
+    pub(crate) fn remember(note: &str) {
+        host(|pass| pass.remember(note.into()));
+    }
+    pub(crate) fn skip() {
+        host(super::Pass::skip);
     }
 
     pub(crate) struct Event(usize);

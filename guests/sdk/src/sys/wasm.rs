@@ -1,6 +1,6 @@
 //! Bindings to the host, and the exports that it calls.
 
-pub(crate) use policy::tenon::policy::{cache, context, http, logs, plan, telemetry, types::Key};
+pub(crate) use policy::tenon::policy::{cache, context, http, logs, plan, telemetry, types::Key, updates};
 
 use crate::{Policy, http::Incoming};
 
@@ -20,12 +20,25 @@ pub mod server {
         inline: "package tenon:sdk; world server { export tenon:policy/server@0.1.0; }",
         world: "tenon:sdk/server",
         pub_export_macro: true,
-        export_macro_name: "export_server",
+        export_macro_name: "export_module",
         runtime_path: "crate::sys::rt",
         with: { "tenon:policy/http@0.1.0": crate::sys::policy::tenon::policy::http },
     });
 }
 
+pub mod configurer {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "package tenon:sdk; world configurer { import tenon:policy/companion@0.1.0; export tenon:policy/configurer@0.1.0; }",
+        world: "tenon:sdk/configurer",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_module",
+        runtime_path: "crate::sys::rt",
+    });
+}
+
+pub use configurer::tenon::policy::companion;
 pub use wit_bindgen::rt;
 
 /// Implemented by `export!`.
@@ -48,6 +61,12 @@ impl<M: Module> policy::exports::tenon::policy::reconciler::Guest for M {
 
     fn reconcile(controller: String, Key { namespace, name }: Key) -> Result<(), String> {
         start::<M>().reconcile(&controller, crate::Key { namespace, name })
+    }
+}
+
+impl<M: Module> configurer::exports::tenon::policy::configurer::Guest for M {
+    fn configure(settings: String) -> Result<String, String> {
+        start::<M>().configured(|| settings).map(|policy| policy.describe())
     }
 }
 

@@ -1,9 +1,13 @@
 //! How kinds are served, as far as that can be told without a cluster.
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tenon_cluster::Served;
-use tenon_conventions::builtin::{self, Resource};
-use tenon_model::{Manifest, is_dns_label, manifest::Kind};
+use tenon_conventions::builtin::{self, Resource, english_plural};
+use tenon_model::{
+    Manifest, Type, is_dns_label,
+    manifest::{Kind, Resources},
+};
 
 /// Stands in for discovery.
 #[derive(Debug)]
@@ -35,9 +39,7 @@ impl OfflineDiscovery {
     fn known(&self, kind: &Kind) -> Option<Served> {
         let (group, version) = kind.api_version.split_once('/').unwrap_or(("", &kind.api_version));
         if let Some(Resource { namespaced, .. }) = builtin::resource(group, &kind.kind) {
-            let plural =
-                if kind.kind == "Endpoints" { "endpoints".into() } else { english_plural(&kind.kind) };
-            return Some(Served { plural, namespaced, has_status: true });
+            return Some(Served { plural: english_plural(&kind.kind), namespaced, has_status: true });
         }
         let mut specs = self.crds.iter().map(|crd| &crd["spec"]);
         let spec = specs.find(|spec| spec["group"] == group && spec["names"]["kind"] == *kind.kind)?;
@@ -50,12 +52,17 @@ impl OfflineDiscovery {
     }
 }
 
-fn english_plural(kind: &str) -> String {
-    let word = kind.to_ascii_lowercase();
-    match word.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
-        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => format!("{word}es"),
-        _ => format!("{word}s"),
+/// The name of a kind makes no difference to the rights over its resource, so any will do.
+impl Resources for OfflineDiscovery {
+    fn kind_of<'a>(
+        &'a self,
+        api_version: &'a str,
+        plural: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, String>> {
+        Box::pin(async move {
+            let stand_in = (!Type::new(api_version, plural).is_built_in()).then(|| plural.into());
+            Ok(self.crds.kind_of(api_version, plural).await?.or(stand_in))
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tenon_client::module::Source;
 
 use crate::{
-    flags::RegistryFlags,
+    flags::{ManifestSettings, RegistryFlags},
     output::{self, Format},
 };
 
@@ -16,6 +16,8 @@ pub(crate) const EXAMPLES: &str = "Example:
 pub(crate) struct Args {
     /// A .wasm file or an oci:// reference
     module: Source,
+    #[command(flatten)]
+    settings: ManifestSettings,
     /// The format to print in
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
@@ -25,8 +27,12 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let module = args.registries.load(&args.module).await?;
-    let mut manifest = json!(module.manifest());
-    let crds = module.manifest().crd_objects()?;
+    let shown = match args.settings.manifest(&module).await {
+        // What it says of itself includes the schema of the settings that it needs.
+        Err(_) if !args.settings.are_given() => module.manifest().clone(),
+        configured => configured?,
+    };
+    let (mut manifest, crds) = (json!(shown), shown.crd_objects()?);
     // `tenon crds` prints them whole.
     manifest["crds"] = crds.iter().map(|crd| crd["metadata"]["name"].clone()).collect::<Value>();
     manifest["digest"] = module.digest().into();

@@ -1,12 +1,14 @@
 //! `tenon rbac`. It needs no cluster.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use tenon_api::rbac::{self, Account, OfflineDiscovery};
 use tenon_client::module::Source;
 
 use crate::{
     flags::{
-        RegistryFlags,
+        ManifestSettings, RegistryFlags,
         names::{label, object_name},
     },
     output::{self, Format},
@@ -33,6 +35,8 @@ pub(crate) struct Args {
     /// Let egress rules use the Secrets of this name; one with * opens all; repeatable
     #[arg(long, value_name = "NAME", value_parser = pattern)]
     allow_secret: Vec<String>,
+    #[command(flatten)]
+    settings: ManifestSettings,
     /// The format to print in
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
@@ -46,7 +50,10 @@ fn pattern(text: &str) -> Result<String, &'static str> {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let module = args.registries.load(&args.module).await?;
-    let (manifest, offline) = (module.manifest(), OfflineDiscovery::new(module.manifest()));
+    let mut manifest = Arc::unwrap_or_clone(args.settings.manifest(&module).await?);
+    let offline = OfflineDiscovery::new(&manifest);
+    manifest.resolve(&[&offline]).await?;
+    let manifest = &manifest;
     for kind in manifest.kinds.iter().filter(|kind| offline.guesses(kind)) {
         let (of, plural) = (kind.of(), offline.served(kind).plural);
         output::note(format!(

@@ -8,7 +8,7 @@ use tenon_client::{
 use tenon_model::printable;
 
 use crate::{
-    flags::{Consent, HostFlags, RegistryFlags, names::label},
+    flags::{Consent, HostFlags, ManifestSettings, RegistryFlags, names::label},
     output,
 };
 
@@ -31,6 +31,8 @@ pub(crate) struct Args {
     #[arg(long = "in", value_name = "NAMESPACE", value_parser = label, requires = "module")]
     works_in: Vec<String>,
     #[command(flatten)]
+    settings: ManifestSettings,
+    #[command(flatten)]
     consent: Consent,
     /// List the objects, and change nothing
     #[arg(long)]
@@ -46,7 +48,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let (name, client) = (&args.name, args.host.client_without_crd().await?);
     let mut plan = match &args.module {
         Some(source) => {
-            Plan::for_module(&client, name, &args.registries.load(source).await?, args.works_in).await?
+            let manifest = args.settings.manifest(&args.registries.load(source).await?).await?;
+            Plan::for_module(&client, name, manifest, args.works_in).await?
         }
         None => Plan::for_policy(&client, name).await?,
     };

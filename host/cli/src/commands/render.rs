@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 use tenon_client::module::Source;
-use tenon_model::Grant;
 use tenon_offline::{DEFAULT_NOW, Objects, Rendered};
 use tenon_preview::Report;
 
@@ -56,7 +55,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let module = args.registries.load(&args.module).await?;
     let manifest = module.manifest();
     let origin = || args.settings.as_ref().map_or("without --settings".into(), |it| it.display().to_string());
-    let grant = Grant::new(&manifest.name, manifest.clone(), &settings).with_context(origin)?;
+    let grant = objects.grant(&module, &settings).await.with_context(origin)?;
 
     let mut report = Report::new(&manifest.name, &manifest.version, module.digest());
     for Rendered { preview, log } in

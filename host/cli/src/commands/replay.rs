@@ -47,8 +47,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Some(source) => loader.load(source).await?,
         None => embedded(&loader, &args.file, &recording).await?,
     };
-    let playback = Playback::new(recording.clone(), module.manifest().clone(), module.digest())
-        .context("this module cannot make the recorded pass")?;
+    let unfit = "this module cannot make the recorded pass";
+    let grant =
+        module.grant(&recording.policy, &recording.settings(), &[&*recording]).await.context(unfit)?;
+    let playback = Playback::new(recording.clone(), grant.manifest, module.digest()).context(unfit)?;
     let decision = OptionFuture::from(playback.pass().map(|pass| Decision::make(&module, pass))).await;
     let (comparison, preview) =
         (playback.compare(decision.as_ref()), decision.as_ref().map(|it| Preview::of(it, &it.predict())));

@@ -100,8 +100,8 @@ async fn start(args: Args, cache: Arc<Cache>, monitor: Monitor) -> Result<Vec<(S
         let file = files.get(name).map(Path::new);
         let settings = file.map_or(Ok(json!({})), input::settings)?;
         module
-            .manifest()
-            .check_settings(&settings)
+            .configure(&settings)
+            .await
             .with_context(|| file.map_or_else(|| source.to_string(), |file| file.display().to_string()))?;
         extras.push((settings, server(name, addresses.get(name), certificates.get(name)).await?));
     }
@@ -118,10 +118,10 @@ async fn start(args: Args, cache: Arc<Cache>, monitor: Monitor) -> Result<Vec<(S
         dry_run: args.dry_run,
         deletes_per_minute: args.deletes_per_minute,
     });
-    let supervisors = loaded.into_iter().zip(extras).map(|((_, file, module), (settings, server))| {
-        Ok((Supervisor::new(host.clone(), file, module, settings)?, server))
-    });
-    let supervisors = supervisors.collect::<Result<_>>()?;
+    let mut supervisors = Vec::new();
+    for ((_, file, module), (settings, server)) in loaded.into_iter().zip(extras) {
+        supervisors.push((Supervisor::new(host.clone(), file, module, settings).await?, server));
+    }
     connection.check().await?;
     Ok(supervisors)
 }

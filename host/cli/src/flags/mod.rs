@@ -7,6 +7,7 @@ pub(crate) mod names;
 mod observe;
 mod outside;
 mod registry;
+mod settings;
 mod wait;
 
 pub(crate) use cluster::{HostFlags, Kubeconfig};
@@ -15,4 +16,5 @@ pub(crate) use edit::EditFlags;
 pub(crate) use observe::{ObserveFlags, Telemetry};
 pub(crate) use outside::{DnsFlags, OutsideFlags};
 pub(crate) use registry::RegistryFlags;
+pub(crate) use settings::ManifestSettings;
 pub(crate) use wait::WaitFlags;

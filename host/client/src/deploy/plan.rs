@@ -42,7 +42,7 @@ impl Plan {
         let (module, config_maps) = load(client, loader, request, &mut policy["spec"]["module"]).await?;
         let definition: Definition = serde_json::from_value(policy["spec"].clone())
             .map_err(|error| error::Error::Malformed { policy: name.clone(), part: "spec", error })?;
-        let grant = definition.grant(&name, &module).map_err(|problem| {
+        let grant = definition.grant(&name, &module, &[&client.connection]).await.map_err(|problem| {
             let settings = match (&request.settings, &before) {
                 (Some(settings), _) => settings.origin.clone(),
                 (None, Some(_)) => format!("the present spec of {name}"),

@@ -46,12 +46,18 @@ impl Comparison<'_> {
     pub(super) async fn diff(&self, progress: &mut impl FnMut(Progress)) -> Result<Option<Diff>, Error> {
         let (Sources { client, request, files, .. }, subject) = (self.sources, self.subject);
         let (cache, cluster, mut unchecked) = (Arc::default(), self.cluster().await?, Vec::new());
-        let (spec, egress) = subject.engine_spec(request, cluster.clone(), &self.definition, &self.module)?;
+        let (spec, egress) = subject.engine_spec(
+            request,
+            cluster.clone(),
+            &self.definition,
+            &self.module,
+            self.grant.clone(),
+        )?;
         let active_module = self.active_module(&mut unchecked).await;
         let crds = Crds::compare(
             client,
             files,
-            self.module.manifest(),
+            &self.grant.manifest,
             active_module.as_ref().map(|it| &**it.manifest()),
         )
         .await?;
@@ -196,18 +202,25 @@ impl Comparison<'_> {
     ) -> Active {
         let Some((record, module)) = self.subject.active().zip(module) else { return Active::default() };
         let definition = Definition { module: self.definition.module.clone(), ..record.definition.clone() };
+        let grant = self.subject.grant(self.sources, &definition, &module).await;
+        let known = grant.as_ref().ok().cloned();
         let prepared = async {
             if module.digest() == self.module.digest() && definition == self.definition {
                 return Ok(next.clone());
             }
-            let (spec, _) =
-                self.subject.engine_spec(self.sources.request, cluster.clone(), &definition, &module)?;
+            let (spec, _) = self.subject.engine_spec(
+                self.sources.request,
+                cluster.clone(),
+                &definition,
+                &module,
+                grant?,
+            )?;
             self.prepare(cache, spec).await.map(Arc::new)
         };
         let revision = prepared
             .await
             .map_err(|error| unchecked.push(format!("the comparison with the active revision: {error}")));
-        Active { grant: self.subject.grant(&definition, &module).ok(), revision: revision.ok() }
+        Active { grant: known, revision: revision.ok() }
     }
 
     /// All that the forecast alone says, but for the previews.

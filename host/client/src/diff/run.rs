@@ -49,8 +49,8 @@ pub async fn run(
                 }
             };
             let module = sources.next(&subject).await?;
-            let definition = subject.definition(request, &module)?;
-            let grant = subject.grant(&definition, &module)?;
+            let definition = subject.definition(request, &module).await?;
+            let grant = subject.grant(&sources, &definition, &module).await?;
             for (at, _) in edits::seen_by(&files, &grant)? {
                 unrelated.remove(at);
             }

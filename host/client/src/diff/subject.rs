@@ -14,6 +14,7 @@ use super::{
     error::Error,
     files::{Document, Files},
     request::Request,
+    sources::Sources,
 };
 use crate::{client::Client, module::Settings, policy::Policy};
 
@@ -103,23 +104,27 @@ impl<'a> Subject<'a> {
     }
 
     /// The spec's definition, with the request's settings.
-    pub(super) fn definition(&self, request: &Request, module: &Module) -> Result<Definition, Error> {
+    pub(super) async fn definition(&self, request: &Request, module: &Module) -> Result<Definition, Error> {
         let mut definition = self.spec.as_ref().map(|spec| spec.definition.clone()).unwrap_or_default();
         let none =
             self.spec.is_none().then(|| Settings { values: json!({}), origin: "with no settings".into() });
         if let Some(Settings { values, origin }) = request.settings.clone().or(none) {
-            module
-                .manifest()
-                .check_settings(&values)
-                .map_err(|error| Error::InvalidSettings { origin, error })?;
+            module.configure(&values).await.map_err(|error| Error::InvalidSettings { origin, error })?;
             definition.settings = values.as_object().cloned().unwrap_or_default();
         }
         Ok(definition)
     }
 
     /// What the host would grant a module.
-    pub(super) fn grant(&self, definition: &Definition, module: &Module) -> Result<Grant, Error> {
-        definition.grant(&self.name, module).map_err(|problem| self.invalid(problem))
+    pub(super) async fn grant(
+        &self,
+        sources: &Sources<'_>,
+        definition: &Definition,
+        module: &Module,
+    ) -> Result<Grant, Error> {
+        let crds: Vec<_> = sources.files.crds().cloned().collect();
+        let grant = definition.grant(&self.name, module, &[&crds, &sources.client.connection]).await;
+        grant.map_err(|problem| self.invalid(problem))
     }
 
     /// The revision to run, confined to the request's namespaces, and its egress.
@@ -129,8 +134,9 @@ impl<'a> Subject<'a> {
         cluster: Arc<dyn Cluster>,
         definition: &Definition,
         module: &Module,
+        mut grant: Grant,
     ) -> Result<(engine::Spec, Arc<DiffEgress>), Error> {
-        let (policy, mut grant) = (self.name.clone(), self.grant(definition, module)?);
+        let policy = self.name.clone();
         // A policy that cannot see a member might plan to remove what it has there.
         if let Some(member) =
             definition.clusters.iter().find(|member| !request.members.contains_key(&member.name))

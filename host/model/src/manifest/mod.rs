@@ -1,12 +1,14 @@
 //! What a module says about itself: its controllers, and everything that it may touch.
 
 mod effort;
+mod resources;
 mod roles;
 mod settings;
 mod validate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use resources::{Resources, Unresolved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -55,6 +57,10 @@ pub struct Controller {
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     #[schemars(with = "String")]
     pub selector: Selector,
+    /// The same for annotations. An object must match both selectors.
+    #[serde(default, skip_serializing_if = "Selector::is_empty")]
+    #[schemars(with = "String")]
+    pub annotation_selector: Selector,
     /// The finalizers, as `domain/name` or `domain`, that it may add to and remove from objects of its primary kind.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,
@@ -68,9 +74,10 @@ pub struct Kind {
     pub alias: String,
     /// `v1` or `group/version`.
     pub api_version: String,
-    /// `ConfigMap`, say.
+    /// `ConfigMap`, say. If it is left out, the host looks it up from `plural`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kind: String,
-    /// Its resource, for `tenon rbac`, where that is not the English plural and the module ships no CRD for it.
+    /// Its resource. Beside `kind`, `tenon rbac` needs it where that is not the English plural and the module ships no CRD for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plural: Option<String>,
     /// What the module may do with these objects.
@@ -138,8 +145,15 @@ impl ManifestError {
 }
 
 impl Manifest {
-    /// Parses and validates what `describe` returned.
+    /// Parses and validates what `describe` or `configure` returned.
     pub fn parse(text: &str) -> Result<Self, ManifestError> {
+        let manifest = Self::parse_unconfigured(text)?;
+        validate::require(!manifest.controllers.is_empty(), "controllers", "needs 1 entry or more")?;
+        Ok(manifest)
+    }
+
+    /// The same for a module whose settings will add to it, so that it may have no controller yet.
+    pub fn parse_unconfigured(text: &str) -> Result<Self, ManifestError> {
         if tenon_documents::Shape::of(text).bytes() > MAX_TREE_BYTES {
             let problem =
                 format!("would take more than the limit of {} MiB once parsed", MAX_TREE_BYTES >> 20);
@@ -154,8 +168,9 @@ impl Manifest {
                 format!("is {version}, and this host reads 1"),
             ));
         }
-        let manifest: Self = serde_path_to_error::deserialize(value)
+        let mut manifest: Self = serde_path_to_error::deserialize(value)
             .map_err(|error| ManifestError::new(error.path(), error.inner()))?;
+        manifest.resolve_built_in();
         manifest.validate()?;
         Ok(manifest)
     }
@@ -220,9 +235,24 @@ impl Controller {
         self.claims(object) && !object.is_paused()
     }
 
-    /// Whether `object`, which is of its primary kind, matches its selector or has one of its finalizers.
+    /// Whether `object`, which is of its primary kind, matches its selectors or has one of its finalizers.
     pub fn claims(&self, object: &Object) -> bool {
-        self.selector.matches(object) || object.finalizers().iter().any(|name| self.finalizers.contains(name))
+        self.selects(object) || object.finalizers().iter().any(|name| self.finalizers.contains(name))
+    }
+
+    /// Whether `object` matches both of its selectors.
+    pub fn selects(&self, object: &Object) -> bool {
+        self.selector.matches(object)
+            && (self.annotation_selector.is_empty() || {
+                let all: BTreeMap<String, String> = object.field("/metadata/annotations").unwrap_or_default();
+                self.annotation_selector.matches_values(|key| all.get(key).map(String::as_str))
+            })
+    }
+
+    /// What its selectors ask for, for people, such as `the labels app=web`.
+    pub fn selection(&self) -> Vec<String> {
+        let both = [("labels", &self.selector), ("annotations", &self.annotation_selector)];
+        both.iter().filter(|(_, it)| !it.is_empty()).map(|(what, it)| format!("the {what} {it}")).collect()
     }
 }
 

@@ -11,6 +11,13 @@ use crate::printable;
 #[error("invalid settings: {}", .0.join("; "))]
 pub struct SettingsError(Vec<String>);
 
+impl SettingsError {
+    /// A fault that the module itself has found.
+    pub fn new(cause: impl ToString) -> Self {
+        Self(vec![printable(&cause.to_string(), 500)])
+    }
+}
+
 impl Manifest {
     pub(super) fn validator(&self) -> Result<Validator, effort::SchemaError> {
         self.settings.iter().try_for_each(effort::check_references)?;

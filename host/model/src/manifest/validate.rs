@@ -28,7 +28,7 @@ impl Manifest {
         )?;
         require(self.kinds.len() <= MAX_KINDS, "kinds", format!("has more than {MAX_KINDS} entries"))?;
         let count = self.controllers.len();
-        require((1..=MAX_KINDS).contains(&count), "controllers", format!("needs 1 to {MAX_KINDS} entries"))?;
+        require(count <= MAX_KINDS, "controllers", format!("has more than {MAX_KINDS} entries"))?;
         for (index, kind) in self.kinds.iter().enumerate() {
             let place = |field: &str| format!("kinds[{index}].{field}");
             require(
@@ -78,7 +78,12 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
         None => is_dns_label(&kind.api_version),
     };
     require(is_api_version, place("apiVersion"), "must be a version, or group/version")?;
-    require(kind.kind.len() <= 63 && is_word(&kind.kind, "-"), place("kind"), "must be a kind's name")?;
+    let is_named = kind.kind.len() <= 63 && is_word(&kind.kind, "-");
+    require(
+        is_named || (kind.kind.is_empty() && kind.plural.is_some()),
+        place("kind"),
+        "must be a kind's name",
+    )?;
     require(kind.plural.as_deref().is_none_or(is_dns_label), place("plural"), DNS_LABEL)?;
     for name in &kind.subresources {
         require(is_dns_label(name), place("subresources"), format!("{name:?} is not a subresource"))?;

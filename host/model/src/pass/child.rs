@@ -1,5 +1,7 @@
 //! Completing and checking an object that a plan applies or creates.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -15,9 +17,20 @@ use crate::{
     write::{FOREGROUND, ORPHAN, applied},
 };
 
+type Comparison = (Target, Option<Arc<Object>>, bool);
+
 impl Pass {
     /// Whether an `apply` step for `desired` would change nothing but the host's marks and the owner.
     pub fn is_applied(&mut self, kind: &str, desired: &str) -> Result<Result<bool, ReadError>, Overrun> {
+        Ok(self.compare(kind, desired)?.map(|(.., is_applied)| is_applied))
+    }
+
+    /// Where `desired` would go, what is there, and whether that [is applied](Self::is_applied).
+    pub(super) fn compare(
+        &mut self,
+        kind: &str,
+        desired: &str,
+    ) -> Result<Result<Comparison, ReadError>, Overrun> {
         self.weigh(desired)?;
         let source = match self.readable(kind, None) {
             Ok(source) => source,
@@ -29,7 +42,7 @@ impl Pass {
         };
         let live = match self.follow(&target, None)? {
             Ok(Some(live)) => live,
-            other => return Ok(other.map(|_| false)),
+            other => return Ok(other.map(|_| (target, None, false))),
         };
         let definition = self.definition(&target.source);
         let is_in_effect = |mut object: Value| {
@@ -38,10 +51,9 @@ impl Pass {
         };
         // The step might be `unowned`, and an object without a controller might have lost one.
         let is_either = live.controller().is_none() || applied::controller(&object).is_some();
-        if is_either && is_in_effect(object.clone()) {
-            return Ok(Ok(true));
-        }
-        Ok(Ok(self.own(&target, &mut object).is_ok() && is_in_effect(object)))
+        let is_applied = (is_either && is_in_effect(object.clone()))
+            || (self.own(&target, &mut object).is_ok() && is_in_effect(object));
+        Ok(Ok((target, Some(live), is_applied)))
     }
 
     /// Parses an object to apply or create, and fills in its type and namespace.

@@ -18,6 +18,7 @@ mod shed;
 mod telemetry;
 #[cfg(test)]
 mod tests;
+mod updates;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -28,6 +29,7 @@ pub use previous::{Difference, Previous, Seen, Since};
 pub use random::Random;
 pub use reads::QueryDraft;
 pub use telemetry::{Fields, Level, Log, Span, Telemetry};
+pub use updates::{Check, Progress, Strategy};
 
 use crate::{
     Definition, Grant, Key, Limits, Object, Overrun, Query, ReadError, Source,
@@ -172,6 +174,16 @@ impl Pass {
         self.is_namespaced(&self.grant.source(alias, None).ok()?)
     }
 
+    /// The name of the kind with this alias.
+    pub fn kind_name(&self, alias: &str) -> Option<String> {
+        Some(self.grant.kind(&self.grant.source(alias, None).ok()?).kind.clone())
+    }
+
+    /// Whether the kind with this alias has the `status` subresource, where that is known.
+    pub fn has_status(&self, alias: &str) -> Option<bool> {
+        Some(self.definition(&self.grant.source(alias, None).ok()?)?.has_status)
+    }
+
     /// How a kind is defined, as its view says.
     pub fn definition(&self, source: &Source) -> Option<Arc<Definition>> {
         self.view.definition(source)
@@ -218,7 +230,7 @@ impl Pass {
     /// Whether the reconciled object matches its controller's selector.
     pub fn selected(&self) -> bool {
         let (Some(subject), Some(object)) = (&self.input.subject, self.primary()) else { return false };
-        self.grant.manifest.controllers[subject.controller].selector.matches(object)
+        self.grant.manifest.controllers[subject.controller].selects(object)
     }
 
     /// The policy's settings as JSON.

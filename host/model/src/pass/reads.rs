@@ -272,7 +272,7 @@ impl Pass {
         Ok(answer)
     }
 
-    fn note(&mut self, target: Target, object: Option<Arc<Object>>) {
+    pub(super) fn note(&mut self, target: Target, object: Option<Arc<Object>>) {
         let known = self.reads.gets.entry(target).or_insert(Known::Absent);
         *known = older(known.clone(), object.into());
     }

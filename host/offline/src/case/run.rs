@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use futures::executor::block_on;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tenon_model::{PassError, PassResult, Type, http::SendError};
@@ -50,7 +51,7 @@ struct Run {
 /// An error is the case's own. What the policy does wrong is a finding.
 pub(super) fn case(module: &Module, case: &Case) -> Result<Findings> {
     let (origin, settings) = &case.settings;
-    let grant = render::grant(module, settings).with_context(|| origin.clone())?;
+    let grant = block_on(case.objects.grant(module, settings)).with_context(|| origin.clone())?;
     let simulation = render::simulate(module, grant, &case.objects, &case.namespace, case.now)?;
     let mut run =
         Run { simulation, unanswered: Arc::default(), has_reconciled: false, findings: Findings::default() };
@@ -58,7 +59,7 @@ pub(super) fn case(module: &Module, case: &Case) -> Result<Findings> {
     let start = compare::snapshot(&run.simulation);
     let mut goes_on = case.expect.as_ref().is_none_or(|expect| run.check(expect, &start));
     for step in &case.steps {
-        goes_on = goes_on && run.step(step, &case.namespace)?;
+        goes_on = goes_on && run.step(step, module, case)?;
     }
     for call in std::mem::take(&mut *run.unanswered.clone().lock()) {
         run.fail(format!("no reply under http fits {call}"));
@@ -96,7 +97,8 @@ impl Run {
     }
 
     /// Says whether the case can go on.
-    fn step(&mut self, step: &Step, namespace: &str) -> Result<bool> {
+    fn step(&mut self, step: &Step, module: &Module, case: &Case) -> Result<bool> {
+        let namespace = &case.namespace;
         if !self.settles(step.line) {
             return Ok(false);
         }
@@ -105,7 +107,8 @@ impl Run {
             self.answer(replies);
         }
         if let Some((origin, settings)) = &step.settings {
-            self.simulation.try_set_settings(settings).with_context(|| origin.clone())?;
+            self.simulation
+                .swap(block_on(case.objects.grant(module, settings)).with_context(|| origin.clone())?);
         }
         let advanced = step.advance.map_or(Ok(()), |by| self.simulation.try_advance(by, PATIENCE));
         if !self.succeeds(step.line, advanced) {

@@ -121,7 +121,7 @@ impl LoadContext {
         record: &api::Revision,
     ) -> Result<LoadedRevision, Problem> {
         let (host, definition) = (&self.host, &record.definition);
-        let grant = definition.grant(&self.policy, module)?;
+        let grant = definition.grant(&self.policy, module, &[&host.connection]).await?;
         let rules = Rules { allow: definition.egress_rules()?, ..host.config.egress.clone() };
         let limits = definition.limits.per_pass(tenon_model::Limits::of(&grant.manifest))?;
         let access = review(host, definition, &grant).await?;

@@ -80,10 +80,25 @@ impl Context {
         self.sandbox.load(bytes).await.map_err(|error| SwapError::Load(path.into(), error))
     }
 
-    fn spec(&self, module: Module, settings: &Value) -> Result<Spec, GrantError> {
-        let manifest = module.manifest().clone();
-        let mut grant =
-            Grant::new(&manifest.name.clone(), manifest, settings)?.in_namespaces(&self.namespaces)?;
+    /// Waits for the CRDs of the resources that the module names, as it would for those of its kinds.
+    async fn grant(&self, module: &Module, settings: &Value) -> Result<Grant, GrantError> {
+        let (policy, mut logged) = (&module.manifest().name, String::new());
+        loop {
+            let reason = match module.grant(policy, settings, &[&self.clusters.own]).await {
+                Err(GrantError::Resource(unresolved)) => unresolved.to_string(),
+                decided => return decided?.in_namespaces(&self.namespaces),
+            };
+            if reason != logged {
+                self.monitor.waiting(policy, &reason);
+                warn!(policy, reason, "waiting");
+                logged = reason;
+            }
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn spec(&self, module: Module, settings: &Value) -> Result<Spec, GrantError> {
+        let mut grant = self.grant(&module, settings).await?;
         let Clusters { own, members } = &self.clusters;
         grant.clusters = members.iter().map(|(name, _)| name.clone()).collect();
         grant.clusters.sort();
@@ -131,13 +146,13 @@ impl Context {
 
 impl Supervisor {
     /// A module without a `file`, such as one from a registry, is never swapped.
-    pub fn new(
+    pub async fn new(
         context: Arc<Context>,
         file: Option<ModuleFile>,
         module: Module,
         settings: Value,
     ) -> Result<Self, GrantError> {
-        Ok(Self { first: context.spec(module, &settings)?, context, file, settings, must_serve: false })
+        Ok(Self { first: context.spec(module, &settings).await?, context, file, settings, must_serve: false })
     }
 
     /// Runs the policy and answers on `server` until `stop`, and then waits for the passes in flight.
@@ -238,7 +253,7 @@ impl Supervisor {
         if current.as_ref().is_some_and(|current| current.spec().module.digest() == module.digest()) {
             return Ok(None);
         }
-        let next = self.prepare(self.context.spec(module, &self.settings)?).await;
+        let next = self.prepare(self.context.spec(module, &self.settings).await?).await;
         // The first module may start to run at any time.
         let running = current.as_deref().map_or(&self.first, Revision::spec);
         self.context.until_none_stranded(&running.grant, &next.spec().grant).await;

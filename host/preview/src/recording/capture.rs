@@ -59,6 +59,7 @@ impl Recording {
         }
         let kinds = manifest.kinds.iter().enumerate().map(|(index, kind)| Served {
             of: kind.of(),
+            plural: kind.plural.clone(),
             namespaced: pass.is_namespaced(&Source { cluster: None, kind: index }),
             definition: pass
                 .definition(&Source { cluster: None, kind: index })

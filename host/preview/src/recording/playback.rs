@@ -14,10 +14,12 @@ use super::{
     reads::{Asked, Read},
 };
 use crate::Reference;
+use serde_json::Value;
 use tenon_model::{
     Decision, Definition, FailureCause, Grant, GrantError, Key, Manifest, Object, Query, ReadError, Source,
     Type,
     http::{Replies, Request, Response, SendError, changing_calls},
+    manifest::Resources,
     pass::{Answer, Input, Pass, Subject, View},
     plan::Target,
     secrets::Secrets,
@@ -59,7 +61,7 @@ impl Playback {
     /// Prepares a replay by the module with this manifest and digest.
     pub fn new(recording: Arc<Recording>, manifest: Arc<Manifest>, digest: &str) -> Result<Arc<Self>, Unfit> {
         let is_original = digest == recording.module.digest;
-        let settings = serde_json::from_str(recording.settings.get()).unwrap_or_default();
+        let settings = recording.settings();
         let mut grant =
             Grant::new(&recording.policy, manifest, &settings)?.in_namespaces(&recording.namespaces)?;
         (grant.settings, grant.clusters) = (recording.settings.get().into(), recording.clusters.clone());
@@ -227,5 +229,24 @@ impl View for Playback {
             progress.unsent.push(request);
         }
         Box::pin(ready(reply.unwrap_or(Err(SendError::Withheld))))
+    }
+}
+
+impl Recording {
+    /// The settings that the pass had.
+    pub fn settings(&self) -> Value {
+        serde_json::from_str(self.settings.get()).unwrap_or_default()
+    }
+}
+
+impl Resources for Recording {
+    fn kind_of<'a>(
+        &'a self,
+        api_version: &'a str,
+        plural: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, String>> {
+        let mut kinds = self.kinds.iter().filter(|it| it.of.api_version == api_version);
+        let found = kinds.find(|it| it.plural.as_deref() == Some(plural));
+        Box::pin(std::future::ready(Ok(found.map(|it| it.of.kind.clone()))))
     }
 }

@@ -30,6 +30,9 @@ impl<'de> Deserialize<'de> for Stored {
 pub(super) struct Served {
     #[serde(flatten)]
     pub(super) of: Type,
+    /// Its resource, if the manifest named that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) plural: Option<String>,
     /// `None` if it was not installed.
     pub(super) namespaced: Option<bool>,
     /// Only for a kind that the module may apply: nothing else in a pass depends on it.

@@ -9,7 +9,7 @@ use wasmtime::{Result, component::Resource};
 use super::{State, wit};
 
 type Query = Resource<QueryDraft>;
-type Read<T> = Result<Result<T, wit::cache::ReadError>>;
+pub(super) type Read<T> = Result<Result<T, wit::cache::ReadError>>;
 
 impl From<ReadError> for wit::cache::ReadError {
     fn from(error: ReadError) -> Self {
@@ -29,6 +29,14 @@ impl wit::cache::Host for State {
             wit::cache::Difference { kind, before, after }
         };
         Ok(self.pass.changes()?.map(|all| all.into_iter().map(convert).collect()))
+    }
+
+    fn kind_name(&mut self, kind: String) -> Result<Option<String>> {
+        Ok(self.pass.kind_name(&kind))
+    }
+
+    fn has_status(&mut self, kind: String) -> Result<Option<bool>> {
+        Ok(self.pass.has_status(&kind))
     }
 
     fn is_namespaced(&mut self, kind: String) -> Result<Option<bool>> {

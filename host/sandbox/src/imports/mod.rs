@@ -5,6 +5,7 @@ mod context;
 mod http;
 mod plan;
 mod telemetry;
+mod updates;
 
 use tenon_model::{Overrun, pass::Pass};
 use wasmtime::{
@@ -18,7 +19,7 @@ use crate::{memory::Budget, wasi::Wasi};
 pub(crate) mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit",
-        world: "serving-policy",
+        world: "everything",
         imports: {
             "tenon:policy/logs.read": async | trappable,
             "tenon:policy/http.[method]request.send": async | trappable,
@@ -47,7 +48,7 @@ pub(crate) struct State {
 pub(crate) fn linker(engine: &Engine) -> Result<Linker<State>> {
     let mut linker = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    bindings::ServingPolicy::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    bindings::Everything::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     Ok(linker)
 }
 
@@ -83,6 +84,17 @@ impl WasiView for State {
 }
 
 impl wit::types::Host for State {}
+
+/// A module that has a companion does not import this.
+impl wit::companion::Host for State {
+    fn describe(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn post(&mut self, _: String, _: String) -> Result<Option<(u16, String)>> {
+        Ok(None)
+    }
+}
 
 fn handle<T: 'static>(number: usize) -> Result<Resource<T>> {
     Ok(Resource::new_own(number.try_into()?))

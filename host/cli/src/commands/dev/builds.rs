@@ -61,19 +61,19 @@ impl<'a> Builds<'a> {
     /// As [`next`](Self::next), but sources that do not build yield to the module that an earlier build left.
     pub(super) async fn first(&mut self) -> Result<CheckedBuild> {
         let failure = match self.build().await {
-            Ok(built) => return self.check(built),
+            Ok(built) => return self.check(built).await,
             Err(failure) => failure,
         };
         let path = self.project.module_path();
         let Ok(bytes) = read(&path, MAX_MODULE_BYTES) else { return Err(failure) };
         let Ok(module) = self.sandbox.load(bytes.clone()).await else { return Err(failure) };
         error!(error = format!("{failure:#}"), module = %path.display(), "starting with the last good module");
-        self.check(Built { bytes, module })
+        self.check(Built { bytes, module }).await
     }
 
     pub(super) async fn next(&mut self) -> Result<CheckedBuild> {
         let built = self.build().await?;
-        self.check(built)
+        self.check(built).await
     }
 
     async fn build(&mut self) -> Result<Built> {
@@ -84,12 +84,12 @@ impl<'a> Builds<'a> {
         Ok(built)
     }
 
-    fn check(&self, Built { bytes, module }: Built) -> Result<CheckedBuild> {
+    async fn check(&self, Built { bytes, module }: Built) -> Result<CheckedBuild> {
         ensure!(module.serves() || !self.must_serve, "--serve: the module has no server export");
         let file = self.settings;
         let settings = file.map_or(Ok(json!({})), input::settings)?;
         let origin = || file.map_or("no --settings".into(), |file| file.display().to_string());
-        module.manifest().check_settings(&settings).with_context(origin)?;
-        Ok(CheckedBuild { bytes, crds: module.manifest().crd_objects()?, settings })
+        let manifest = module.configure(&settings).await.with_context(origin)?;
+        Ok(CheckedBuild { bytes, crds: manifest.crd_objects()?, settings })
     }
 }

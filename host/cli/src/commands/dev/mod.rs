@@ -143,7 +143,8 @@ async fn host_policy(
         let module = host.sandbox.load(read(&path, MAX_MODULE_BYTES)?).await?;
         let server =
             server(&module.manifest().name, address.as_deref().as_ref(), certificate.as_ref()).await?;
-        let supervisor = Supervisor::new(host.clone(), Some(file), module, current)?;
+        let supervisor = Supervisor::new(host.clone(), Some(file), module, current);
+        let Some(supervisor) = stop.run_until_cancelled(supervisor).await.transpose()? else { break };
         let outdated = stop.child_token();
         tokio::join!(supervisor.run(server, &outdated), async {
             outdated.run_until_cancelled(settings.changed()).await;
