@@ -114,6 +114,16 @@ spec:
                 items:
                   description: One set of HTTP calls.
                   properties:
+                    configMaps:
+                      description: >-
+                        The ConfigMaps whose certificate authorities these calls may trust, named in
+                        the same way.
+                      items:
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
                     hosts:
                       description: Host names or addresses, in which * stands for any text.
                       items:
@@ -145,6 +155,11 @@ spec:
                         type: integer
                       maxItems: 16
                       type: array
+                    readOnly:
+                      description: >-
+                        Says that these calls change nothing, so that a dry run, a diff and a revision
+                        in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                      type: boolean
                     scheme:
                       description: http or https. The default is both.
                       nullable: true
@@ -152,10 +167,10 @@ spec:
                       type: string
                     secrets:
                       description: >-
-                        The Secrets, in the reconciled object's namespace, that these calls may use. A
-                        name may hold *.
+                        The Secrets that these calls may use, each as NAME in the reconciled object's
+                        namespace, or as NAMESPACE/NAME. A NAME may hold *.
                       items:
-                        maxLength: 253
+                        maxLength: 317
                         minLength: 1
                         type: string
                       maxItems: 32
@@ -432,6 +447,16 @@ spec:
                     items:
                       description: One set of HTTP calls.
                       properties:
+                        configMaps:
+                          description: >-
+                            The ConfigMaps whose certificate authorities these calls may trust, named in
+                            the same way.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         hosts:
                           description: Host names or addresses, in which * stands for any text.
                           items:
@@ -463,6 +488,11 @@ spec:
                             type: integer
                           maxItems: 16
                           type: array
+                        readOnly:
+                          description: >-
+                            Says that these calls change nothing, so that a dry run, a diff and a revision
+                            in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                          type: boolean
                         scheme:
                           description: http or https. The default is both.
                           nullable: true
@@ -470,10 +500,10 @@ spec:
                           type: string
                         secrets:
                           description: >-
-                            The Secrets, in the reconciled object's namespace, that these calls may use. A
-                            name may hold *.
+                            The Secrets that these calls may use, each as NAME in the reconciled object's
+                            namespace, or as NAMESPACE/NAME. A NAME may hold *.
                           items:
-                            maxLength: 253
+                            maxLength: 317
                             minLength: 1
                             type: string
                           maxItems: 32
@@ -736,6 +766,16 @@ spec:
                     items:
                       description: One set of HTTP calls.
                       properties:
+                        configMaps:
+                          description: >-
+                            The ConfigMaps whose certificate authorities these calls may trust, named in
+                            the same way.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         hosts:
                           description: Host names or addresses, in which * stands for any text.
                           items:
@@ -767,6 +807,11 @@ spec:
                             type: integer
                           maxItems: 16
                           type: array
+                        readOnly:
+                          description: >-
+                            Says that these calls change nothing, so that a dry run, a diff and a revision
+                            in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                          type: boolean
                         scheme:
                           description: http or https. The default is both.
                           nullable: true
@@ -774,10 +819,10 @@ spec:
                           type: string
                         secrets:
                           description: >-
-                            The Secrets, in the reconciled object's namespace, that these calls may use. A
-                            name may hold *.
+                            The Secrets that these calls may use, each as NAME in the reconciled object's
+                            namespace, or as NAMESPACE/NAME. A NAME may hold *.
                           items:
-                            maxLength: 253
+                            maxLength: 317
                             minLength: 1
                             type: string
                           maxItems: 32

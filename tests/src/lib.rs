@@ -41,6 +41,7 @@ pub use others::Backup;
 pub use reader::{Diff, Reader};
 pub use registry::Registry;
 pub use terminal::in_terminal;
+pub use tls::Tls;
 pub use usage::Usage;
 pub use wait::eventually;
 pub use webhook::MutatingWebhook;

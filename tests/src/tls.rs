@@ -6,7 +6,8 @@ use axum::serve::Listener;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
-pub(crate) struct Tls(pub(crate) TcpListener, pub(crate) TlsAcceptor);
+/// A listener whose connections have finished their handshake.
+pub struct Tls(pub TcpListener, pub TlsAcceptor);
 
 impl Listener for Tls {
     type Io = TlsStream<TcpStream>;

@@ -119,6 +119,16 @@ spec:
                 items:
                   description: One set of HTTP calls.
                   properties:
+                    configMaps:
+                      description: >-
+                        The ConfigMaps whose certificate authorities these calls may trust, named in
+                        the same way.
+                      items:
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
                     hosts:
                       description: Host names or addresses, in which * stands for any text.
                       items:
@@ -150,6 +160,11 @@ spec:
                         type: integer
                       maxItems: 16
                       type: array
+                    readOnly:
+                      description: >-
+                        Says that these calls change nothing, so that a dry run, a diff and a revision
+                        in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                      type: boolean
                     scheme:
                       description: http or https. The default is both.
                       nullable: true
@@ -157,10 +172,10 @@ spec:
                       type: string
                     secrets:
                       description: >-
-                        The Secrets, in the reconciled object's namespace, that these calls may use. A
-                        name may hold *.
+                        The Secrets that these calls may use, each as NAME in the reconciled object's
+                        namespace, or as NAMESPACE/NAME. A NAME may hold *.
                       items:
-                        maxLength: 253
+                        maxLength: 317
                         minLength: 1
                         type: string
                       maxItems: 32
@@ -437,6 +452,16 @@ spec:
                     items:
                       description: One set of HTTP calls.
                       properties:
+                        configMaps:
+                          description: >-
+                            The ConfigMaps whose certificate authorities these calls may trust, named in
+                            the same way.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         hosts:
                           description: Host names or addresses, in which * stands for any text.
                           items:
@@ -468,6 +493,11 @@ spec:
                             type: integer
                           maxItems: 16
                           type: array
+                        readOnly:
+                          description: >-
+                            Says that these calls change nothing, so that a dry run, a diff and a revision
+                            in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                          type: boolean
                         scheme:
                           description: http or https. The default is both.
                           nullable: true
@@ -475,10 +505,10 @@ spec:
                           type: string
                         secrets:
                           description: >-
-                            The Secrets, in the reconciled object's namespace, that these calls may use. A
-                            name may hold *.
+                            The Secrets that these calls may use, each as NAME in the reconciled object's
+                            namespace, or as NAMESPACE/NAME. A NAME may hold *.
                           items:
-                            maxLength: 253
+                            maxLength: 317
                             minLength: 1
                             type: string
                           maxItems: 32
@@ -741,6 +771,16 @@ spec:
                     items:
                       description: One set of HTTP calls.
                       properties:
+                        configMaps:
+                          description: >-
+                            The ConfigMaps whose certificate authorities these calls may trust, named in
+                            the same way.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         hosts:
                           description: Host names or addresses, in which * stands for any text.
                           items:
@@ -772,6 +812,11 @@ spec:
                             type: integer
                           maxItems: 16
                           type: array
+                        readOnly:
+                          description: >-
+                            Says that these calls change nothing, so that a dry run, a diff and a revision
+                            in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                          type: boolean
                         scheme:
                           description: http or https. The default is both.
                           nullable: true
@@ -779,10 +824,10 @@ spec:
                           type: string
                         secrets:
                           description: >-
-                            The Secrets, in the reconciled object's namespace, that these calls may use. A
-                            name may hold *.
+                            The Secrets that these calls may use, each as NAME in the reconciled object's
+                            namespace, or as NAMESPACE/NAME. A NAME may hold *.
                           items:
-                            maxLength: 253
+                            maxLength: 317
                             minLength: 1
                             type: string
                           maxItems: 32

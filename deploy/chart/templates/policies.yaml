@@ -53,20 +53,32 @@ metadata:
   annotations: {helm.sh/resource-policy: keep}
 automountServiceAccountToken: false
 
-{{- $secrets := list }}
-{{- range $it.egress }}{{ $secrets = concat $secrets (.secrets | default list) }}{{ end }}
-{{- $more := list }}
-{{- if $secrets }}
-{{- $rule := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") }}
-{{- if not (contains "*" (join "" $secrets)) }}{{ $_ := set $rule "resourceNames" (uniq $secrets | sortAlpha) }}{{ end }}
-{{- $more = list $rule }}
+{{- /* What egress rules read, by namespace. The names that have none are under "". */}}
+{{- $reads := dict }}
+{{- range $field := list "secrets" "configMaps" }}
+{{- $names := dict }}
+{{- range $it.egress }}
+{{- range get . $field | default list }}
+{{- $namespace := ternary (dir .) "" (contains "/" .) }}
+{{- $_ := set $names $namespace (append (get $names $namespace | default list) (base .)) }}
 {{- end }}
+{{- end }}
+{{- range $namespace, $all := $names }}
+{{- $rule := dict "apiGroups" (list "") "resources" (list (lower $field)) "verbs" (list "get") }}
+{{- if not (contains "*" (join "" $all)) }}{{ $_ := set $rule "resourceNames" (uniq $all | sortAlpha) }}{{ end }}
+{{- $_ := set $reads $namespace (append (get $reads $namespace | default list) $rule) }}
+{{- end }}
+{{- end }}
+{{- $more := get $reads "" | default list }}
 {{- $rules := get ($.Files.Get "generated/rules.yaml" | fromYaml) $policy }}
 {{- with ternary (concat $rules.everywhere $more) $rules.clusterScoped (empty $it.namespaces) }}
 {{- $_ := set $rulesByNamespace "" . }}
 {{- end }}
 {{- range $it.namespaces }}
 {{- $_ := set $rulesByNamespace . (concat $rules.namespaced $more) }}
+{{- end }}
+{{- range $namespace, $read := omit $reads "" }}
+{{- $_ := set $rulesByNamespace $namespace (concat (get $rulesByNamespace $namespace | default list) $read) }}
 {{- end }}
 
 {{- else if and $.Release.IsUpgrade ($.Capabilities.APIVersions.Has "tenon.dev/v1alpha1/ReconcilePolicy") }}

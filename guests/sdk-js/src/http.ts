@@ -17,7 +17,10 @@ export class SendError extends Error {
   }
 }
 
-/** Each credential is the name of a Secret, which the host attaches and the policy never sees. */
+/**
+ * Each credential is the name of a Secret, which the host attaches and the policy never sees.
+ * A name is `NAME`, in the reconciled object's namespace, or `NAMESPACE/NAME`.
+ */
 export interface RequestOptions {
   headers?: Record<string, string>;
   body?: string | Uint8Array;
@@ -29,6 +32,14 @@ export interface RequestOptions {
   basicAuth?: string;
   /** Post the Secret's user name and password to `url`, and use the reply as a bearer token. */
   formLogin?: { secret: string; url: string };
+  /** As `clientCertificate`, with other keys in place of `tls.crt` and `tls.key`. */
+  clientCertificateKeys?: { secret: string; certificateKey: string; privateKey: string };
+  /** As `basicAuth`, with other keys in place of `username` and `password`. */
+  basicAuthKeys?: { secret: string; usernameKey: string; passwordKey: string };
+  /** Send `Authorization: SCHEME VALUE`, with the value of the Secret's key. */
+  authorization?: { scheme: string; secret: string; key: string };
+  /** The only authorities to trust, in place of any in a credential's Secret. */
+  trust?: "system" | { pem: string } | { secret: string; key: string } | { configMap: string; key: string };
 }
 
 class Message {
@@ -97,11 +108,12 @@ export class Incoming extends Message {
 }
 
 const CREDENTIALS = ["clientCertificate", "bearerToken", "basicAuth"] as const;
+const COMPOUND = ["formLogin", "clientCertificateKeys", "basicAuthKeys", "authorization", "trust"] as const;
 
 /** See `Pass.http`. */
 export function send(method: string, url: string, options: RequestOptions): Reply {
-  only(options, "headers", "body", "json", "timeoutMilliseconds", "formLogin", ...CREDENTIALS);
-  const { headers = {}, body, json, timeoutMilliseconds, formLogin } = options;
+  only(options, "headers", "body", "json", "timeoutMilliseconds", ...CREDENTIALS, ...COMPOUND);
+  const { headers = {}, body, json, timeoutMilliseconds } = options;
   const request = new http.Request(text(method), text(url));
   try {
     for (const [name, value] of Object.entries(headers)) request.header(name, text(value));
@@ -113,15 +125,39 @@ export function send(method: string, url: string, options: RequestOptions): Repl
     }
     if (body !== undefined) request.body(bytes(body));
     if (timeoutMilliseconds !== undefined) request.timeout(unsigned(timeoutMilliseconds));
-    for (const credential of CREDENTIALS) {
-      if (options[credential] !== undefined) request[credential](text(options[credential]));
-    }
-    if (formLogin) request.formLogin(text(formLogin.secret), text(formLogin.url));
+    authenticate(request, options);
+    if (options.trust !== undefined) trust(request, options.trust);
     const response = attempt(() => request.send(), SendError);
     return new Reply(response.status, response.body, response.headers);
   } finally {
     release(request);
   }
+}
+
+function authenticate(request: http.Request, options: RequestOptions): void {
+  for (const credential of CREDENTIALS) {
+    if (options[credential] !== undefined) request[credential](text(options[credential]));
+  }
+  if (options.formLogin) request.formLogin(text(options.formLogin.secret), text(options.formLogin.url));
+  if (options.clientCertificateKeys) {
+    const { secret, certificateKey, privateKey } = options.clientCertificateKeys;
+    request.clientCertificateKeys(text(secret), text(certificateKey), text(privateKey));
+  }
+  if (options.basicAuthKeys) {
+    const { secret, usernameKey, passwordKey } = options.basicAuthKeys;
+    request.basicAuthKeys(text(secret), text(usernameKey), text(passwordKey));
+  }
+  if (options.authorization) {
+    const { scheme, secret, key } = options.authorization;
+    request.authorization(text(scheme), text(secret), text(key));
+  }
+}
+
+function trust(request: http.Request, source: NonNullable<RequestOptions["trust"]>): void {
+  if (source === "system") request.trustSystem();
+  else if ("pem" in source) request.trustPem(text(source.pem));
+  else if ("secret" in source) request.trustSecret(text(source.secret), text(source.key));
+  else request.trustConfigMap(text(source.configMap), text(source.key));
 }
 
 function bytes(body: string | Uint8Array): Uint8Array {

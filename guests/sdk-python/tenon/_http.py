@@ -95,11 +95,24 @@ class Calls:
         bearer_token: str | None = None,
         basic_auth: str | None = None,
         form_login: tuple[str, str] | None = None,
+        client_certificate_keys: tuple[str, str, str] | None = None,
+        basic_auth_keys: tuple[str, str, str] | None = None,
+        authorization: tuple[str, str, str] | None = None,
+        trust_pem: str | None = None,
+        trust_secret: tuple[str, str] | None = None,
+        trust_config_map: tuple[str, str] | None = None,
+        trust_system: bool = False,
     ) -> Response:
         """Sends a request now, and raises `SendError` only if there is no response.
 
         Each credential is the name of a Secret, which the host attaches and the policy never sees.
-        `form_login` is that name and the URL to log in at.
+        A name is `NAME`, in the reconciled object's namespace, or `NAMESPACE/NAME`.
+
+        - `form_login` is a Secret and the URL to log in at.
+        - `client_certificate_keys` is a Secret, the key of the certificate and that of its private key.
+        - `basic_auth_keys` is a Secret, the key of the user name and that of the password.
+        - `authorization` is a scheme such as `Token`, a Secret and a key.
+        - One `trust_` argument gives the only authorities to trust. Those of objects are a name and a key.
         """
         request = http.Request(text(method), text(url))
         for name, value in (headers or {}).items():
@@ -122,9 +135,35 @@ class Calls:
             request.basic_auth(text(basic_auth))
         if form_login is not None:
             request.form_login(*map(text, form_login))
+        if client_certificate_keys is not None:
+            request.client_certificate_keys(*map(text, client_certificate_keys))
+        if basic_auth_keys is not None:
+            request.basic_auth_keys(*map(text, basic_auth_keys))
+        if authorization is not None:
+            request.authorization(*map(text, authorization))
+        _trust(request, trust_pem, trust_secret, trust_config_map, trust_system)
         try:
             response = request.send()
         except Err as error:
             reason = _REASONS.get(type(error.value), "other")
             raise SendError(reason, getattr(error.value, "value", "")) from None
         return Response(response.status, response.body, response.headers)
+
+
+def _trust(
+    request: http.Request,
+    pem: str | None,
+    secret: tuple[str, str] | None,
+    config_map: tuple[str, str] | None,
+    system: bool,
+) -> None:
+    if sum(source is not None for source in (pem, secret, config_map)) + system > 1:
+        raise TypeError("give a request one `trust_` argument at most")
+    if pem is not None:
+        request.trust_pem(text(pem))
+    if secret is not None:
+        request.trust_secret(*map(text, secret))
+    if config_map is not None:
+        request.trust_config_map(*map(text, config_map))
+    if system:
+        request.trust_system()

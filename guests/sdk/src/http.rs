@@ -34,8 +34,8 @@ pub enum SendError {
     Other(String),
 }
 
-/// A call that is being built. Credentials are named by Secret, in the reconciled object's namespace; the
-/// host attaches them, and the policy never sees them.
+/// A call that is being built. Credentials are named by Secret; the host attaches them, and the policy never
+/// sees them. A Secret or ConfigMap is `NAME`, in the reconciled object's namespace, or `NAMESPACE/NAME`.
 #[must_use]
 pub struct Request(sys::Request);
 
@@ -90,6 +90,41 @@ impl Request {
     /// Posts the Secret's `username` and `password` to `url`, and sends the reply as a bearer token.
     pub fn form_login(self, secret: &str, url: &str) -> Self {
         self.with(|request| request.form_login(secret, url))
+    }
+
+    /// As [`Self::client_certificate`], with other keys in place of `tls.crt` and `tls.key`.
+    pub fn client_certificate_keys(self, secret: &str, certificate_key: &str, private_key: &str) -> Self {
+        self.with(|request| request.client_certificate_keys(secret, certificate_key, private_key))
+    }
+
+    /// As [`Self::basic_auth`], with other keys in place of `username` and `password`.
+    pub fn basic_auth_keys(self, secret: &str, username_key: &str, password_key: &str) -> Self {
+        self.with(|request| request.basic_auth_keys(secret, username_key, password_key))
+    }
+
+    /// Sends `Authorization: SCHEME VALUE`, with the value of the Secret's `key`. The scheme may not be `Basic`.
+    pub fn authorization(self, scheme: &str, secret: &str, key: &str) -> Self {
+        self.with(|request| request.authorization(scheme, secret, key))
+    }
+
+    /// Trusts only these authorities.
+    pub fn trust_pem(self, certificates: &str) -> Self {
+        self.with(|request| request.trust_pem(certificates))
+    }
+
+    /// Trusts only the authorities under a key of a Secret.
+    pub fn trust_secret(self, secret: &str, key: &str) -> Self {
+        self.with(|request| request.trust_secret(secret, key))
+    }
+
+    /// Trusts only the authorities under a key of a ConfigMap.
+    pub fn trust_config_map(self, config_map: &str, key: &str) -> Self {
+        self.with(|request| request.trust_config_map(config_map, key))
+    }
+
+    /// Trusts the system's authorities, even if a credential's Secret has one of its own.
+    pub fn trust_system(self) -> Self {
+        self.with(sys::Request::trust_system)
     }
 
     /// Makes the call and waits for the whole reply.

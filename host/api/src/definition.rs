@@ -144,10 +144,17 @@ pub struct EgressRule {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 1024), pattern("^/"))]
     pub path_prefix: Option<String>,
-    /// The Secrets, in the reconciled object's namespace, that these calls may use. A name may hold *.
+    /// Says that these calls change nothing, so that a dry run, a diff and a revision in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
+    /// The Secrets that these calls may use, each as NAME in the reconciled object's namespace, or as NAMESPACE/NAME. A NAME may hold *.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 32), inner(length(min = 1, max = 253)))]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 317)))]
     pub secrets: Vec<String>,
+    /// The ConfigMaps whose certificate authorities these calls may trust, named in the same way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 317)))]
+    pub config_maps: Vec<String>,
 }
 
 /// A member cluster.

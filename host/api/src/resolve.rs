@@ -5,12 +5,13 @@ use std::{
     time::Duration,
 };
 
-use tenon_egress::Rule;
+use tenon_conventions::names::is_dns_label;
+use tenon_egress::{Grants, Rule};
 use tenon_engine::{Spec, TrialRules};
 use tenon_model::{Grant, GrantError, Limits, manifest::Resources, units};
 use tenon_sandbox::Module;
 
-use crate::{Definition, FileSource, Problem, Reason, Rollout, Status};
+use crate::{Definition, EgressRule, FileSource, Problem, Reason, Rollout, Status};
 
 const DEFAULT_DELETES_PER_MINUTE: i32 = 600;
 const DEFAULT_PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
@@ -111,6 +112,11 @@ impl Definition {
             if !path.starts_with('/') || path.contains([' ', '#']) {
                 return Err(refuse(format!("{path:?} is not a path")));
             }
+            let is_misplaced = |name: &&String| name.split_once('/').is_some_and(|(at, _)| !is_dns_label(at));
+            if let Some(name) = rule.secrets.iter().chain(&rule.config_maps).find(is_misplaced) {
+                return Err(refuse(format!("{name:?} does not start with the whole name of a namespace")));
+            }
+            let grants = Grants { secrets: rule.secrets.clone(), config_maps: rule.config_maps.clone() };
             let mut ports: Vec<_> = rule.ports.iter().map(|port| format!(":{port}")).collect();
             ports.resize(ports.len().max(1), String::new());
             for host in &rule.hosts {
@@ -122,14 +128,28 @@ impl Definition {
                 {
                     for port in &ports {
                         let parsed = format!("{methods} {scheme}://{host}{port}{path}").parse::<Rule>();
-                        rules.push(
-                            parsed.map_err(|error| refuse(error.to_string()))?.with_secrets(&rule.secrets),
-                        );
+                        let parsed = if rule.read_only { parsed.and_then(Rule::read_only) } else { parsed };
+                        rules.push(parsed.map_err(|error| refuse(error.to_string()))?.with_grants(&grants));
                     }
                 }
             }
         }
         Ok(rules)
+    }
+}
+
+impl From<Rule> for EgressRule {
+    fn from(rule: Rule) -> Self {
+        Self {
+            hosts: vec![rule.host.trim_matches(['[', ']']).into()],
+            scheme: Some(rule.scheme),
+            ports: vec![rule.port.into()],
+            methods: rule.methods,
+            path_prefix: Some(rule.path_prefix).filter(|path| !path.is_empty()),
+            read_only: rule.is_read_only,
+            secrets: rule.grants.secrets,
+            config_maps: rule.grants.config_maps,
+        }
     }
 }
 
@@ -161,6 +181,16 @@ mod tests {
         );
         let rule = json!({"hosts": ["::1"], "scheme": "https", "ports": [1, 2], "methods": ["GET"], "pathPrefix": "/x/"});
         assert_eq!(rules(rule), parsed(&["GET https://[::1]:1/x", "GET https://[::1]:2/x"]));
+    }
+
+    #[test]
+    fn a_rule_from_a_flag_means_the_same_in_a_policy() {
+        let grants = Grants { secrets: vec!["n/a".into()], config_maps: vec!["b".into()] };
+        for text in ["https://*.a.test", "GET,POST http://[::1]:8080/a%20b/"] {
+            let rule = text.parse::<Rule>().unwrap().read_only().unwrap().with_grants(&grants);
+            assert_eq!(rules(json!(EgressRule::from(rule.clone()))), Ok(vec![rule]));
+        }
+        assert!(rules(json!({"hosts": ["a.test"], "secrets": ["*/token"]})).is_err());
     }
 
     #[test]

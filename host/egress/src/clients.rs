@@ -7,17 +7,21 @@ use reqwest::{Certificate, Client, Identity, redirect};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tenon_model::{http::SendError, root_cause};
 
-use crate::{Rules, resolver::Resolver, secrets::Secret};
+use crate::{Rules, resolver::Resolver, secrets::Entries};
 
 /// Renewed certificates leave old clients behind. At this many, all are dropped and made again on demand.
 const MAX_CLIENTS: usize = 256;
+/// So are they once their authorities take this much, because a policy can give any that it likes.
+const MAX_AUTHORITY_BYTES: usize = 8 << 20;
 const IDLE_CONNECTION: Duration = Duration::from_secs(30);
+
+/// The only authorities to trust, in DER. `None` for the system's.
+pub(crate) type Authorities = Option<Vec<Vec<u8>>>;
 
 /// What makes two calls able to share a connection.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Tls {
-    /// The only authorities to trust, in DER. `None` for the system's.
-    authorities: Option<Vec<Vec<u8>>>,
+    authorities: Authorities,
     /// A certificate chain and its key, in PEM.
     identity: Option<Vec<u8>>,
 }
@@ -26,28 +30,39 @@ impl Tls {
     /// For plain HTTP, which must work on a system with no authorities at all.
     pub(crate) const NONE: Self = Self { authorities: Some(Vec::new()), identity: None };
 
-    pub(crate) fn new(certificate: Option<&Secret>, auth: Option<&Secret>) -> Result<Self, SendError> {
-        let with_ca = certificate.into_iter().chain(auth).find(|secret| secret.find("ca.crt").is_some());
-        let mut tls =
-            Self { authorities: with_ca.map(|secret| chain(secret, "ca.crt")).transpose()?, identity: None };
-        if let Some(secret) = certificate {
-            // Without ca.crt, a chain of several certificates ends with its authority.
-            let bundled = chain(secret, "tls.crt")?.into_iter().skip(1).next_back();
-            tls.authorities = tls.authorities.or(bundled.map(|authority| vec![authority]));
-            tls.identity = Some([secret.bytes("tls.crt")?, secret.bytes("tls.key")?].join(&b'\n'));
+    /// `certificate` is a Secret, with the keys of a chain and of its private key. Unless the call has `chosen`
+    /// its authorities, they are those in its Secrets.
+    pub(crate) fn new(
+        certificate: Option<(&Entries, [&str; 2])>,
+        auth: Option<&Entries>,
+        chosen: Option<Authorities>,
+    ) -> Result<Self, SendError> {
+        let (mut bundled, mut identity) = (None, None);
+        if let Some((secret, [chain_key, private_key])) = certificate {
+            // A chain of several certificates ends with its authority.
+            bundled = chain(secret, chain_key)?.into_iter().skip(1).next_back().map(|it| vec![it]);
+            identity = Some([secret.bytes(chain_key)?, secret.bytes(private_key)?].join(&b'\n'));
         }
-        Ok(tls)
+        let mut secrets = certificate.map(|(secret, _)| secret).into_iter().chain(auth);
+        let authorities = match (chosen, secrets.find(|secret| secret.find("ca.crt").is_some())) {
+            (Some(chosen), _) => chosen,
+            (None, Some(secret)) => Some(chain(secret, "ca.crt")?),
+            (None, None) => bundled,
+        };
+        Ok(Self { authorities, identity })
     }
 }
 
-fn chain(secret: &Secret, name: &str) -> Result<Vec<Vec<u8>>, SendError> {
-    let pem = secret.bytes(name)?;
+pub(crate) fn chain(object: &Entries, name: &str) -> Result<Vec<Vec<u8>>, SendError> {
+    certificates(object.bytes(name)?)
+        .ok_or_else(|| object.unusable(&format!("has no PEM certificate in {name}")))
+}
+
+/// `None` unless there is at least one, and none is malformed.
+pub(crate) fn certificates(pem: &[u8]) -> Option<Vec<Vec<u8>>> {
     let parsed: Result<Vec<_>, _> =
-        CertificateDer::pem_slice_iter(&pem).map(|der| der.map(|der| der.to_vec())).collect();
-    parsed
-        .ok()
-        .filter(|chain| !chain.is_empty())
-        .ok_or_else(|| secret.unusable(&format!("has no PEM certificate in {name}")))
+        CertificateDer::pem_slice_iter(pem).map(|der| der.map(|der| der.to_vec())).collect();
+    parsed.ok().filter(|chain| !chain.is_empty())
 }
 
 pub(crate) struct Clients {
@@ -68,7 +83,8 @@ impl Clients {
             .build(&tls)
             .map_err(|error| SendError::Other(format!("cannot set up TLS: {}", root_cause(&error))))?;
         let mut built = self.built.lock();
-        if built.len() >= MAX_CLIENTS {
+        let held: usize = built.keys().flat_map(|tls| tls.authorities.iter().flatten()).map(Vec::len).sum();
+        if built.len() >= MAX_CLIENTS || held > MAX_AUTHORITY_BYTES {
             built.clear();
         }
         built.insert(tls, client.clone());

@@ -8,9 +8,10 @@ mod clients;
 mod exchange;
 mod gateway;
 mod login;
+mod offline;
 mod resolver;
 mod rules;
 mod secrets;
 
 pub use gateway::Gateway;
-pub use rules::{Override, Rule, RuleError, Rules};
+pub use rules::{Grants, Override, Rule, RuleError, Rules};

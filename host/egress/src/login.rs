@@ -12,7 +12,7 @@ use reqwest::Client;
 use tenon_model::{Key, http::SendError};
 use url::Url;
 
-use crate::{exchange::exchange, secrets::Secret};
+use crate::{exchange::exchange, secrets::Entries};
 
 /// Changed passwords leave old tokens behind. At this many, all are dropped, which costs a login each.
 const MAX_TOKENS: usize = 4096;
@@ -40,7 +40,7 @@ struct Token {
 pub(crate) struct Tokens(Mutex<HashMap<Login, Arc<tokio::sync::Mutex<Option<Token>>>>>);
 
 impl Login {
-    pub(crate) fn new(url: Url, secret: &Secret) -> Result<Self, SendError> {
+    pub(crate) fn new(url: Url, secret: &Entries) -> Result<Self, SendError> {
         let (username, password) = (secret.line("username")?, secret.line("password")?);
         Ok(Self { url, secret: secret.key().clone(), username, password })
     }

@@ -3,12 +3,15 @@
 use std::{net::IpAddr, str::FromStr};
 
 use tenon_model::{
-    glob,
-    http::{self, METHODS},
+    Key, glob,
+    http::{self, METHODS, Trust},
 };
 use url::{Host, Url};
 
 use crate::address::is_local;
+
+/// The methods that a read-only rule allows. The others are for changing things.
+const READING: [&str; 4] = ["GET", "HEAD", "OPTIONS", "POST"];
 
 /// A malformed rule or override.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,17 +56,42 @@ impl FromStr for Override {
     }
 }
 
-/// One set of calls. In a host or a Secret's name, `*` stands for any text, dots included.
+/// One set of calls. In a host or an object's name, `*` stands for any text, dots included.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Rule {
-    scheme: String,
-    host: String,
-    port: u16,
+    /// `http` or `https`.
+    pub scheme: String,
+    /// As a URL has it.
+    pub host: String,
+    /// The one port.
+    pub port: u16,
     /// Empty for all.
-    methods: Vec<String>,
+    pub methods: Vec<String>,
     /// Without a final slash.
-    path_prefix: String,
-    secrets: Vec<String>,
+    pub path_prefix: String,
+    /// Whether its author says that these calls change nothing.
+    pub is_read_only: bool,
+    /// What they may use.
+    pub grants: Grants,
+}
+
+/// The objects that calls may use, each as `NAME` in the reconciled object's namespace or as `NAMESPACE/NAME`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grants {
+    /// For credentials and authorities.
+    pub secrets: Vec<String>,
+    /// For authorities.
+    pub config_maps: Vec<String>,
+}
+
+/// Whether one of `patterns` names `object`, for a pass over an object in the namespace `own`.
+fn grants(patterns: &[String], object: &Key, own: Option<&str>) -> bool {
+    patterns.iter().any(|pattern| {
+        let (namespace, name) =
+            pattern.split_once('/').map_or((own, &**pattern), |(at, name)| (Some(at), name));
+        namespace == object.namespace.as_deref() && glob(name, &object.name)
+    })
 }
 
 impl FromStr for Rule {
@@ -87,15 +115,24 @@ impl FromStr for Rule {
             port: url.port_or_known_default().unwrap_or_default(),
             methods,
             path_prefix: url.path().trim_end_matches('/').into(),
-            secrets: Vec::new(),
+            is_read_only: false,
+            grants: Grants::default(),
         })
     }
 }
 
 impl Rule {
-    /// Lets calls that fit this rule use the Secrets whose names fit these patterns.
-    pub fn with_secrets(self, secrets: &[String]) -> Self {
-        Self { secrets: secrets.to_vec(), ..self }
+    /// Lets calls that fit this rule use these objects.
+    pub fn with_grants(self, grants: &Grants) -> Self {
+        Self { grants: grants.clone(), ..self }
+    }
+
+    /// Says that these calls change nothing, and so allows no method that is meant to.
+    pub fn read_only(self) -> Result<Self, RuleError> {
+        if !self.methods.iter().all(|method| READING.contains(&method.as_str())) {
+            return Err(RuleError("the methods of a read-only rule are GET, HEAD, OPTIONS and POST"));
+        }
+        Ok(Self { is_read_only: true, ..self })
     }
 
     pub(crate) fn names(&self, host: &str) -> bool {
@@ -108,8 +145,14 @@ impl Rule {
             && glob(&self.host, url.host_str().unwrap_or_default())
             && url.port_or_known_default() == Some(self.port)
             && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            && method
-                .is_none_or(|method| self.methods.is_empty() || self.methods.iter().any(|it| it == method))
+            && method.is_none_or(|method| self.has(method))
+    }
+
+    fn has(&self, method: &str) -> bool {
+        match &self.methods[..] {
+            [] => !self.is_read_only || READING.contains(&method),
+            listed => listed.iter().any(|it| it == method),
+        }
     }
 }
 
@@ -120,10 +163,10 @@ pub(crate) enum Denial {
     NoRule,
     #[error("a loopback or link-local address needs a rule that names it")]
     LocalAddress,
-    #[error("a cluster-scoped object has no namespace to take Secrets from")]
-    NoNamespace,
-    #[error("the Secret {0} is not granted for this URL")]
-    SecretNotGranted(String),
+    #[error("a cluster-scoped object has no namespace to take {0} from; name it as NAMESPACE/NAME")]
+    NoNamespace(String),
+    #[error("the {kind} {name} is not granted for this URL")]
+    NotGranted { kind: &'static str, name: String },
     #[error(
         "the Secret {secret} may go only to Services in the namespace {namespace}, or to a host that a rule names in full"
     )]
@@ -137,12 +180,24 @@ pub(crate) struct Call<'a> {
     pub(crate) url: &'a Url,
     /// The reconciled object's namespace.
     pub(crate) namespace: Option<&'a str>,
+    /// The Secrets whose credentials it carries.
     pub(crate) secrets: &'a [&'a str],
+    /// The authorities that it names. These stay with the host.
+    pub(crate) trust: Option<&'a Trust>,
+}
+
+/// The object that a call means by `name`.
+pub(crate) fn locate(name: &str, own: Option<&str>) -> Result<Key, Denial> {
+    match name.split_once('/') {
+        Some((namespace, name)) => Ok(Key::new(Some(namespace), name)),
+        None if own.is_some() => Ok(Key::new(own, name)),
+        None => Err(Denial::NoNamespace(name.into())),
+    }
 }
 
 impl Rules {
     pub(crate) fn check(&self, call: &Call<'_>) -> Result<(), Denial> {
-        let Call { method, url, namespace, secrets } = *call;
+        let Call { method, url, namespace: own, secrets, trust } = *call;
         let host = url.host_str().unwrap_or_default();
         let mut fitting: Vec<_> = self.allow.iter().filter(|rule| rule.fits(method, url)).collect();
         if fitting.is_empty() {
@@ -157,21 +212,41 @@ impl Rules {
         if fitting.is_empty() {
             return Err(Denial::LocalAddress);
         }
-        for secret in secrets {
-            let namespace = namespace.ok_or(Denial::NoNamespace)?;
-            let mut granting =
-                fitting.iter().filter(|rule| rule.secrets.iter().any(|pattern| glob(pattern, secret)));
-            if granting.clone().next().is_none() {
-                return Err(Denial::SecretNotGranted((*secret).into()));
+        let granting = |kind, name: &str, patterns: fn(&Grants) -> &[String]| {
+            let object = locate(name, own)?;
+            let mut rules = fitting.clone();
+            rules.retain(|rule| grants(patterns(&rule.grants), &object, own));
+            if rules.is_empty() {
+                Err(Denial::NotGranted { kind, name: name.into() })
+            } else {
+                Ok((object, rules))
             }
-            if !self.is_service_in(namespace, host) && !granting.any(|rule| rule.names(host)) {
+        };
+        for secret in secrets {
+            let (object, rules) = granting("Secret", secret, |it| &it.secrets)?;
+            let namespace = object.namespace.as_deref().unwrap_or_default();
+            if !self.is_service_in(namespace, host) && !rules.iter().any(|rule| rule.names(host)) {
                 return Err(Denial::SecretElsewhere {
                     secret: (*secret).into(),
                     namespace: namespace.into(),
                 });
             }
         }
-        Ok(())
+        match trust {
+            Some(Trust::Secret { name, .. }) => granting("Secret", name, |it| &it.secrets).map(drop),
+            Some(Trust::ConfigMap { name, .. }) => {
+                granting("ConfigMap", name, |it| &it.config_maps).map(drop)
+            }
+            Some(Trust::System | Trust::Pem(_)) | None => Ok(()),
+        }
+    }
+
+    /// The rule with the longest path decides, so that one can exempt a part of what another calls read-only.
+    pub(crate) fn is_read_only(&self, method: &str, url: &Url) -> bool {
+        let fitting = self.allow.iter().filter(|rule| rule.fits(Some(method), url));
+        fitting
+            .max_by_key(|rule| (rule.path_prefix.len(), rule.is_read_only))
+            .is_some_and(|rule| rule.is_read_only)
     }
 
     fn is_service_in(&self, namespace: &str, host: &str) -> bool {
@@ -185,13 +260,17 @@ mod tests {
     use super::*;
 
     fn check(rule: &str, call: &str, secrets: &[&str]) -> Result<(), Denial> {
-        let rule = rule.parse::<Rule>().unwrap().with_secrets(&["*-controller".into()]);
+        let rule = rule.parse::<Rule>().unwrap().with_grants(&Grants {
+            secrets: vec!["*-controller".into(), "hooks/token".into()],
+            config_maps: Vec::new(),
+        });
         let (method, url) = call.split_once(' ').unwrap();
         let call = Call {
             method: Some(method),
             url: &http::url::parse(url).unwrap(),
             namespace: Some("data"),
             secrets,
+            trust: None,
         };
         Rules { allow: vec![rule], ..Rules::default() }.check(&call)
     }
@@ -248,6 +327,36 @@ mod tests {
             );
         }
         assert_eq!(send("https://api.test", "api.test", "n-controller"), Ok(()));
+    }
+
+    #[test]
+    fn only_a_grant_that_names_another_namespace_opens_it_and_only_for_its_services() {
+        let send = |host: &str, secret| check("https://*", &format!("GET https://{host}/"), &[secret]);
+        assert_eq!(send("a.hooks.svc", "hooks/token"), Ok(()));
+        assert_eq!(send("a.data.svc", "data/n-controller"), Ok(()));
+        for secret in ["hooks/n-controller", "pay/n-controller", "token", "/n-controller", "pay/token"] {
+            assert!(matches!(send("a.hooks.svc", secret), Err(Denial::NotGranted { .. })), "{secret}");
+        }
+        assert!(matches!(send("a.data.svc", "hooks/token"), Err(Denial::SecretElsewhere { .. })));
+    }
+
+    #[test]
+    fn a_read_only_rule_allows_no_changing_method_and_yields_to_a_longer_path() {
+        let rule = |text: &str| text.parse::<Rule>().unwrap();
+        let allow = vec![
+            rule("http://a.test"),
+            rule("http://a.test/hooks").read_only().unwrap(),
+            rule("http://a.test/hooks/finalize"),
+        ];
+        let rules = Rules { allow, ..Rules::default() };
+        let is_read_only = |method, path: &str| {
+            rules.is_read_only(method, &http::url::parse(&format!("http://a.test{path}")).unwrap())
+        };
+        assert!(is_read_only("POST", "/hooks/sync"));
+        for (method, path) in [("POST", "/hooks/finalize"), ("POST", "/hooks-2"), ("DELETE", "/hooks/sync")] {
+            assert!(!is_read_only(method, path), "{method} {path}");
+        }
+        assert!(!rules.allow[1].has("PUT") && rule("PUT http://a.test").read_only().is_err());
     }
 
     #[test]

@@ -53,6 +53,9 @@ pub trait Egress: Send + Sync + 'static {
     /// Whether its rules allow this call for an object in `namespace`.
     fn allows(&self, namespace: Option<&str>, request: &http::Request) -> bool;
 
+    /// Whether its rules say that this call changes nothing, whatever its method.
+    fn is_read_only(&self, request: &http::Request) -> bool;
+
     /// Makes a call for an object in `namespace`. A rehearsal withholds calls that change things.
     fn send<'a>(
         &'a self,

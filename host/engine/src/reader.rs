@@ -82,6 +82,10 @@ impl View for Reader {
         })
     }
 
+    fn is_read_only(&self, request: &http::Request) -> bool {
+        self.revision.spec.egress.as_ref().is_some_and(|egress| egress.is_read_only(request))
+    }
+
     fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
         self.call(request, false)
     }

@@ -32,6 +32,8 @@ pub(crate) struct World {
     version: AtomicU64,
     /// Every write but Events, and every HTTP call that changes things, in order.
     pub(crate) sent: Mutex<Vec<String>>,
+    /// The URL of every HTTP call that was sent.
+    pub(crate) asked: Mutex<Vec<String>>,
     /// The answer to each write to an object called `refused`.
     pub(crate) refusal: Mutex<Option<ApiError>>,
 }
@@ -138,6 +140,10 @@ impl Egress for World {
         true
     }
 
+    fn is_read_only(&self, request: &http::Request) -> bool {
+        request.url.contains("/read-only/")
+    }
+
     fn send<'a>(
         &'a self,
         _: Option<&'a str>,
@@ -147,6 +153,7 @@ impl Egress for World {
         if dry_run && !request.is_safe() {
             return async { Err(http::SendError::Withheld) }.boxed();
         }
+        self.asked.lock().push(request.url.clone());
         self.sent.lock().extend((!request.is_safe()).then(|| request.summary()));
         let status = if request.url.ends_with("/down") { 503 } else { 200 };
         async move { Ok(http::Response { status, headers: Vec::new(), body: Vec::new() }) }.boxed()

@@ -32,6 +32,12 @@ impl Objects {
         module.grant(&module.manifest().name, settings, &[self]).await
     }
 
+    /// The objects that an HTTP call can take credentials and authorities from.
+    pub fn secrets_and_config_maps(&self) -> Vec<Value> {
+        let all = self.0.iter().map(|(_, object)| object);
+        all.filter(|object| object["kind"] == "Secret" || object["kind"] == "ConfigMap").cloned().collect()
+    }
+
     /// Adds an object, or the items of a list.
     pub(crate) fn add(&mut self, node: &Node<'_>) -> Result<()> {
         self.add_within(node, &Value::Null)

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use tenon_model::{
     Grant, http, is_dns_label,
-    pass::{Level, Log},
+    pass::{Level, Log, Pass},
 };
 use tenon_preview::Preview;
 use tenon_sandbox::Module;
@@ -31,17 +31,19 @@ pub struct Rendered {
     pub log: Vec<String>,
 }
 
-/// The first pass over each primary object, with every HTTP call withheld. Having no such object is an error.
+/// The first pass over each primary object, with every HTTP call withheld that `prepare` does not have answered.
+/// Having no such object is an error.
 pub fn render(
     module: &Module,
     grant: Grant,
     objects: &Objects,
     namespace: &str,
     now: Timestamp,
+    prepare: impl Fn(Pass) -> Pass,
 ) -> Result<Vec<Rendered>> {
     let mut simulation = simulate(module, grant, objects, namespace, now)?;
     simulation.on_http(|_| Err(http::SendError::Withheld));
-    let decisions = tokio::task::block_in_place(|| simulation.decide_all());
+    let decisions = tokio::task::block_in_place(|| simulation.decide_all(prepare));
     if decisions.is_empty() {
         bail!("the files hold no primary object: {}", primaries(simulation.grant()));
     }

@@ -133,6 +133,10 @@ impl<T: Egress> Egress for Fenced<T> {
         self.1.allows(namespace, request)
     }
 
+    fn is_read_only(&self, request: &http::Request) -> bool {
+        self.1.is_read_only(request)
+    }
+
     fn send<'a>(
         &'a self,
         namespace: Option<&'a str>,

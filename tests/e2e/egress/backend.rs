@@ -2,6 +2,7 @@
 
 use std::{
     convert::Infallible,
+    net::SocketAddr,
     sync::{Arc, Mutex},
 };
 
@@ -11,8 +12,10 @@ use axum::{
     body::Body,
     extract::{Request, State},
     response::{IntoResponse, Redirect, Response},
+    serve::Listener,
 };
 use reqwest::StatusCode;
+use tenon_tests::Tls;
 use tokio::{net::TcpListener, task::JoinHandle};
 
 #[derive(Default)]
@@ -33,7 +36,15 @@ pub(crate) struct Backend {
 
 impl Backend {
     pub(crate) async fn start() -> Result<Self> {
-        let (listener, notes) = (TcpListener::bind("127.0.0.1:0").await?, Arc::<Mutex<Notes>>::default());
+        Self::serve(TcpListener::bind("127.0.0.1:0").await?)
+    }
+
+    pub(super) async fn with_tls(config: rustls::ServerConfig) -> Result<Self> {
+        Self::serve(Tls(TcpListener::bind("127.0.0.1:0").await?, Arc::new(config).into()))
+    }
+
+    fn serve(listener: impl Listener<Addr = SocketAddr>) -> Result<Self> {
+        let notes = Arc::<Mutex<Notes>>::default();
         let (port, router) =
             (listener.local_addr()?.port(), Router::new().fallback(answer).with_state(notes.clone()));
         Ok(Self { port, notes, task: tokio::spawn(async { drop(axum::serve(listener, router).await) }) })
@@ -78,6 +89,7 @@ async fn answer(State(notes): State<Arc<Mutex<Notes>>>, request: Request) -> Res
     match path {
         "/api/host" => (StatusCode::IM_A_TEAPOT, header("host").to_owned()).into_response(),
         "/api/echo" => format!("you sent {authorization}").into_response(),
+        "/api/user" => "there is no user hidden-value".into_response(),
         "/api/login" => (StatusCode::CREATED, [("set-cookie", "session=1")], token).into_response(),
         "/api/private" if is_valid => ([("set-cookie", "session=1")], "welcome").into_response(),
         "/api/private" => StatusCode::UNAUTHORIZED.into_response(),

@@ -1,6 +1,8 @@
 //! A policy's calls to a system outside the cluster. Client certificates are tested with the `nifi` policy.
 
 pub(crate) mod backend;
+mod named_keys;
+mod read_only;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};

@@ -31,6 +31,9 @@ pub(super) async fn check_rights(release: &[Value]) -> Result<()> {
         let mut args = vec!["-n", HOME, "--service-account", account];
         args.extend(namespaces.iter().flat_map(|it| ["--in", text(it)]));
         args.extend(secrets.iter().flat_map(|it| ["--allow-secret", text(it)]));
+        let config_maps: Vec<_> =
+            list(&spec["egress"]).iter().flat_map(|rule| list(&rule["configMaps"])).collect();
+        args.extend(config_maps.iter().flat_map(|it| ["--allow-config-map", text(it)]));
         let mut printed = tenon("rbac", policy, &args).await?;
 
         let names_it =
@@ -77,11 +80,13 @@ fn the_other_tests_give_the_host_the_rights_that_the_chart_does() -> Result<()> 
 fn rights_follow_namespaces_and_secrets_and_services_follow_shards() -> Result<()> {
     block_on(async {
         let egress = |secrets: &[&str]| json!([{"hosts": ["a.test"], "secrets": secrets}]);
+        let elsewhere =
+            json!({"hosts": ["a.test"], "secrets": ["keys/b", "a"], "configMaps": ["keys/*", "web/ca"]});
         let policies = json!({
             "bitflow": {"enabled": true, "shard": "data"},
             "caddy-lb": {"enabled": true, "namespaces": ["no", "123"], "egress": egress(&["y", "b", "y"])},
             "nifi": {"enabled": true, "egress": egress(&["a", "*-controller"])},
-            "webapp": {"enabled": true, "namespaces": ["web"]},
+            "webapp": {"enabled": true, "namespaces": ["web"], "egress": [elsewhere]},
             "workflow": {"enabled": true},
         });
         let (shards, services) =

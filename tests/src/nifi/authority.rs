@@ -33,7 +33,8 @@ impl Authority {
         Ok(json!({"stringData": data}))
     }
 
-    pub(crate) fn server_config(&self, host: &str, is_mutual: bool) -> Result<ServerConfig> {
+    /// For a server of this name. A mutual one takes only clients with a certificate from this authority.
+    pub fn server_config(&self, host: &str, is_mutual: bool) -> Result<ServerConfig> {
         #[allow(deprecated, reason = "kube uses ring too, and loopback needs no post-quantum key exchange")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = if is_mutual {

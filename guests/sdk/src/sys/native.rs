@@ -299,7 +299,7 @@ pub(crate) mod plan {
 }
 
 pub(crate) mod http {
-    use tenon_model::http::{self, Auth};
+    use tenon_model::http::{self, Auth, Trust};
     pub(crate) use tenon_model::http::{Response, SendError};
 
     use super::{RefCell, host};
@@ -320,7 +320,8 @@ pub(crate) mod http {
             self.0.borrow_mut().timeout = Some(std::time::Duration::from_millis(milliseconds.into()));
         }
         pub(crate) fn client_certificate(&self, secret: &str) {
-            self.0.borrow_mut().client_certificate = Some(secret.into());
+            let request = &mut *self.0.borrow_mut();
+            (request.client_certificate, request.certificate_keys) = (Some(secret.into()), None);
         }
         pub(crate) fn bearer_token(&self, secret: &str) {
             self.0.borrow_mut().auth = Some(Auth::Bearer(secret.into()));
@@ -330,6 +331,30 @@ pub(crate) mod http {
         }
         pub(crate) fn form_login(&self, secret: &str, url: &str) {
             self.0.borrow_mut().auth = Some(Auth::FormLogin { secret: secret.into(), url: url.into() });
+        }
+        pub(crate) fn client_certificate_keys(&self, secret: &str, certificate_key: &str, private_key: &str) {
+            self.client_certificate(secret);
+            self.0.borrow_mut().certificate_keys = Some([certificate_key.into(), private_key.into()]);
+        }
+        pub(crate) fn basic_auth_keys(&self, secret: &str, username_key: &str, password_key: &str) {
+            let [secret, username_key, password_key] = [secret, username_key, password_key].map(Into::into);
+            self.0.borrow_mut().auth = Some(Auth::BasicKeys { secret, username_key, password_key });
+        }
+        pub(crate) fn authorization(&self, scheme: &str, secret: &str, key: &str) {
+            let [scheme, secret, key] = [scheme, secret, key].map(Into::into);
+            self.0.borrow_mut().auth = Some(Auth::Header { scheme, secret, key });
+        }
+        pub(crate) fn trust_pem(&self, certificates: &str) {
+            self.0.borrow_mut().trust = Some(Trust::Pem(certificates.into()));
+        }
+        pub(crate) fn trust_secret(&self, name: &str, key: &str) {
+            self.0.borrow_mut().trust = Some(Trust::Secret { name: name.into(), key: key.into() });
+        }
+        pub(crate) fn trust_config_map(&self, name: &str, key: &str) {
+            self.0.borrow_mut().trust = Some(Trust::ConfigMap { name: name.into(), key: key.into() });
+        }
+        pub(crate) fn trust_system(&self) {
+            self.0.borrow_mut().trust = Some(Trust::System);
         }
         pub(crate) fn send(&self) -> Result<Response, SendError> {
             host(|pass| super::at_once(pass.send(self.0.borrow().clone())))

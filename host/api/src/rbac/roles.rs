@@ -21,6 +21,8 @@ pub struct Account<'a> {
     pub works_in: &'a [String],
     /// The Secrets that its egress rules name. RBAC has no patterns, so a `*` in one opens all.
     pub secrets: &'a [String],
+    /// The ConfigMaps that they name.
+    pub config_maps: &'a [String],
 }
 
 /// The account, and then each role with its binding: the ClusterRole first, and Roles by namespace.
@@ -42,10 +44,13 @@ pub fn objects(manifest: &Manifest, account: &Account<'_>, served: impl Fn(&Kind
             json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": [verb]});
         roles.entry(namespace).or_default().push(rule);
     }
-    if let Some(rule) = secrets_rule(account.secrets) {
-        let chosen: BTreeSet<_> = account.works_in.iter().cloned().map(Some).collect();
-        for place in if chosen.is_empty() { BTreeSet::from([None]) } else { chosen } {
-            roles.entry(place).or_default().push(rule.clone());
+    for (resource, names) in [("secrets", account.secrets), ("configmaps", account.config_maps)] {
+        for (place, names) in names_by_place(names, account.works_in) {
+            let mut rule = json!({"apiGroups": [""], "resources": [resource], "verbs": ["get"]});
+            if !names.iter().any(|name| name.contains('*')) {
+                rule["resourceNames"] = json!(names);
+            }
+            roles.entry(place.map(Into::into)).or_default().push(rule);
         }
     }
 
@@ -113,12 +118,23 @@ fn rules_by_place(rights: &BTreeSet<Right>) -> BTreeMap<Option<String>, Vec<Valu
     roles
 }
 
-fn secrets_rule(names: &[String]) -> Option<Value> {
-    let mut rule = json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]});
-    if !names.iter().any(|name| name.contains('*')) {
-        rule["resourceNames"] = json!(names.iter().collect::<BTreeSet<_>>());
+/// A name without a namespace is needed wherever the policy works.
+fn names_by_place<'a>(
+    names: &'a [String],
+    works_in: &'a [String],
+) -> BTreeMap<Option<&'a str>, BTreeSet<&'a str>> {
+    let mut places = BTreeMap::<_, BTreeSet<_>>::new();
+    for name in names {
+        let (at, name) = match name.split_once('/') {
+            Some((namespace, name)) => (vec![Some(namespace)], name),
+            None if works_in.is_empty() => (vec![None], &**name),
+            None => (works_in.iter().map(|namespace| Some(&**namespace)).collect(), &**name),
+        };
+        for place in at {
+            places.entry(place).or_default().insert(name);
+        }
     }
-    (!names.is_empty()).then_some(rule)
+    places
 }
 
 #[cfg(test)]
@@ -136,7 +152,13 @@ mod tests {
         let manifest = Manifest::parse(&manifest.to_string()).unwrap();
         let [works_in, secrets] =
             [works_in, secrets].map(|all| all.iter().map(|it| it.to_string()).collect::<Vec<_>>());
-        let account = Account { namespace: "host", name: "sa", works_in: &works_in, secrets: &secrets };
+        let account = Account {
+            namespace: "host",
+            name: "sa",
+            works_in: &works_in,
+            secrets: &secrets,
+            config_maps: &[],
+        };
         let offline = OfflineDiscovery::new(&manifest);
         let mut lines = Vec::new();
         for role in objects(&manifest, &account, |kind| offline.served(kind)) {
@@ -167,6 +189,12 @@ mod tests {
             "default: create patch events",
         ];
         assert_eq!(rules("Node", &["b", "a", "b"], &["y", "x", "y"]), expected);
+    }
+
+    #[test]
+    fn a_secret_with_a_namespace_is_granted_only_there() {
+        let rules = rules("Pod", &[], &["hooks/token", "certs/*", "own"]);
+        assert_eq!(rules[2..], ["all: get secrets own", "certs: get secrets", "hooks: get secrets token"]);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use tenon_client::{
 use crate::{
     escape,
     flags::{
-        Consent, HostFlags, RegistryFlags, WaitFlags,
+        AllowFlags, Consent, HostFlags, RegistryFlags, WaitFlags,
         names::{label, object_name},
     },
     input,
@@ -27,7 +27,8 @@ pub(crate) const EXAMPLES: &str = "Examples:
   tenon deploy nifi.wasm --name nifi -n tenon-system --settings nifi.yaml --in data --dry-run
   tenon deploy oci://example.com/policies/widget:1.1 --name widget -n tenon-system --pull-secret example
 
-Deploying again changes only what is given, and keeps the rest of the policy.";
+Deploying again changes only what is given, and keeps the rest of the policy. Any --allow or --allow-read-only
+replaces all of its egress rules.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -77,6 +78,8 @@ pub(crate) struct Args {
     host: HostFlags,
     #[command(flatten)]
     registries: RegistryFlags,
+    #[command(flatten)]
+    allow: AllowFlags,
 }
 
 fn strategies() -> impl TypedValueParser<Value = Strategy> {
@@ -93,6 +96,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         service_account: args.service_account,
         settings: args.settings.as_deref().map(input::named_settings).transpose()?,
         namespaces: (args.all_namespaces || !args.works_in.is_empty()).then_some(args.works_in),
+        egress: Some(Vec::from_iter(args.allow.rules().into_iter().map(Into::into)))
+            .filter(|it| !it.is_empty()),
         strategy: args.strategy,
         shard: args.shard,
         create_account: args.create_account,

@@ -163,12 +163,15 @@ fn hints(diff: &Diff, assumes_ready: bool) {
                 "no call was sent under the egress rules of {policy}, which allow {hosts}. To send its reads from \
                  this machine, with Secrets read as you, add --allow-policy-egress"
             ),
+            Blocked::NotReadOnly => format!(
+                "a POST was withheld, here as in shadow, because the egress rules of {policy} do not say readOnly: true"
+            ),
             Blocked::Denied if diff.rollout.is_some() => format!(
                 "the egress rules of {policy} deny some of its calls, here as in the cluster. --allow does not \
                  add to them; spec.egress does"
             ),
             Blocked::Denied => {
-                "no rule allows some of the policy's calls. To send its reads, add --allow URL".into()
+                "no rule allows some of the policy's calls. To send its reads, add --allow URL, or --allow-read-only URL if its POSTs change nothing".into()
             }
         });
     }

@@ -9,7 +9,7 @@ use tenon_client::module::Source;
 use crate::{
     flags::{
         ManifestSettings, RegistryFlags,
-        names::{label, object_name},
+        names::{granted, label, object_name},
     },
     output::{self, Format},
 };
@@ -33,8 +33,11 @@ pub(crate) struct Args {
     #[arg(long = "in", value_name = "NAMESPACE", value_parser = label)]
     works_in: Vec<String>,
     /// Let egress rules use the Secrets of this name; one with * opens all; repeatable
-    #[arg(long, value_name = "NAME", value_parser = pattern)]
+    #[arg(long, value_name = "[NAMESPACE/]NAME", value_parser = granted)]
     allow_secret: Vec<String>,
+    /// Let egress rules trust the authorities in the ConfigMaps of this name; repeatable
+    #[arg(long, value_name = "[NAMESPACE/]NAME", value_parser = granted)]
+    allow_config_map: Vec<String>,
     #[command(flatten)]
     settings: ManifestSettings,
     /// The format to print in
@@ -42,10 +45,6 @@ pub(crate) struct Args {
     output: Format,
     #[command(flatten)]
     registries: RegistryFlags,
-}
-
-fn pattern(text: &str) -> Result<String, &'static str> {
-    object_name(&text.replace('*', "x")).map(|_| text.into())
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -60,8 +59,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             "the module ships no CRD for {of}, so it is taken to be namespaced and called {plural}"
         ));
     }
-    if let Some(pattern) = args.allow_secret.iter().find(|name| name.contains('*')) {
-        output::note(format!("RBAC cannot express {pattern}, so the account may get Secrets of any name"));
+    for (kind, names) in [("Secrets", &args.allow_secret), ("ConfigMaps", &args.allow_config_map)] {
+        if let Some(pattern) = names.iter().find(|name| name.contains('*')) {
+            output::note(format!("RBAC cannot express {pattern}, so the account may get {kind} of any name"));
+        }
     }
     let escalations = rbac::declared_escalations(manifest);
     if !escalations.is_empty() {
@@ -72,6 +73,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         name: &args.service_account,
         works_in: &args.works_in,
         secrets: &args.allow_secret,
+        config_maps: &args.allow_config_map,
     };
     output::objects(args.output, rbac::objects(manifest, &account, |kind| offline.served(kind)))
 }

@@ -10,7 +10,7 @@ use tenon_offline::{DEFAULT_NOW, Objects, Rendered};
 use tenon_preview::Report;
 
 use crate::{
-    flags::RegistryFlags,
+    flags::{OfflineCallFlags, RegistryFlags},
     input,
     output::{self, Format},
     views::PlanView,
@@ -44,6 +44,8 @@ pub(crate) struct Args {
     output: Option<Format>,
     #[command(flatten)]
     registries: RegistryFlags,
+    #[command(flatten)]
+    calls: OfflineCallFlags,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -58,8 +60,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let grant = objects.grant(&module, &settings).await.with_context(origin)?;
 
     let mut report = Report::new(&manifest.name, &manifest.version, module.digest());
+    let gateway = args.calls.gateway(&objects, &args.namespace);
     for Rendered { preview, log } in
-        tenon_offline::render(&module, grant, &objects, &args.namespace, args.now)?
+        tenon_offline::render(&module, grant, &objects, &args.namespace, args.now, |pass| {
+            gateway.attach(pass)
+        })?
     {
         log.iter().for_each(|line| output::say(format!("log of {}: {line}", preview.object)));
         report.summary.add(&preview);
@@ -72,7 +77,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         report.passes.iter().for_each(|preview| view.preview(preview));
         view.summary(&report.summary, ["pass", "passes"]);
         if report.summary.passes.inconclusive > 0 {
-            view.note("A pass whose calls were withheld may plan otherwise. `tenon test` can answer them.");
+            view.note("A pass whose calls were withheld may plan otherwise. `tenon test` can answer them, and --allow-read-only sends those that change nothing.");
         }
         output::print(&view.take())?;
     }

@@ -1,4 +1,4 @@
-//! `tenon replay`: a recorded pass again, with no cluster and no network.
+//! `tenon replay`: a recorded pass again, with no cluster.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,12 +10,13 @@ use futures::future::OptionFuture;
 use serde_json::json;
 use tenon_client::module::{self, Loader, Source};
 use tenon_model::Decision;
+use tenon_offline::Objects;
 use tenon_preview::Preview;
 use tenon_preview::recording::{self, Likeness, Playback, Recording};
 use tenon_sandbox::Module;
 
 use crate::{
-    flags::RegistryFlags,
+    flags::{OfflineCallFlags, RegistryFlags},
     output::{self, Differs, Format},
     views::PlanView,
 };
@@ -23,6 +24,7 @@ use crate::{
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon replay web.json
   tenon replay web.json widget-next.wasm
+  tenon replay web.json --allow-read-only http://127.0.0.1:8000/
 
 Exit status: 0 for the same plan, 1 for another or an inconclusive one, 2 for an error.";
 
@@ -37,6 +39,11 @@ pub(crate) struct Args {
     output: Option<Format>,
     #[command(flatten)]
     registries: RegistryFlags,
+    #[command(flatten)]
+    calls: OfflineCallFlags,
+    /// The Secrets and ConfigMaps that those calls may use: a file or a folder; repeatable
+    #[arg(short, long = "filename", value_name = "FILE", requires = "urls")]
+    files: Vec<PathBuf>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -51,7 +58,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let grant =
         module.grant(&recording.policy, &recording.settings(), &[&*recording]).await.context(unfit)?;
     let playback = Playback::new(recording.clone(), grant.manifest, module.digest()).context(unfit)?;
-    let decision = OptionFuture::from(playback.pass().map(|pass| Decision::make(&module, pass))).await;
+    let mut objects = Objects::default();
+    args.files.iter().try_for_each(|path| objects.read(path))?;
+    let gateway = args.calls.gateway(&objects, recording.key.namespace.as_deref().unwrap_or("default"));
+    let pass = playback.pass().map(|pass| gateway.attach(pass));
+    let decision = OptionFuture::from(pass.map(|pass| Decision::make(&module, pass))).await;
     let (comparison, preview) =
         (playback.compare(decision.as_ref()), decision.as_ref().map(|it| Preview::of(it, &it.predict())));
 

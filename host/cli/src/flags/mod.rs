@@ -3,6 +3,7 @@
 mod cluster;
 mod consent;
 mod edit;
+mod egress;
 pub(crate) mod names;
 mod observe;
 mod outside;
@@ -13,8 +14,9 @@ mod wait;
 pub(crate) use cluster::{HostFlags, Kubeconfig};
 pub(crate) use consent::Consent;
 pub(crate) use edit::EditFlags;
+pub(crate) use egress::{AllowFlags, DnsFlags, OfflineCallFlags};
 pub(crate) use observe::{ObserveFlags, Telemetry};
-pub(crate) use outside::{DnsFlags, OutsideFlags};
+pub(crate) use outside::OutsideFlags;
 pub(crate) use registry::RegistryFlags;
 pub(crate) use settings::ManifestSettings;
 pub(crate) use wait::WaitFlags;

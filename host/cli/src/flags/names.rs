@@ -15,3 +15,12 @@ pub(crate) fn object_name(text: &str) -> Result<String, &'static str> {
         .then(|| text.into())
         .ok_or("expected at most 253 lower-case letters, digits, hyphens and dots")
 }
+
+/// A Secret or ConfigMap that calls may use. Its name may hold `*`, and its namespace may not.
+pub(crate) fn granted(text: &str) -> Result<String, &'static str> {
+    let name = match text.split_once('/') {
+        Some((namespace, name)) => label(namespace).map(|_| name)?,
+        None => text,
+    };
+    object_name(&name.replace('*', "x")).map(|_| text.into())
+}

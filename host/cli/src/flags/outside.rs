@@ -4,42 +4,22 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use tenon_cluster::{Connection, Target};
-use tenon_egress::{Gateway, Override, Rule, Rules};
+use tenon_egress::{Gateway, Rules};
 use tenon_engine::{Cluster, Egress};
 use tenon_model::is_dns_label;
+
+use super::{AllowFlags, DnsFlags};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Beyond the cluster")]
 pub(crate) struct OutsideFlags {
-    /// Let policies call URLs that start like this; the host may hold *; repeatable
-    #[arg(long, value_name = "[METHOD,… ]URL")]
-    allow: Vec<Rule>,
-    /// Let those calls use the Secrets of this name, which may hold *; repeatable
-    #[arg(long, value_name = "NAME", requires = "allow")]
-    allow_secret: Vec<String>,
+    #[command(flatten)]
+    allow: AllowFlags,
     #[command(flatten)]
     dns: DnsFlags,
     /// Add a member cluster; repeatable
     #[arg(long = "cluster", value_name = "NAME=KUBECONFIG", value_parser = member)]
     members: Vec<(String, PathBuf)>,
-}
-
-/// How the hosts of outbound calls are found.
-#[derive(clap::Args)]
-pub(crate) struct DnsFlags {
-    /// Send calls for a host, which may hold *, to this address; repeatable
-    #[arg(long, value_name = "HOST=IP")]
-    resolve: Vec<Override>,
-    /// The cluster's DNS domain, by which a namespace's own Services are known
-    #[arg(long, value_name = "DOMAIN", default_value = "cluster.local")]
-    cluster_domain: String,
-}
-
-impl DnsFlags {
-    pub(crate) fn rules(&self, allow: Vec<Rule>) -> Rules {
-        let cluster_domain = self.cluster_domain.trim_matches('.').to_ascii_lowercase();
-        Rules { allow, overrides: self.resolve.clone(), cluster_domain }
-    }
 }
 
 fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -51,7 +31,7 @@ fn member(text: &str) -> Result<(String, PathBuf), &'static str> {
 
 impl OutsideFlags {
     pub(crate) fn rules(&self) -> Rules {
-        self.dns.rules(self.allow.iter().map(|rule| rule.clone().with_secrets(&self.allow_secret)).collect())
+        self.dns.rules(self.allow.rules())
     }
 
     pub(crate) fn egress(&self, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {

@@ -71,9 +71,17 @@ impl AccountPlan {
                 .insert(kind.of(), client.served(&kind.of()).await?.unwrap_or_else(|| offline.served(kind)));
         }
         let secrets: Vec<_> = definition.egress.iter().flat_map(|rule| rule.secrets.clone()).collect();
+        let config_maps: Vec<_> =
+            definition.egress.iter().flat_map(|rule| rule.config_maps.clone()).collect();
         let objects = |works_in: &[String]| {
             let name = &definition.service_account_name;
-            let account = Account { namespace: &client.namespace, name, works_in, secrets: &secrets };
+            let account = Account {
+                namespace: &client.namespace,
+                name,
+                works_in,
+                secrets: &secrets,
+                config_maps: &config_maps,
+            };
             rbac::objects(&grant.manifest, &account, |kind| served[&kind.of()].clone())
         };
 

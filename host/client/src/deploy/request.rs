@@ -1,7 +1,7 @@
 //! What to deploy.
 
 use serde_json::{Value, json};
-use tenon_api::{SHARD_LABEL, Strategy, policy_type};
+use tenon_api::{EgressRule, SHARD_LABEL, Strategy, policy_type};
 use tenon_model::json::merge;
 
 use crate::{
@@ -24,6 +24,8 @@ pub struct Request {
     pub settings: Option<Settings>,
     /// The namespaces that it works in. Empty for all.
     pub namespaces: Option<Vec<String>>,
+    /// These replace all of its egress rules.
+    pub egress: Option<Vec<EgressRule>>,
     /// How this and later revisions replace the active one.
     pub strategy: Option<Strategy>,
     /// The shard whose hosts run it.
@@ -48,6 +50,9 @@ impl Request {
             // Merging drops nulls, as the host does.
             spec["settings"] = json!({});
             merge(&mut spec["settings"], &settings.values);
+        }
+        if let Some(egress) = &self.egress {
+            spec["egress"] = json!(egress);
         }
         if let Some(strategy) = &self.strategy {
             merge(&mut spec, &json!({"rollout": {"strategy": strategy}}));
@@ -80,6 +85,7 @@ mod tests {
             service_account: None,
             settings: None,
             namespaces: None,
+            egress: None,
             strategy: None,
             shard: None,
             create_account: false,

@@ -17,6 +17,8 @@ use tenon_model::http::{Request, Response, SendError};
 pub enum Blocked {
     /// The policy's rules allow a read that the user has not, so it was withheld.
     NeedsPermission,
+    /// The user says that it changes nothing, and the policy's rules do not, so it was withheld.
+    NotReadOnly,
     /// The policy's rules, or the user's if there is no policy, deny it.
     Denied,
 }
@@ -49,6 +51,10 @@ impl Egress for DiffEgress {
         self.rules.allows(namespace, request)
     }
 
+    fn is_read_only(&self, request: &Request) -> bool {
+        self.rules.is_read_only(request)
+    }
+
     fn send<'a>(
         &'a self,
         namespace: Option<&'a str>,
@@ -60,11 +66,15 @@ impl Egress for DiffEgress {
             // This sends nothing, and returns the denial that the module gets in the cluster.
             return self.rules.send(namespace, true, request);
         }
-        if let Some(gateway) = self.permitted.iter().find(|gateway| gateway.allows(namespace, &request)) {
-            return gateway.send(namespace, true, request);
-        }
+        // A POST is a read only if the policy's rules say so, and also those under which it leaves this machine.
+        let mut permitting = self.permitted.iter().filter(|gateway| gateway.allows(namespace, &request));
         if request.is_safe() {
-            self.note(Blocked::NeedsPermission);
+            match permitting.find(|gateway| request.has_safe_method() || gateway.is_read_only(&request)) {
+                Some(gateway) => return gateway.send(namespace, true, request),
+                None => self.note(Blocked::NeedsPermission),
+            }
+        } else if permitting.any(|gateway| gateway.is_read_only(&request)) {
+            self.note(Blocked::NotReadOnly);
         }
         Box::pin(async { Err(SendError::Withheld) })
     }

@@ -81,17 +81,20 @@ pub(super) fn finalizers(old: &[Claim], new: &[Claim]) -> Vec<Term> {
 
 pub(super) fn egress(old: &[EgressRule], new: &[EgressRule]) -> Vec<Term> {
     let describe = |rule: &EgressRule, host: &String| {
-        let methods = if rule.methods.is_empty() { "any method".into() } else { rule.methods.join(",") };
+        let methods = match &rule.methods[..] {
+            [] if rule.read_only => "GET,HEAD,OPTIONS,POST".into(),
+            [] => "any method".into(),
+            listed => listed.join(","),
+        };
         let ports: Vec<_> = rule.ports.iter().map(ToString::to_string).collect();
         let ports = if ports.is_empty() { String::new() } else { format!(":{}", ports.join(",")) };
-        let secrets = if rule.secrets.is_empty() {
-            String::new()
-        } else {
-            format!(", with the Secrets {}", rule.secrets.join(", "))
-        };
+        let uses = [("Secrets", &rule.secrets), ("ConfigMaps", &rule.config_maps)].map(|(kind, names)| {
+            if names.is_empty() { String::new() } else { format!(", with the {kind} {}", names.join(", ")) }
+        });
+        let (uses, read_only) = (uses.concat(), if rule.read_only { ", read-only" } else { "" });
         let (scheme, path) =
             (rule.scheme.as_deref().unwrap_or("http(s)"), rule.path_prefix.as_deref().unwrap_or("/"));
-        format!("{methods} {scheme}://{host}{ports}{path}{secrets}")
+        format!("{methods} {scheme}://{host}{ports}{path}{read_only}{uses}")
     };
     let named = |rules: &[EgressRule]| {
         rules.iter().flat_map(|rule| rule.hosts.iter().map(move |host| describe(rule, host))).collect()

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tenon_model::{
     Definition, Query, ReadError, Source,
-    http::{Replies, Request, Response, SendError},
+    http::{Request, Response, SendError},
     pass::{Answer, Input, View},
     plan::Target,
 };
@@ -39,9 +39,11 @@ impl CallGuard {
         let (active, Some(input)) = &self.active else { return false };
         let observed = self.observed.lock().clone();
         let decision = FollowerView::decide(active, input.clone(), &self.live.revision, observed).await;
-        let unsent = decision.pass.calls().iter().filter(|(_, reply)| *reply == Err(SendError::Withheld));
+        let calls = decision.pass.calls();
         // Its later calls may be no more than its reaction to the first one's error.
-        unsent.take(1).cloned().collect::<Replies>().take(request).is_some()
+        let unsent = calls.iter().find(|(_, reply)| *reply == Err(SendError::Withheld));
+        let read_only = calls.iter().filter(|(call, _)| call.is_read_only);
+        unsent.into_iter().chain(read_only).any(|(call, _)| call.is_same(request))
     }
 }
 
@@ -67,6 +69,10 @@ impl View for CallGuard {
         limit: u32,
     ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
         self.live.pod_log(pod, container, limit)
+    }
+
+    fn is_read_only(&self, request: &Request) -> bool {
+        self.live.is_read_only(request)
     }
 
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {

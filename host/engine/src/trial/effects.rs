@@ -84,7 +84,13 @@ pub(super) fn unknown_field(
 }
 
 impl<'a> Effects<'a> {
-    pub(super) fn of(decision: Option<&'a Decision>) -> Self {
+    /// Of two revisions, for one object.
+    pub(super) fn of_both(decisions: [Option<&'a Decision>; 2]) -> [Self; 2] {
+        let [one, other] = http::changing_calls(decisions.map(|it| it.map_or(&[][..], |it| it.pass.calls())));
+        [Self::of(decisions[0], one), Self::of(decisions[1], other)]
+    }
+
+    fn of(decision: Option<&'a Decision>, calls: Vec<http::Request>) -> Self {
         let Some(decision) = decision else { return Self::default() };
         let (outcomes, mut writes) = (decision.predict(), BTreeMap::<_, Vec<_>>::new());
         for (step, written) in decision.plan.iter().flat_map(|plan| outcomes.changes(plan)) {
@@ -93,7 +99,7 @@ impl<'a> Effects<'a> {
         Self {
             decision: Some(decision),
             writes,
-            calls: http::changing_calls(decision.pass.calls()),
+            calls,
             error: decision.result(&outcomes).error().cloned(),
             is_cut_short: decision.is_cut_short(),
             outcomes,

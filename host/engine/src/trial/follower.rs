@@ -107,6 +107,10 @@ impl View for FollowerView {
         }
     }
 
+    fn is_read_only(&self, request: &Request) -> bool {
+        self.live.is_read_only(request)
+    }
+
     /// A call that the lead made too gets the same reply, so only the follower's own changes are withheld.
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {
         let repeated = self.replies.lock().take(&request);

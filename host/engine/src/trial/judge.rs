@@ -34,7 +34,7 @@ pub(crate) struct Comparison {
 impl TrialPass<'_> {
     /// Returns `None` if the candidate leads and its plan must not be carried out.
     pub(super) fn judge(&self, led: Option<&Decision>, follower: Option<Decision>) -> Option<Comparison> {
-        let [led, followed] = [led, follower.as_ref()].map(Effects::of);
+        let [led, followed] = Effects::of_both([led, follower.as_ref()]);
         let (active, candidate) = if self.candidate_leads { (followed, led) } else { (led, followed) };
         let (trial, rules) = (self.trial, &self.trial.rollout.rules);
         let mut deletions = loss::deletions(&active, &candidate, rules.replaced_at);

@@ -81,8 +81,8 @@ impl Trial {
     /// Returns the candidate's error, if it has one that no outage explains.
     async fn rehearse_alone(&self, job: &Job, deletions: &AtomicUsize) -> Option<String> {
         let decision = self.candidate.dry_run(&job.controller, &job.key).await.ok()?;
-        let (nothing, candidate, rules) =
-            (Effects::default(), Effects::of(decision.as_ref()), &self.rollout.rules);
+        let ([nothing, candidate], rules) =
+            (Effects::of_both([None, decision.as_ref()]), &self.rollout.rules);
         // Any revision would clean up after an object that is being deleted.
         if candidate.primary().is_some_and(|object| !object.is_deleting()) {
             let deleted = loss::deletions(&nothing, &candidate, rules.replaced_at);

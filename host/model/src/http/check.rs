@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ::http::{HeaderMap, Method};
+use ::http::{HeaderMap, HeaderName, Method};
 use ::url::Url;
 
 use super::{Auth, Request, SendError, headers, url};
@@ -37,6 +37,8 @@ pub enum InvalidRequest {
     LoginScheme,
     #[error("a client certificate needs https")]
     CertificateWithoutTls,
+    #[error("{0:?} is not a scheme for the Authorization header: it must be one word, and not Basic")]
+    Scheme(String),
     #[error("the header {0:?} is malformed")]
     MalformedHeader(String),
     #[error("a policy may not set the header {0}")]
@@ -55,6 +57,12 @@ impl Request {
         let method = method.ok_or(InvalidRequest::Method)?;
         if self.client_certificate.is_some() && url.scheme() != "https" {
             return Err(InvalidRequest::CertificateWithoutTls);
+        }
+        // A server decodes Basic, and could then repeat the value in a form that is not masked.
+        if let Some(Auth::Header { scheme, .. }) = &self.auth
+            && (HeaderName::try_from(scheme).is_err() || scheme.eq_ignore_ascii_case("basic"))
+        {
+            return Err(InvalidRequest::Scheme(scheme.clone()));
         }
         let login = match &self.auth {
             Some(Auth::FormLogin { url, .. }) => Some(url::parse(url).map_err(InvalidRequest::LoginUrl)?),

@@ -1,6 +1,7 @@
 //! HTTP calls that a guest makes, and requests that it answers.
 
 mod check;
+mod credentials;
 mod headers;
 mod replay;
 pub mod url;
@@ -8,6 +9,7 @@ pub mod url;
 use std::time::Duration;
 
 pub use check::{Checked, InvalidRequest, METHODS};
+pub use credentials::{Auth, Trust};
 pub use headers::is_connection_header;
 pub use replay::{Replies, changing_calls};
 
@@ -33,8 +35,14 @@ pub struct Request {
     pub timeout: Option<Duration>,
     /// The Secret that holds a client certificate and its authority.
     pub client_certificate: Option<String>,
+    /// The keys of that certificate and of its private key, if they are not `tls.crt` and `tls.key`.
+    pub certificate_keys: Option<[String; 2]>,
     /// How to authenticate.
     pub auth: Option<Auth>,
+    /// Whom to trust. The default is the authority in a credential's Secret, or else the system's.
+    pub trust: Option<Trust>,
+    /// Whether an egress rule says that it changes nothing. The pass sets this, and a guest cannot.
+    pub is_read_only: bool,
 }
 
 impl Request {
@@ -45,44 +53,40 @@ impl Request {
 
     /// The memory that a copy of it takes.
     pub(crate) fn bytes(&self) -> usize {
-        let login = match &self.auth {
-            Some(Auth::FormLogin { url, .. }) => Some(url.as_str()),
-            _ => None,
-        };
-        let credentials = [self.auth.as_ref().map(Auth::secret), login, self.client_certificate.as_deref()];
-        let texts = credentials.into_iter().flatten().chain([&*self.method, &*self.url]);
-        size_of::<Self>() + texts.map(str::len).sum::<usize>() + header_bytes(&self.headers) + self.body.len()
+        let names = self.client_certificate.iter().chain(self.certificate_keys.iter().flatten());
+        let texts: usize = names.chain([&self.method, &self.url]).map(String::len).sum();
+        let credentials =
+            self.auth.as_ref().map_or(0, Auth::bytes) + self.trust.as_ref().map_or(0, Trust::bytes);
+        size_of::<Self>() + texts + credentials + header_bytes(&self.headers) + self.body.len()
+    }
+
+    /// Whether it changes nothing, by its method or by a rule.
+    pub fn is_safe(&self) -> bool {
+        self.is_read_only || self.has_safe_method()
     }
 
     /// Whether its method only reads.
-    pub fn is_safe(&self) -> bool {
+    pub fn has_safe_method(&self) -> bool {
         ["GET", "HEAD"].contains(&self.method.as_str())
     }
-}
 
-/// A credential for the `Authorization` header. Recordings store its JSON form.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Auth {
-    /// The token in this Secret.
-    Bearer(String),
-    /// The user name and password in this Secret.
-    Basic(String),
-    /// The token that `url` gives for the user name and password in `secret`.
-    FormLogin {
-        /// The Secret's name.
-        secret: String,
-        /// Where to log in.
-        url: String,
-    },
-}
-
-impl Auth {
-    /// The name of the Secret that it uses.
-    pub fn secret(&self) -> &str {
-        let (Self::Bearer(secret) | Self::Basic(secret) | Self::FormLogin { secret, .. }) = self;
-        secret
+    /// Whether the server could not tell the two apart.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let Self {
+            method,
+            url,
+            headers,
+            body,
+            client_certificate,
+            certificate_keys,
+            auth,
+            trust,
+            timeout: _,
+            is_read_only: _,
+        } = self;
+        (method, url, headers, body) == (&other.method, &other.url, &other.headers, &other.body)
+            && (client_certificate, certificate_keys) == (&other.client_certificate, &other.certificate_keys)
+            && (auth, trust) == (&other.auth, &other.trust)
     }
 }
 

@@ -62,6 +62,11 @@ pub trait View: Send + Sync {
         limit: u32,
     ) -> BoxFuture<'a, Result<Vec<u8>, ReadError>>;
 
+    /// Whether the policy's rules say that this call changes nothing, whatever its method.
+    fn is_read_only(&self, _: &http::Request) -> bool {
+        false
+    }
+
     /// Makes an HTTP call, if the policy's rules allow it.
     fn send(&self, request: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>>;
 }
@@ -142,6 +147,11 @@ impl Pass {
             draft: draft::Draft::default(),
             used: budget::Used::default(),
         }
+    }
+
+    /// Puts another view in front of its own, before the guest is called.
+    pub fn map_view(self, wrap: impl FnOnce(Arc<dyn View>) -> Arc<dyn View>) -> Self {
+        Self { view: wrap(self.view), ..self }
     }
 
     /// What it may see and do.
@@ -260,12 +270,13 @@ impl Pass {
     /// Makes an HTTP call.
     pub async fn send(
         &mut self,
-        request: http::Request,
+        mut request: http::Request,
     ) -> Result<Result<http::Response, http::SendError>, Overrun> {
         if self.input.subject.is_none() {
             return Ok(Err(http::SendError::Denied("only a reconcile pass may call out".into())));
         }
         self.count_request(&request)?;
+        request.is_read_only = self.view.is_read_only(&request);
         let reply = match request.check() {
             Ok(_) => self.view.send(request.clone()).await,
             Err(invalid) => Err(request.denied(invalid)),

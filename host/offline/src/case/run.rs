@@ -191,7 +191,7 @@ impl Run {
 
     fn plan(&mut self, failures: &mut Vec<Failure>) -> Value {
         let mut entries = Vec::new();
-        for decision in self.simulation.decide_all() {
+        for decision in self.simulation.decide_all(|pass| pass) {
             self.has_reconciled = true;
             let (grant, outcomes) = (self.simulation.grant(), self.simulation.predict(&decision));
             entries.extend(plan::entries(&decision, &outcomes));

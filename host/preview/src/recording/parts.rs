@@ -10,7 +10,7 @@ use super::{last_plan::LastPlan, reads::Refused};
 use crate::Reference;
 use tenon_model::{
     Limits,
-    http::{Auth, Call, Headers, Request, Response, SendError},
+    http::{Auth, Call, Headers, Request, Response, SendError, Trust},
     write::Failure,
 };
 
@@ -148,7 +148,20 @@ pub(super) struct Sent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     client_certificate: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    certificate_keys: Option<[String; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     auth: Option<Auth>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trust: Option<Trust>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    read_only: bool,
+}
+
+impl Sent {
+    /// Whether the rule that made this call read-only would fit that one too.
+    pub(super) fn shows_read_only(&self, request: &Request) -> bool {
+        self.read_only && (&self.method, &self.url) == (&request.method, &request.url)
+    }
 }
 
 impl From<&Exchange> for Call {
@@ -156,14 +169,27 @@ impl From<&Exchange> for Call {
         let mut request = Request::new(sent.method.clone(), sent.url.clone());
         (request.headers, request.body) = (sent.headers.clone(), sent.body.0.clone());
         (request.client_certificate, request.auth) = (sent.client_certificate.clone(), sent.auth.clone());
+        (request.certificate_keys, request.trust) = (sent.certificate_keys.clone(), sent.trust.clone());
+        request.is_read_only = sent.read_only;
         (request, reply.clone().into())
     }
 }
 
 impl From<&Request> for Sent {
     fn from(request: &Request) -> Self {
-        let Request { method, url, headers, body, client_certificate, auth, .. } = request.clone();
-        Self { method, url, headers, body: Bytes(body), client_certificate, auth }
+        let Request { method, url, headers, body, client_certificate, certificate_keys, auth, trust, .. } =
+            request.clone();
+        Self {
+            method,
+            url,
+            headers,
+            body: Bytes(body),
+            client_certificate,
+            certificate_keys,
+            auth,
+            trust,
+            read_only: request.is_read_only,
+        }
     }
 }
 

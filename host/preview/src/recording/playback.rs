@@ -126,8 +126,9 @@ impl Playback {
         };
         let [recorded, replayed] = [&recording.plan, &replayed].map(|plan| plan.clone().redacted(&secrets));
         let mut differences = differences(&recorded, &replayed, &secrets);
-        let recorded = changing_calls(&recording.calls.iter().map(Into::into).collect::<Vec<_>>());
-        let replayed = changing_calls(decision.map_or(&[], |decision| decision.pass.calls()));
+        let recorded: Vec<_> = recording.calls.iter().map(Into::into).collect();
+        let [recorded, replayed] =
+            changing_calls([&recorded, decision.map_or(&[], |decision| decision.pass.calls())]);
         differences.extend(call_differences(recorded, replayed, describe));
         let reads = progress.unanswered.iter().map(|what| secrets.name(what));
         let unanswered: Vec<_> = reads.chain(progress.unsent.iter().map(describe)).collect();
@@ -218,6 +219,10 @@ impl View for Playback {
                 error.as_ref().map_or_else(|| Ok(start()), |error| Err(error.into()))
             }
         }))
+    }
+
+    fn is_read_only(&self, request: &Request) -> bool {
+        self.recording.calls.iter().any(|call| call.request.shows_read_only(request))
     }
 
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {

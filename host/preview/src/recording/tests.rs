@@ -40,6 +40,10 @@ impl View for World {
         Box::pin(ready(Ok(Vec::new())))
     }
 
+    fn is_read_only(&self, request: &Request) -> bool {
+        request.url.ends_with("/read-only")
+    }
+
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, SendError>> {
         let response = Response { status: 200, headers: Vec::new(), body: vec![0xff, 0] };
         Box::pin(ready(if request.method == "DELETE" { Err(SendError::Withheld) } else { Ok(response) }))
@@ -204,4 +208,19 @@ fn a_recording_whose_texts_quote_a_secret_is_the_same_as_its_redacted_replay() {
     let decision = Decision::finish(pass, Ok(()));
     assert_eq!(decision.plan.as_ref().unwrap().retry.as_deref(), Some("(redacted) is wrong"));
     assert_eq!(playback.compare(Some(&decision)).result, Likeness::Same);
+}
+
+#[test]
+fn a_read_only_call_is_no_effect_to_compare() {
+    let ask = |body: &'static str| {
+        move |pass: &mut Pass| {
+            let mut request = Request::new("POST".into(), "http://a.test/read-only".into());
+            request.body = body.into();
+            drop(pass.send(request).now_or_never());
+        }
+    };
+    let saved = saved(ask("one"));
+    assert_eq!(replay(&saved, "new", |_: &mut Pass| {}).result, Likeness::Same);
+    let other = replay(&saved, "new", ask("two"));
+    assert_eq!((other.result, other.differences.len()), (Likeness::Inconclusive, 0));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tenon_model::http::{self, Auth, SendError};
+use tenon_model::http::{self, Auth, SendError, Trust};
 use wasmtime::{Result, component::Resource};
 
 use super::{State, wit};
@@ -50,7 +50,9 @@ impl wit::http::HostRequest for State {
     }
 
     fn client_certificate(&mut self, request: Request, secret: String) -> Result<()> {
-        self.grow(&request, secret.len()).map(|request| request.client_certificate = Some(secret))
+        let request = self.grow(&request, secret.len())?;
+        (request.client_certificate, request.certificate_keys) = (Some(secret), None);
+        Ok(())
     }
 
     fn bearer_token(&mut self, request: Request, secret: String) -> Result<()> {
@@ -65,6 +67,55 @@ impl wit::http::HostRequest for State {
         let request = self.grow(&request, secret.len() + url.len())?;
         request.auth = Some(Auth::FormLogin { secret, url });
         Ok(())
+    }
+
+    fn client_certificate_keys(
+        &mut self,
+        request: Request,
+        secret: String,
+        certificate_key: String,
+        private_key: String,
+    ) -> Result<()> {
+        let request = self.grow(&request, secret.len() + certificate_key.len() + private_key.len())?;
+        (request.client_certificate, request.certificate_keys) =
+            (Some(secret), Some([certificate_key, private_key]));
+        Ok(())
+    }
+
+    fn basic_auth_keys(
+        &mut self,
+        request: Request,
+        secret: String,
+        username_key: String,
+        password_key: String,
+    ) -> Result<()> {
+        let request = self.grow(&request, secret.len() + username_key.len() + password_key.len())?;
+        request.auth = Some(Auth::BasicKeys { secret, username_key, password_key });
+        Ok(())
+    }
+
+    fn authorization(&mut self, request: Request, scheme: String, secret: String, key: String) -> Result<()> {
+        let request = self.grow(&request, scheme.len() + secret.len() + key.len())?;
+        request.auth = Some(Auth::Header { scheme, secret, key });
+        Ok(())
+    }
+
+    fn trust_pem(&mut self, request: Request, certificates: String) -> Result<()> {
+        self.grow(&request, certificates.len()).map(|request| request.trust = Some(Trust::Pem(certificates)))
+    }
+
+    fn trust_secret(&mut self, request: Request, name: String, key: String) -> Result<()> {
+        self.grow(&request, name.len() + key.len())
+            .map(|request| request.trust = Some(Trust::Secret { name, key }))
+    }
+
+    fn trust_config_map(&mut self, request: Request, name: String, key: String) -> Result<()> {
+        self.grow(&request, name.len() + key.len())
+            .map(|request| request.trust = Some(Trust::ConfigMap { name, key }))
+    }
+
+    fn trust_system(&mut self, request: Request) -> Result<()> {
+        self.grow(&request, 0).map(|request| request.trust = Some(Trust::System))
     }
 
     async fn send(&mut self, request: Request) -> Result<Result<wit::http::Response, wit::http::SendError>> {

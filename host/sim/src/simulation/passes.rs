@@ -16,8 +16,9 @@ use crate::{Event, Report, api::Id};
 
 impl Simulation {
     /// Has the policy decide on each object that it reconciles, by controller and then key, and writes nothing.
+    /// Each pass goes through `prepare` first.
     #[doc(hidden)]
-    pub fn decide_all(&mut self) -> Vec<Decision> {
+    pub fn decide_all(&mut self, prepare: impl Fn(Pass) -> Pass) -> Vec<Decision> {
         self.deliver();
         let mut keys: Vec<_> = self.cluster.world.lock().cache.keys().map(|id| id.key.clone()).collect();
         keys.sort();
@@ -26,7 +27,8 @@ impl Simulation {
         let decisions = jobs.filter_map(|job| {
             let object =
                 self.primary(&job).filter(|it| self.grant().manifest.controllers[job.0].reconciles(it))?;
-            Some(self.decide(&job, Some(object), self.jobs.get(&job).unwrap_or(&Tracked::default())))
+            let pass = self.pass_for(&job, Some(object), self.jobs.get(&job).unwrap_or(&Tracked::default()));
+            Some(block_on(Decision::make(&*self.guest, prepare(pass))))
         });
         decisions.collect()
     }
@@ -71,9 +73,9 @@ impl Simulation {
         self.access.world.lock().cache.get(&id).filter(|it| self.access.watches(&source, &id, it)).cloned()
     }
 
-    fn decide(&self, job: &Job, object: Option<Arc<Object>>, tracked: &Tracked) -> Decision {
+    fn pass_for(&self, job: &Job, object: Option<Arc<Object>>, tracked: &Tracked) -> Pass {
         let subject = Subject { controller: job.0, key: job.1.clone(), object };
-        block_on(Decision::make(&*self.guest, self.pass(tracked.state.input(subject, self.input(Some(job))))))
+        self.pass(tracked.state.input(subject, self.input(Some(job))))
     }
 
     /// Makes one pass and carries out its plan, unless the object is paused or no longer the controller's.
@@ -108,7 +110,8 @@ impl Simulation {
         tracked: &mut Tracked,
         report: &mut Report,
     ) -> PassResult {
-        let (now, decision) = (self.now(), self.decide(job, object, tracked));
+        let now = self.now();
+        let decision = block_on(Decision::make(&*self.guest, self.pass_for(job, object, tracked)));
         let outcomes = block_on(decision.execute(&*self.access));
         let (Decision { pass, plan }, result) = (&decision, decision.result(&outcomes));
         tracked.state.record(&decision, &outcomes, pass.answers().map(|(query, _)| query.clone()).collect());

@@ -79,7 +79,8 @@ fn rule(input: &str) -> Option<()> {
 
     let rules = Rules { allow: vec![text.parse().ok()?], ..Rules::default() };
     let url = target::parse(called).ok()?;
-    let verdict = rules.check(&Call { method: Some("PUT"), url: &url, namespace: None, secrets: &[] });
+    let verdict =
+        rules.check(&Call { method: Some("PUT"), url: &url, namespace: None, secrets: &[], trust: None });
 
     let mut words: Vec<_> = text.split_whitespace().collect();
     let base = target::parse(words.pop()?).expect("a rule ends in a URL");

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tenon_sdk::prelude::*;
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Call {
     method: Option<String>,
     /// `GREETING` in it stands for the setting.
@@ -18,6 +18,11 @@ struct Call {
     bearer: Option<String>,
     basic: Option<String>,
     login: Option<(String, String)>,
+    authorization: Option<[String; 3]>,
+    basic_keys: Option<[String; 3]>,
+    certificate: Option<[String; 3]>,
+    /// A kind of source, and the arguments for it.
+    trust: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +49,22 @@ pub(crate) fn perform(pass: &Pass) -> Result<()> {
         (Some(secret), _, _) => request.bearer_token(secret),
         (_, Some(secret), _) => request.basic_auth(secret),
         (_, _, Some((secret, url))) => request.form_login(secret, url),
+        _ => request,
+    };
+    if let Some([scheme, secret, key]) = &call.authorization {
+        request = request.authorization(scheme, secret, key);
+    }
+    if let Some([secret, username, password]) = &call.basic_keys {
+        request = request.basic_auth_keys(secret, username, password);
+    }
+    if let Some([secret, certificate, key]) = &call.certificate {
+        request = request.client_certificate_keys(secret, certificate, key);
+    }
+    request = match Vec::from_iter(call.trust.iter().map(String::as_str))[..] {
+        ["system"] => request.trust_system(),
+        ["pem", pem] => request.trust_pem(pem),
+        ["secret", name, key] => request.trust_secret(name, key),
+        ["configMap", name, key] => request.trust_config_map(name, key),
         _ => request,
     };
     let result = match request.send() {

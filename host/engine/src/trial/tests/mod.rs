@@ -2,6 +2,7 @@
 
 mod canary;
 mod losses;
+mod read_only;
 mod shadow;
 
 use futures::FutureExt;
