@@ -351,6 +351,11 @@ spec:
                 description: Answer HTTP requests with the module's server export, on every replica.
                 nullable: true
                 properties:
+                  issueCertificate:
+                    description: >-
+                      Serve HTTPS with a certificate that the host issues and renews, and fill in the
+                      caBundle of the policy's webhooks. Apply what tenon webhooks prints first.
+                    type: boolean
                   port:
                     description: A port that no other policy of the shard uses.
                     format: int32
@@ -366,6 +371,9 @@ spec:
                 required:
                 - port
                 type: object
+                x-kubernetes-validations:
+                - message: give tlsSecret or issueCertificate, not both
+                  rule: "!(has(self.tlsSecret) && has(self.issueCertificate) && self.issueCertificate)"
               serviceAccountName:
                 description: >-
                   The ServiceAccount, in the host's namespace, as which the policy reads and
@@ -631,6 +639,11 @@ spec:
                     description: Answer HTTP requests with the module's server export, on every replica.
                     nullable: true
                     properties:
+                      issueCertificate:
+                        description: >-
+                          Serve HTTPS with a certificate that the host issues and renews, and fill in the
+                          caBundle of the policy's webhooks. Apply what tenon webhooks prints first.
+                        type: boolean
                       port:
                         description: A port that no other policy of the shard uses.
                         format: int32
@@ -646,6 +659,9 @@ spec:
                     required:
                     - port
                     type: object
+                    x-kubernetes-validations:
+                    - message: give tlsSecret or issueCertificate, not both
+                      rule: "!(has(self.tlsSecret) && has(self.issueCertificate) && self.issueCertificate)"
                   serviceAccountName:
                     description: >-
                       The ServiceAccount, in the host's namespace, as which the policy reads and
@@ -998,6 +1014,11 @@ spec:
                     description: Answer HTTP requests with the module's server export, on every replica.
                     nullable: true
                     properties:
+                      issueCertificate:
+                        description: >-
+                          Serve HTTPS with a certificate that the host issues and renews, and fill in the
+                          caBundle of the policy's webhooks. Apply what tenon webhooks prints first.
+                        type: boolean
                       port:
                         description: A port that no other policy of the shard uses.
                         format: int32
@@ -1013,6 +1034,9 @@ spec:
                     required:
                     - port
                     type: object
+                    x-kubernetes-validations:
+                    - message: give tlsSecret or issueCertificate, not both
+                      rule: "!(has(self.tlsSecret) && has(self.issueCertificate) && self.issueCertificate)"
                   serviceAccountName:
                     description: >-
                       The ServiceAccount, in the host's namespace, as which the policy reads and
@@ -1133,6 +1157,286 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              converter:
+                description: >-
+                  A revision that is not active, and answers the conversions of versions that the
+                  active one does not know.
+                nullable: true
+                properties:
+                  clusters:
+                    description: Member clusters, for the kinds that the module declares for them.
+                    items:
+                      description: A member cluster.
+                      properties:
+                        kubeconfigSecret:
+                          description: >-
+                            A Secret in the host's namespace, with a self-contained kubeconfig under the
+                            key kubeconfig.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The name by which the module knows it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - kubeconfigSecret
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  controllers:
+                    description: The module's controllers to run. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                  digest:
+                    description: The SHA-256 of the module.
+                    type: string
+                  egress:
+                    description: The HTTP calls that the policy may make. The default is none.
+                    items:
+                      description: One set of HTTP calls.
+                      properties:
+                        configMaps:
+                          description: >-
+                            The ConfigMaps whose certificate authorities these calls may trust, named in
+                            the same way.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                        hosts:
+                          description: Host names or addresses, in which * stands for any text.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        methods:
+                          description: The HTTP methods that may be used. The default is all.
+                          items:
+                            pattern: ^(GET|HEAD|OPTIONS|POST|PUT|PATCH|DELETE)$
+                            type: string
+                          maxItems: 7
+                          type: array
+                        pathPrefix:
+                          description: Paths must start with these whole segments. The default is /.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^/
+                          type: string
+                        ports:
+                          description: The ports that may be called. The default is 80 for http and 443 for https.
+                          items:
+                            format: int32
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          maxItems: 16
+                          type: array
+                        readOnly:
+                          description: >-
+                            Says that these calls change nothing, so that a dry run, a diff and a revision
+                            in shadow send their POSTs too. The rule then allows no PUT, PATCH or DELETE.
+                          type: boolean
+                        scheme:
+                          description: http or https. The default is both.
+                          nullable: true
+                          pattern: ^https?$
+                          type: string
+                        secrets:
+                          description: >-
+                            The Secrets that these calls may use, each as NAME in the reconciled object's
+                            namespace, or as NAMESPACE/NAME. A NAME may hold *.
+                          items:
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                      required:
+                      - hosts
+                      type: object
+                    maxItems: 64
+                    type: array
+                  generation:
+                    description: The generation of the policy that it was made from.
+                    format: int64
+                    type: integer
+                  limits:
+                    description: What the policy may use.
+                    properties:
+                      concurrency:
+                        description: Passes at once. The default is 16.
+                        format: int32
+                        maximum: 64.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      cpuPerPass:
+                        description: CPU time for one pass, from 10ms to 1m. The default is 2s.
+                        nullable: true
+                        pattern: ^\b([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?([0-9]{1,6}ms)?$
+                        type: string
+                      deletesPerMinute:
+                        description: >-
+                          Deletions and evictions in any minute. Further ones wait, and 0 holds back all.
+                          The default is 600.
+                        format: int32
+                        maximum: 1000000.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      memory:
+                        description: >-
+                          Memory for one pass, from 1Mi to 2Gi. The default is what the module asks for,
+                          or else 64Mi.
+                        nullable: true
+                        pattern: ^[0-9]{1,10}(Ki|Mi|Gi|k|M|G)?$
+                        type: string
+                    type: object
+                  module:
+                    description: Where the module comes from.
+                    properties:
+                      configMap:
+                        description: An immutable ConfigMap in the host's namespace.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The key under binaryData. Its value may be gzipped.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The ConfigMap's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      file:
+                        description: A file that the host has.
+                        nullable: true
+                        properties:
+                          copy:
+                            description: >-
+                              The digest of a module that the active or the previous revision took from this
+                              path. The host then runs its copy of that, whatever the file holds now. Any other
+                              digest has no effect.
+                            nullable: true
+                            pattern: ^sha256:[0-9a-f]{64}$
+                            type: string
+                          path:
+                            description: >-
+                              A path under the host's --module-dir. It is read for each generation of the
+                              policy, and by each new leader.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      oci:
+                        description: An artifact in an OCI registry.
+                        nullable: true
+                        properties:
+                          pullSecret:
+                            description: A Secret of type kubernetes.io/dockerconfigjson in the host's namespace.
+                            maxLength: 253
+                            nullable: true
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          ref:
+                            description: >-
+                              REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST. A tag is resolved when this field
+                              changes, and no other edit follows it.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - ref
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of oci, configMap and file
+                      rule: "[has(self.oci), has(self.configMap), has(self.file)].exists_one(given, given)"
+                  namespaces:
+                    description: The namespaces that the policy works in. The default is all.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                  revision:
+                    description: Names the module's digest and the settings together.
+                    type: string
+                  serve:
+                    description: Answer HTTP requests with the module's server export, on every replica.
+                    nullable: true
+                    properties:
+                      issueCertificate:
+                        description: >-
+                          Serve HTTPS with a certificate that the host issues and renews, and fill in the
+                          caBundle of the policy's webhooks. Apply what tenon webhooks prints first.
+                        type: boolean
+                      port:
+                        description: A port that no other policy of the shard uses.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1024.0
+                        type: integer
+                      tlsSecret:
+                        description: Serve HTTPS, with this Secret of type kubernetes.io/tls in the host's namespace.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - port
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give tlsSecret or issueCertificate, not both
+                      rule: "!(has(self.tlsSecret) && has(self.issueCertificate) && self.issueCertificate)"
+                  serviceAccountName:
+                    description: >-
+                      The ServiceAccount, in the host's namespace, as which the policy reads and
+                      writes. Never the host's own.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  settings:
+                    description: >-
+                      The module's settings, checked against its schema. They are copied to status,
+                      so keep secrets out.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The version in the module's manifest.
+                    type: string
+                required:
+                - digest
+                - generation
+                - module
+                - revision
+                - serviceAccountName
+                - version
+                type: object
               failing:
                 description: The first few objects that failed their last pass.
                 items:

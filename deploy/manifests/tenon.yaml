@@ -470,7 +470,7 @@ spec:
         (object.metadata.?labels[?'tenon.dev/shard'].orValue('') == '' ? 'default' : object.metadata.labels['tenon.dev/shard']) in ["default"]
     - name: changes-a-revision
       expression: >-
-        ['active', 'candidate', 'history', 'resolvedRefs'].exists(key,
+        ['active', 'candidate', 'converter', 'history', 'resolvedRefs'].exists(key,
         dyn(object).?status[?key] != dyn(oldObject).?status[?key])
   validations:
     - expression: >-

@@ -39,6 +39,7 @@ mod support;
 mod swaps;
 mod throttling;
 mod webapp;
+mod webhooks;
 mod widgets;
 mod workflow;
 mod writes;

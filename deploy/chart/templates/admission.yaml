@@ -108,7 +108,7 @@ spec:
         {{ $shard }} in {{ keys .Values.shards | sortAlpha | toJson }}
     - name: changes-a-revision
       expression: >-
-        ['active', 'candidate', 'history', 'resolvedRefs'].exists(key,
+        ['active', 'candidate', 'converter', 'history', 'resolvedRefs'].exists(key,
         dyn(object).?status[?key] != dyn(oldObject).?status[?key])
   validations:
     - expression: >-

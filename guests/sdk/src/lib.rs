@@ -52,6 +52,7 @@ pub mod telemetry;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod updates;
+mod webhook;
 
 pub use anyhow::{self, Error, Result};
 pub use jiff;
@@ -65,6 +66,7 @@ pub use query::{Query, ReadError};
 pub use schemars;
 pub use serde_json;
 pub use tenon_conventions::quantity;
+pub use webhook::{Admission, Operation, User, Version, Webhook};
 
 /// Kubernetes' rules for names and labels.
 pub mod names {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Access, Can, Key, Kind, Pass, http, query::decode, sys};
+use crate::{Access, Can, Key, Kind, Pass, Webhook, http, query::decode, sys};
 
 type Reconcile = Box<dyn Fn(&Pass, &str) -> Result<()>>;
 type Configure = fn(Policy, Value) -> Result<Policy>;
@@ -77,6 +77,9 @@ pub struct Policy {
     settings: Option<fn() -> Value>,
     crds: Vec<&'static str>,
     handler: Option<Handler>,
+    webhooks: Vec<Webhook>,
+    /// Webhooks that `handler` answers, if there is one.
+    pub(crate) served_webhooks: Vec<Webhook>,
     configure: Option<Configure>,
     refusals: Vec<String>,
 }
@@ -94,6 +97,8 @@ impl Policy {
             settings: None,
             crds,
             handler: None,
+            webhooks: Vec::new(),
+            served_webhooks: Vec::new(),
             configure: None,
             refusals,
         }
@@ -152,13 +157,23 @@ impl Policy {
         Self { handler: Some(handler), ..self }
     }
 
+    /// Adds a webhook, which needs no right to its kind. Export the policy with `export!(policy, server)`.
+    pub fn webhook(mut self, webhook: Webhook) -> Self {
+        let named = webhook.kind.can([]);
+        self.webhooks.push(webhook);
+        self.uses(named)
+    }
+
     /// Makes the module fail to load, for a mistake in its declaration that the manifest would not show.
     pub fn refuse(mut self, reason: impl Into<String>) -> Self {
         self.refusals.push(reason.into());
         self
     }
 
-    pub(crate) fn describe(&self) -> String {
+    pub(crate) fn describe(mut self) -> String {
+        if self.handler.is_some() {
+            self = std::mem::take(&mut self.served_webhooks).into_iter().fold(self, Self::webhook);
+        }
         // `describe` has no error of its own; the host reports a panic's message.
         assert!(self.refusals.is_empty(), "{}", self.refusals.join("; "));
         let controllers = self.controllers.iter().map(|it| {
@@ -168,7 +183,7 @@ impl Policy {
             }
             entry
         });
-        let manifest = json!({
+        let mut manifest = json!({
             "manifestVersion": 1,
             "name": self.name,
             "version": self.version,
@@ -178,6 +193,9 @@ impl Policy {
             "settings": self.settings.map(|schema| schema()),
             "crds": self.crds,
         });
+        if !self.webhooks.is_empty() {
+            manifest["webhooks"] = self.webhooks.into_iter().map(|webhook| webhook.entry).collect();
+        }
         manifest.to_string()
     }
 
@@ -196,14 +214,23 @@ impl Policy {
         run().map_err(|error| format!("{error:#}"))
     }
 
-    pub(crate) fn handle(&self, request: http::Incoming) -> http::Response {
-        let Some(handler) = self.handler else { return http::Response::text(404, "not found\n") };
-        handler(&Pass::new("".into(), None), request).unwrap_or_else(|error| {
-            crate::telemetry::error(&format!("{error:#}"));
-            match error.downcast_ref() {
-                Some(crate::ReadError::Unavailable(_)) => http::Response::text(503, "not in sync yet\n"),
-                _ => http::Response::text(500, "the policy failed; its log says why\n"),
-            }
-        })
+    pub(crate) fn handle(self, request: http::Incoming) -> http::Response {
+        let route = |policy: Self| match (
+            policy.webhooks.iter().find(|it| it.is_at(&request.path)),
+            policy.handler,
+        ) {
+            (Some(webhook), _) => webhook.answer(&request.body),
+            (None, Some(handler)) => handler(&Pass::new("".into(), None), request),
+            (None, None) => Ok(http::Response::text(404, "not found\n")),
+        };
+        self.configured(sys::context::settings).map_err(anyhow::Error::msg).and_then(route).unwrap_or_else(
+            |error| {
+                crate::telemetry::error(&format!("{error:#}"));
+                match error.downcast_ref() {
+                    Some(crate::ReadError::Unavailable(_)) => http::Response::text(503, "not in sync yet\n"),
+                    _ => http::Response::text(500, "the policy failed; its log says why\n"),
+                }
+            },
+        )
     }
 }

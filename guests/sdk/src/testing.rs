@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 pub use tenon_model::pass::{Level, Log, Span};
 use tenon_model::{FailureCause, Guest, GuestCall, pass::Pass};
-pub use tenon_sim::{Cluster, Event, Fault, Report, Simulation as Harness, Write};
+pub use tenon_sim::{Cluster, Event, Fault, Report, Simulation as Harness, Verdict, Write};
 
 use crate::{Key, Policy, http::Incoming, sys};
 

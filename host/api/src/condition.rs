@@ -107,6 +107,8 @@ pub enum Reason {
     KindMissing,
     /// The host cannot listen on the policy's port.
     PortUnavailable,
+    /// What `tenon webhooks` prints has not been applied, or is out of date.
+    WebhooksUnregistered,
     /// An object holds a finalizer that the new revision would never remove.
     FinalizerInUse,
     /// Another policy claims the same finalizer on the same objects.

@@ -172,6 +172,10 @@ pub struct Member {
 /// Where a policy answers HTTP requests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!(has(self.tlsSecret) && has(self.issueCertificate) && self.issueCertificate)",
+    "message": "give tlsSecret or issueCertificate, not both",
+}]))]
 pub struct Serve {
     /// A port that no other policy of the shard uses.
     #[schemars(range(min = 1024, max = 65535))]
@@ -180,4 +184,7 @@ pub struct Serve {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), pattern(DNS_NAME))]
     pub tls_secret: Option<String>,
+    /// Serve HTTPS with a certificate that the host issues and renews, and fill in the caBundle of the policy's webhooks. Apply what tenon webhooks prints first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub issue_certificate: bool,
 }

@@ -2,7 +2,7 @@
 //!
 //! - The custom resources: [`ReconcilePolicy`], [`Explanation`], [`PassRecording`] and [`ModulePart`]. The doc
 //!   comments on their fields are the descriptions in the [`crds`].
-//! - The objects that go with a policy: its account's [`rbac`], its [`ModuleConfigMaps`] and its shard's [`lease`].
+//! - The objects that go with a policy: its account's [`rbac`], its [`ModuleConfigMaps`], its [`webhooks`] and its shard's [`lease`].
 //! - The finalizers that a policy [claims](Claim), and how to find and strip them in its [`Clusters`].
 
 mod claims;
@@ -24,6 +24,7 @@ mod schema;
 mod status;
 #[cfg(test)]
 mod tests;
+pub mod webhooks;
 
 pub use claims::Claim;
 pub use condition::{Condition, ConditionType, Reason};

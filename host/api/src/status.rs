@@ -26,6 +26,9 @@ pub struct Status {
     /// The revision that is being rolled out, or that was rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Candidate>,
+    /// A revision that is not active, and answers the conversions of versions that the active one does not know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub converter: Option<Revision>,
     /// The last few earlier revisions, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]

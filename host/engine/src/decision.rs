@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use tenon_model::{
-    Decision, FailureCause, Key, PassError,
+    Decision, FailureCause, Guest, Key, PassError,
     http::{Incoming, Response},
     pass::{Input, Level, Pass, Subject, View},
-    printable,
+    printable, webhook,
 };
 
 use crate::{Revision, events, queue::Job, reader::Reader};
@@ -44,13 +44,12 @@ impl Revision {
 
     /// Calls the module's `server` export. It subscribes to nothing, and whatever it plans is dropped.
     pub async fn handle(self: &Arc<Self>, request: Incoming) -> Result<Response, PassError> {
-        let about = printable(&format!("{} {}", request.method, request.path), 200);
-        let pass = self.pass(fresh_input()?, Arc::new(Reader::new(self, None, None)));
-        let (pass, response) = self.spec.module.handle(pass, request).await;
-        let Decision { pass, plan } =
-            Decision::finish(pass, response.as_ref().map(drop).map_err(Clone::clone));
-        forward_logs(&pass, &about);
-        response.map_err(|error| error.cause.with(format_args!("{about}: {}", plan.err().unwrap_or(error))))
+        answer(
+            &*self.spec.module,
+            self.pass(fresh_input()?, Arc::new(Reader::new(self, None, None))),
+            request,
+        )
+        .await
     }
 
     pub(crate) async fn decide(&self, input: Input, view: Arc<dyn View>) -> Decision {
@@ -72,6 +71,15 @@ impl Revision {
         let is_claimed = object.as_ref().is_none_or(|object| manifest.controllers[index].claims(object));
         is_claimed.then(|| Subject { controller: index, key: key.clone(), object })
     }
+}
+
+/// Has a module answer a request, and passes its log on.
+pub(crate) async fn answer(module: &dyn Guest, pass: Pass, request: Incoming) -> Result<Response, PassError> {
+    let about = printable(&format!("{} {}", request.method, request.path), 200);
+    let (pass, response) = webhook::handle(module, pass, request).await;
+    let Decision { pass, plan } = Decision::finish(pass, response.as_ref().map(drop).map_err(Clone::clone));
+    forward_logs(&pass, &about);
+    response.map_err(|error| error.cause.with(format_args!("{about}: {}", plan.err().unwrap_or(error))))
 }
 
 /// A pass's input with the present time and fresh randomness.

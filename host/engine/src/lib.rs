@@ -11,6 +11,7 @@
 
 mod cache;
 mod cluster;
+mod converter;
 mod decision;
 mod delete_limit;
 mod events;
@@ -35,6 +36,7 @@ mod writer;
 
 pub use cache::{Cache, Reflector, Scope, Store, Usage};
 pub use cluster::{Cluster, Egress};
+pub use converter::Converter;
 pub use events::{EventLog, timestamp};
 pub use forecast::{DryRun, DryRuns, Forecast, ForecastError, Premises, Progress, Waiting};
 pub use observer::{Follower, Observer, Report};

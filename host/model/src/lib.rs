@@ -35,6 +35,7 @@ mod source;
 mod state;
 mod text;
 pub mod units;
+pub mod webhook;
 pub mod write;
 
 pub use cause::root_cause;

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tenon_conventions::names::{is_label_value, is_qualified_name};
 
 use crate::{Object, printable};
@@ -69,6 +70,18 @@ impl Selector {
             Test::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
             _ => None,
         })
+    }
+
+    /// The `matchExpressions` of a `LabelSelector`. `None` if it compares numbers, which those cannot.
+    pub fn expressions(&self) -> Option<Vec<serde_json::Value>> {
+        let each = self.0.iter().map(|(key, test)| match test {
+            Test::In(values) => Some(json!({"key": key, "operator": "In", "values": values})),
+            Test::NotIn(values) => Some(json!({"key": key, "operator": "NotIn", "values": values})),
+            Test::Exists => Some(json!({"key": key, "operator": "Exists"})),
+            Test::Absent => Some(json!({"key": key, "operator": "DoesNotExist"})),
+            Test::Above(_) | Test::Below(_) => None,
+        });
+        each.collect()
     }
 
     /// Also requires what `other` requires.

@@ -2,13 +2,12 @@
 
 use std::{fmt, sync::Arc};
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
 use serde_json::Value;
 use tenon_model::{
-    Grant, GrantError, Guest, GuestCall, Key, Limits, Manifest, Query, ReadError, Source, http,
+    Grant, GrantError, Guest, GuestCall, Key, Limits, Manifest, http,
     manifest::{Resources, SettingsError},
-    pass::{Answer, Input, Pass, View},
-    plan::Target,
+    pass::{Blind, Input, Pass},
 };
 use wasmtime::{
     Store,
@@ -58,6 +57,7 @@ impl Module {
         let (_, described) = runtime.call(offline_pass(), Describe(&exports)).await;
         let parse = if exports.configurer.is_some() { Manifest::parse_unconfigured } else { Manifest::parse };
         let manifest = Arc::new(parse(&described.map_err(Error::Describe)??)?);
+        exports.check(&manifest).map_err(|problem| Error::WrongWorld(problem.into()))?;
         Ok(Self(Arc::new(Loaded { runtime, exports, digest, manifest })))
     }
 
@@ -87,6 +87,7 @@ impl Module {
             .map_err(|fault| SettingsError::new(format!("the policy {fault}")))?
             .map_err(SettingsError::new)?;
         let manifest = Manifest::parse(&text).map_err(SettingsError::new)?;
+        exports.check(&manifest).map_err(SettingsError::new)?;
         if manifest.name != described.name {
             return Err(SettingsError::new(format!("they would rename the module {}", described.name)));
         }
@@ -158,6 +159,13 @@ fn wrong_world(error: wasmtime::Error) -> Error {
 }
 
 impl Exports {
+    fn check(&self, manifest: &Manifest) -> Result<(), &'static str> {
+        if manifest.webhooks.is_empty() || self.server.is_some() {
+            return Ok(());
+        }
+        Err("it has webhooks and no server export; in Rust, write export!(policy, server)")
+    }
+
     fn link(linker: &Linker<State>, component: &Component) -> Result<Self, Error> {
         let linked = linker.instantiate_pre(component).map_err(wrong_world)?;
         let reconciler = reconciler::GuestIndices::new(&linked).map_err(wrong_world)?;
@@ -236,6 +244,7 @@ fn offline_pass() -> Pass {
         version: String::new(),
         controllers: Vec::new(),
         kinds: Vec::new(),
+        webhooks: Vec::new(),
         one_at_a_time: false,
         memory: None,
         settings: None,
@@ -251,27 +260,10 @@ fn offline_pass() -> Pass {
     // The policy's own limits are not known yet, and may well be above the default.
     let defaults = Limits::default();
     let limits = Limits { memory: MAX_MEMORY / 4, wall: defaults.cpu * 15, ..defaults };
-    Pass::new(Arc::new(grant), limits, Input::default(), Arc::new(Offline))
-}
-
-struct Offline;
-
-const OFFLINE: &str = "describe has no access to the cluster";
-
-impl View for Offline {
-    fn is_namespaced(&self, _: &Source) -> Option<bool> {
-        None
-    }
-
-    fn read(&self, _: &Query) -> Answer {
-        Err(ReadError::Denied(OFFLINE.into()))
-    }
-
-    fn pod_log<'a>(&'a self, _: &'a Target, _: &'a str, _: u32) -> BoxFuture<'a, Result<Vec<u8>, ReadError>> {
-        Box::pin(async { Err(ReadError::Denied(OFFLINE.into())) })
-    }
-
-    fn send(&self, _: http::Request) -> BoxFuture<'_, Result<http::Response, http::SendError>> {
-        Box::pin(async { Err(http::SendError::Denied(OFFLINE.into())) })
-    }
+    Pass::new(
+        Arc::new(grant),
+        limits,
+        Input::default(),
+        Arc::new(Blind("describe has no access to the cluster")),
+    )
 }

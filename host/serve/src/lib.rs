@@ -3,9 +3,11 @@
 //! Callers are not authenticated, so everything that they can make the host spend is bounded: connections,
 //! requests at once, body size and time.
 
+mod issue;
 mod listener;
 mod request;
 mod tls;
 
-pub use listener::{Current, Server};
-pub use tls::{Certificate, TlsError};
+pub use issue::Issued;
+pub use listener::{Answerers, Current, Server};
+pub use tls::{Certificate, TlsError, authorities};

@@ -4,7 +4,7 @@ use std::{collections::HashMap, convert::Infallible, io, net::SocketAddr, sync::
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tenon_engine::Revision;
+use tenon_engine::{Converter, Revision};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
@@ -26,8 +26,17 @@ const MAX_CONNECTIONS: usize = 256;
 const CONNECTION_LIFE: Duration = Duration::from_secs(120);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
-/// The revision that answers. `None` until the first one is in sync.
-pub type Current = watch::Receiver<Option<Arc<Revision>>>;
+/// What answers on a port.
+#[derive(Clone, Default)]
+pub struct Answerers {
+    /// For all but conversions. `None` until the first revision is in sync.
+    pub revision: Option<Arc<Revision>>,
+    /// A conversion goes to the first of these that knows its versions.
+    pub converters: Vec<Converter>,
+}
+
+/// What answers now.
+pub type Current = watch::Receiver<Answerers>;
 
 /// A bound port.
 pub struct Server {

@@ -3,13 +3,15 @@
 use std::{net::SocketAddr, time::Duration};
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
+use tenon_engine::Converter;
 use tenon_model::{FailureCause, PassError, http as model};
 use tokio::{sync::Semaphore, time::timeout};
 
-use crate::Current;
+use crate::{Answerers, Current};
 
 /// For each of: the handshake, the head, the body, and the answer. The API server gives a webhook as long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -51,17 +53,21 @@ impl Gate {
         let busy = (StatusCode::TOO_MANY_REQUESTS, "too many requests at once");
         let _admitted = self.admitted.try_acquire().map_err(|_| busy)?;
         let request = read(request, peer).await?;
-        let revision = self.current.borrow().clone().filter(|revision| revision.is_synced());
-        let revision =
-            revision.ok_or((StatusCode::SERVICE_UNAVAILABLE, "not in sync with the cluster yet"))?;
+        let Answerers { revision, converters } = self.current.borrow().clone();
+        let (grant, answer) = if let Some(converter) = Converter::choose(&converters, &request) {
+            (converter.grant(), converter.handle(request).left_future())
+        } else {
+            let revision = revision.as_ref().filter(|revision| revision.is_synced());
+            let revision =
+                revision.ok_or((StatusCode::SERVICE_UNAVAILABLE, "not in sync with the cluster yet"))?;
+            (&revision.spec().grant, revision.handle(request).right_future())
+        };
         let call = async {
             let _running = self.running.acquire().await;
-            revision.handle(request).await.and_then(write)
+            answer.await.and_then(write)
         };
-        let (policy, late) = (
-            &revision.spec().grant.policy,
-            FailureCause::Timeout.with(format_args!("no answer within {PATIENCE:?}")),
-        );
+        let (policy, late) =
+            (&grant.policy, FailureCause::Timeout.with(format_args!("no answer within {PATIENCE:?}")));
         timeout(PATIENCE, call).await.unwrap_or(Err(late)).map_err(|cause| {
             tracing::warn!(policy, cause = cause.message, "request failed");
             (StatusCode::INTERNAL_SERVER_ERROR, "the policy failed; the host's log says why")

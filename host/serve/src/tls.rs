@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
 use rustls::{
     ServerConfig,
@@ -52,6 +53,16 @@ fn parse(directory: &Path, chain: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>
     let chain = chain.map_err(refuse(directory.join("tls.crt")))?;
     let key = PrivateKeyDer::from_pem_slice(key).map_err(refuse(directory.join("tls.key")))?;
     CertifiedKey::from_der(chain, key, &provider()).map(Arc::new).map_err(refuse(directory.join("tls.crt")))
+}
+
+/// The certificates in a PEM text, without whatever else it holds, such as a key. `None` if there are none.
+pub fn authorities(pem: &[u8]) -> Option<Vec<u8>> {
+    let mut kept = String::new();
+    for certificate in CertificateDer::pem_slice_iter(pem) {
+        let text = BASE64_STANDARD.encode(certificate.ok()?);
+        kept += &format!("-----BEGIN CERTIFICATE-----\n{text}\n-----END CERTIFICATE-----\n");
+    }
+    (!kept.is_empty()).then(|| kept.into())
 }
 
 /// The most that a Secret holds. No more of a file is read.

@@ -49,6 +49,11 @@ impl Cluster {
     /// Like [`Self::put`], with this default namespace.
     #[doc(hidden)]
     pub fn try_put(&self, mut object: Value, namespace: &str) -> Result<(), Mistake> {
+        self.store(&self.identify(&mut object, namespace)?, Some(object))
+    }
+
+    /// Checks an object's type and metadata, and fills in its namespace.
+    pub(crate) fn identify(&self, object: &mut Value, namespace: &str) -> Result<Id, Mistake> {
         let text = |pointer| object.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
         let required = |pointer: &'static str| {
             let field = pointer[1..].replace('/', ".");
@@ -64,9 +69,9 @@ impl Cluster {
         let of = Type::new(api_version, kind);
         let namespace = self.is_namespaced(&of).then(|| text("/metadata/namespace").unwrap_or(namespace));
         let id = Id { cluster: self.name.clone(), of, key: Key::new(namespace, name) };
-        check_metadata(&id, &object)?;
-        json::merge(&mut object, &json!({"metadata": {"namespace": id.key.namespace}}));
-        self.store(&id, Some(object))
+        check_metadata(&id, object)?;
+        json::merge(object, &json!({"metadata": {"namespace": id.key.namespace}}));
+        Ok(id)
     }
 
     /// Says that objects of this kind are in no namespace. It has no effect on a kind that is built in or whose
@@ -184,7 +189,7 @@ impl Cluster {
             .cloned()
     }
 
-    fn existing(&self, kind: &str, key: &str) -> Result<Id, Mistake> {
+    pub(crate) fn existing(&self, kind: &str, key: &str) -> Result<Id, Mistake> {
         self.find(kind, key).ok_or_else(|| Mistake(format!("there is no {kind} {key}")))
     }
 }

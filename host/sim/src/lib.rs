@@ -22,4 +22,4 @@ mod view;
 pub use cluster::Cluster;
 pub use mistake::Mistake;
 pub use record::{Event, Fault, Report, Write};
-pub use simulation::{Patience, Simulation};
+pub use simulation::{Patience, Simulation, Verdict};

@@ -3,6 +3,7 @@
 
 mod keeping;
 mod passes;
+mod webhooks;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -14,7 +15,8 @@ use std::{
 use futures::executor::block_on;
 use jiff::Timestamp;
 use serde_json::Value;
-use tenon_model::{Grant, Guest, Key, Manifest, Object, ObjectState, Query, Source, http, plan};
+use tenon_model::{Grant, Guest, Key, Manifest, Object, ObjectState, Query, Source, http, plan, webhook};
+pub use webhooks::Verdict;
 
 use crate::{
     Cluster, Event, Fault, Mistake, Report, Write,
@@ -180,7 +182,7 @@ impl Simulation {
     /// Sends a request to the policy's HTTP handler.
     pub fn request(&mut self, request: http::Incoming) -> http::Response {
         self.deliver();
-        let (_, response) = block_on(self.guest.handle(self.pass(self.input(None)), request));
+        let (_, response) = block_on(webhook::handle(&*self.guest, self.pass(self.input(None)), request));
         response.unwrap_or_else(|error| http::Response {
             status: 500,
             headers: Vec::new(),

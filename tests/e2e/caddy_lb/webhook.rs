@@ -3,10 +3,9 @@
 use std::{fs, path::Path};
 
 use anyhow::{Result, bail, ensure};
-use k8s_openapi::ByteString;
 use rcgen::{CertifiedKey, KeyPair};
 use serde_json::{Value, json};
-use tenon_tests::{Namespace, POD, eventually, text};
+use tenon_tests::{Host, Namespace, POD, eventually, files, text};
 
 use super::scene::{CONDITIONS, OPT_IN, POLICY, Scene, is_protected, keys};
 use crate::support::CLUSTER;
@@ -25,24 +24,14 @@ impl Identity {
 
     /// Registers the webhook for one namespace, trusting this certificate alone.
     async fn register(&self, ns: &Namespace, address: &str) -> Result<()> {
-        let authority = ByteString(self.0.cert.pem().into());
-        let configuration = json!({
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "MutatingWebhookConfiguration",
-            "metadata": {"name": ns.name},
-            "webhooks": [{
-                "name": "caddy-lb.tenon.dev",
-                "admissionReviewVersions": ["v1"],
-                "sideEffects": "None",
-                "failurePolicy": "Fail",
-                "timeoutSeconds": 30,
-                "clientConfig": {"url": format!("https://{address}/{POLICY}"), "caBundle": authority},
-                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ns.name}},
-                "objectSelector": {"matchLabels": {OPT_IN: "true"}},
-                "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
-            }],
-        });
-        ns.cluster.apply(&configuration).await?;
+        let authority = tempfile::NamedTempFile::new()?;
+        fs::write(&authority, self.0.cert.pem())?;
+        let mut print = Host::command(Path::new(""))?;
+        print.arg("webhooks").arg(files::policy(POLICY)?).args(["--name", &ns.name, "--in", &ns.name]);
+        print.args(["--url", &format!("https://{address}"), "--ca-file"]).arg(authority.path());
+        for configuration in files::parse(&String::from_utf8(print.output()?.stdout)?)? {
+            ns.cluster.apply(&configuration).await?;
+        }
         Ok(())
     }
 }

@@ -83,7 +83,8 @@ impl Options {
 
 impl Policy {
     /// Adds a controller that drives this adapter, with the rights that the driver needs on both kinds.
-    pub fn consist<A: Adapter>(self, options: Options) -> Self {
+    pub fn consist<A: Adapter>(mut self, options: Options) -> Self {
+        self.served_webhooks.push(webhook::declaration::<A>());
         let mut employees = options.employees.can([Can::Read]);
         if options.follows_lifecycle() {
             employees =

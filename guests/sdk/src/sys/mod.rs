@@ -12,8 +12,8 @@ pub use wasm::*;
 
 /// Makes the module out of a function that returns a [`Policy`](crate::Policy).
 ///
-/// Write `export!(policy, server)` if the policy [serves HTTP](crate::Policy::serve), and add `configurer` if it
-/// [depends on its settings](crate::Policy::configure).
+/// Write `export!(policy, server)` if the policy [serves HTTP](crate::Policy::serve) or has [webhooks](crate::Webhook),
+/// and add `configurer` if it [depends on its settings](crate::Policy::configure).
 #[macro_export]
 macro_rules! export {
     ($policy:path $(, $export:ident)*) => {

@@ -60,6 +60,9 @@ pub(crate) struct Args {
     /// How this and later revisions replace the active one [default: as before, or Guarded]
     #[arg(long, value_parser = strategies())]
     strategy: Option<Strategy>,
+    /// Serve its webhooks on this port, with a certificate that the host issues. Apply `tenon webhooks` first
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1024..))]
+    webhook_port: Option<u16>,
     /// The shard whose hosts run it
     #[arg(long, value_name = "NAME", value_parser = label)]
     shard: Option<String>,
@@ -99,6 +102,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         egress: Some(Vec::from_iter(args.allow.rules().into_iter().map(Into::into)))
             .filter(|it| !it.is_empty()),
         strategy: args.strategy,
+        webhook_port: args.webhook_port,
         shard: args.shard,
         create_account: args.create_account,
         allow_escalation: args.allow_escalation,
@@ -107,6 +111,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let mut plan = Plan::new(&client, &args.registries.loader()?, &request).await?;
     for obstacle in plan.obstacles.drain(..) {
         output::note(advice::describe(&Error::from(obstacle).into()));
+    }
+    if plan.has_unserved_webhooks {
+        output::note(
+            "the module's webhooks will not be served; apply `tenon webhooks`, and pass --webhook-port",
+        );
     }
     if args.dry_run {
         return output::objects(args.output.unwrap_or_default(), plan.objects());

@@ -20,6 +20,7 @@ mod rollback;
 mod run;
 mod status;
 mod test;
+mod webhooks;
 
 use std::process::ExitCode;
 
@@ -75,6 +76,9 @@ pub(crate) enum Command {
     /// Print a ServiceAccount with the least roles and bindings that a module needs
     #[command(after_help = rbac::EXAMPLES)]
     Rbac(rbac::Args),
+    /// Print the Service, configurations and rights that lead the API server to a module's webhooks
+    #[command(after_help = webhooks::EXAMPLES)]
+    Webhooks(webhooks::Args),
     /// Create or change a ReconcilePolicy for a module, and wait until it runs
     #[command(after_help = deploy::EXAMPLES)]
     Deploy(Box<deploy::Args>),
@@ -137,6 +141,7 @@ impl Command {
             Self::Inspect(args) => block_on(inspect::run(args)),
             Self::Push(args) => block_on(push::run(args)),
             Self::Rbac(args) => block_on(rbac::run(args)),
+            Self::Webhooks(args) => block_on(webhooks::run(args)),
             Self::Deploy(args) => block_on(deploy::run(*args)),
             Self::Status(args) => block_on(status::run(args)),
             Self::Release(args) => block_on(release::run(args)),

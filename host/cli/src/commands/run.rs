@@ -8,7 +8,7 @@ use tenon_api::{Clusters, Limits};
 use tenon_client::module::Source;
 use tenon_cluster::Connection;
 use tenon_engine::Cache;
-use tenon_operator::standalone::{self, ModuleFile, Monitor, Supervisor};
+use tenon_operator::standalone::{self, LocalWebhooks, ModuleFile, Monitor, Supervisor};
 use tenon_serve::{Certificate, Server};
 use tracing::info;
 
@@ -22,6 +22,7 @@ pub(crate) const EXAMPLES: &str = "Examples:
   tenon run oci://example.com/policies/widget:1.0 --cosign-key cosign.pub
   tenon run workflow.wasm --settings limits.yaml -n chaos --dry-run
   tenon run bitflow.wasm --serve 0.0.0.0:8888
+  tenon run pools.wasm --webhooks 172.17.0.1:9443
   tenon run caddy-lb.wasm --settings lb.yaml --allow http://127.0.0.1:2019/
   tenon run widget.wasm workflow.wasm --settings workflow=limits.yaml";
 
@@ -45,6 +46,9 @@ pub(crate) struct Args {
     /// Serve HTTPS, with the tls.crt and tls.key in this directory
     #[arg(long, value_name = "[POLICY=]DIR", requires = "serve")]
     serve_tls: Vec<String>,
+    /// Serve a module's webhooks at an address that the API server can reach, and register them until it stops
+    #[arg(long, value_name = "[POLICY=]IP:PORT", conflicts_with = "dry_run")]
+    webhooks: Vec<String>,
     /// Work only on the objects in this namespace; repeatable [default: all]
     #[arg(short, long = "namespace", value_name = "NAMESPACE")]
     namespaces: Vec<String>,
@@ -92,6 +96,14 @@ async fn start(args: Args, cache: Arc<Cache>, monitor: Monitor) -> Result<Vec<(S
     let serving = loaded.iter().map(|(_, _, module)| module).filter(|module| module.serves());
     let serving: Vec<_> = serving.map(|module| module.manifest().name.as_str()).collect();
     ensure!(args.serve.is_empty() || !serving.is_empty(), "--serve: no module has a server export");
+    ensure!(args.webhooks.is_empty() || !serving.is_empty(), "--webhooks: no module has any");
+    let mut webhooks = HashMap::new();
+    for (name, address) in by_policy("--webhooks", &args.webhooks, &serving)? {
+        let parsed =
+            address.parse().ok().with_context(|| format!("--webhooks {address}: expected IP:PORT"))?;
+        let bound = LocalWebhooks::bind(parsed).await.with_context(|| format!("--webhooks {address}"))?;
+        webhooks.insert(name.to_owned(), bound);
+    }
     let files = by_policy("--settings", &args.settings, &names)?;
     let addresses = by_policy("--serve", &args.serve, &serving)?;
     let certificates = by_policy("--serve-tls", &args.serve_tls, &serving)?;
@@ -120,7 +132,11 @@ async fn start(args: Args, cache: Arc<Cache>, monitor: Monitor) -> Result<Vec<(S
     });
     let mut supervisors = Vec::new();
     for ((_, file, module), (settings, server)) in loaded.into_iter().zip(extras) {
-        supervisors.push((Supervisor::new(host.clone(), file, module, settings).await?, server));
+        let webhooks = webhooks.remove(&module.manifest().name);
+        supervisors.push((
+            Supervisor::new(host.clone(), file, module, settings).await?.with_webhooks(webhooks),
+            server,
+        ));
     }
     connection.check().await?;
     Ok(supervisors)

@@ -24,6 +24,8 @@ use crate::{
 pub struct Plan {
     /// What would keep the policy from becoming Ready, if the request allows any.
     pub obstacles: Vec<Obstacle>,
+    /// Whether the module has webhooks, and the policy no port for them.
+    pub has_unserved_webhooks: bool,
     name: String,
     before: Option<Policy>,
     policy: Value,
@@ -64,7 +66,8 @@ impl Plan {
         if account.adds_escalation() && !request.allow_escalation {
             return Err(Error::Escalation(rbac::declared_escalations(&grant.manifest)));
         }
-        Ok(Self { obstacles, name, before, policy, config_maps, account })
+        let has_unserved_webhooks = !grant.manifest.webhooks.is_empty() && definition.serve.is_none();
+        Ok(Self { obstacles, has_unserved_webhooks, name, before, policy, config_maps, account })
     }
 
     /// Every object of the deployment, in the order in which they are written.

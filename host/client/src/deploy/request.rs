@@ -28,6 +28,8 @@ pub struct Request {
     pub egress: Option<Vec<EgressRule>>,
     /// How this and later revisions replace the active one.
     pub strategy: Option<Strategy>,
+    /// Where it serves its webhooks, with a certificate that the host issues.
+    pub webhook_port: Option<u16>,
     /// The shard whose hosts run it.
     pub shard: Option<String>,
     /// Whether to create or update the account and its roles.
@@ -56,6 +58,9 @@ impl Request {
         }
         if let Some(strategy) = &self.strategy {
             merge(&mut spec, &json!({"rollout": {"strategy": strategy}}));
+        }
+        if let Some(port) = self.webhook_port {
+            spec["serve"] = json!({"port": port, "issueCertificate": true});
         }
         if let Some(namespaces) = &self.namespaces {
             merge(&mut spec, &json!({"namespaces": (!namespaces.is_empty()).then_some(namespaces)}));
@@ -87,6 +92,7 @@ mod tests {
             namespaces: None,
             egress: None,
             strategy: None,
+            webhook_port: None,
             shard: None,
             create_account: false,
             allow_escalation: false,

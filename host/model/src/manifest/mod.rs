@@ -5,6 +5,7 @@ mod resources;
 mod roles;
 mod settings;
 mod validate;
+mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use settings::SettingsError;
+pub use webhooks::{Operation, Webhook, WebhookRole, api_versions};
 
 use crate::{Object, Selector, Source, Type, printable};
 
@@ -31,6 +33,9 @@ pub struct Manifest {
     pub controllers: Vec<Controller>,
     /// Every kind that the module reads or writes.
     pub kinds: Vec<Kind>,
+    /// The admission and conversion webhooks that its `server` export answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<Webhook>,
     /// Run one pass at a time across the whole module, writes included.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub one_at_a_time: bool,
@@ -148,7 +153,8 @@ impl Manifest {
     /// Parses and validates what `describe` or `configure` returned.
     pub fn parse(text: &str) -> Result<Self, ManifestError> {
         let manifest = Self::parse_unconfigured(text)?;
-        validate::require(!manifest.controllers.is_empty(), "controllers", "needs 1 entry or more")?;
+        let has_work = !manifest.controllers.is_empty() || !manifest.webhooks.is_empty();
+        validate::require(has_work, "controllers", "needs 1 entry or more")?;
         Ok(manifest)
     }
 

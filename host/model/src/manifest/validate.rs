@@ -45,7 +45,7 @@ impl Manifest {
             self.validate_controller(controller, place)?;
         }
         self.validator().map_err(|error| ManifestError::new("settings", error.to_string()))?;
-        self.crd_objects().map(drop)
+        self.validate_webhooks(&self.crd_objects()?)
     }
 
     fn validate_controller(

@@ -3,6 +3,7 @@
 //! A [`Pass`] implements the policy interface without knowing about WebAssembly. The sandbox and the
 //! native test harness both forward a guest's calls to it, so they enforce the same rules.
 
+mod blind;
 mod budget;
 mod check;
 mod child;
@@ -22,6 +23,7 @@ mod updates;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub use blind::Blind;
 pub use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
@@ -119,6 +121,8 @@ pub struct Pass {
     limits: Limits,
     input: Input,
     view: Arc<dyn View>,
+    /// Where reads start: the namespace of the reconciled object, or of the request that is being admitted.
+    home: Option<Arc<str>>,
     random: Random,
     reads: reads::Reads,
     changes: Option<Vec<Difference>>,
@@ -136,6 +140,7 @@ impl Pass {
         Self {
             random: Random::new(&input.seed, "context"),
             telemetry: Telemetry::new(limits.log_bytes),
+            home: input.subject.as_ref().and_then(|subject| subject.key.namespace.clone()),
             grant,
             limits,
             input,
@@ -226,7 +231,17 @@ impl Pass {
     }
 
     fn namespace(&self) -> Option<Arc<str>> {
-        self.input.subject.as_ref()?.key.namespace.clone()
+        self.home.clone()
+    }
+
+    /// For a webhook: reads start in the namespace of its request.
+    pub(crate) fn read_in(&mut self, namespace: Option<&str>) {
+        self.home = namespace.filter(|name| !name.is_empty()).map(Into::into);
+    }
+
+    /// For a conversion: every read is denied.
+    pub(crate) fn read_nothing(&mut self) {
+        self.view = Arc::new(Blind::CONVERSION);
     }
 
     /// The reconciled object as JSON.

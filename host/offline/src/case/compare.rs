@@ -59,6 +59,11 @@ pub(super) fn settled(expected: &Map<String, Value>, state: &Snapshot) -> Value 
     objects.collect()
 }
 
+/// A converted object, as far as `expected` speaks of it, or all of it for a first expectation.
+pub(super) fn converted(expected: &Value, object: &Value) -> Value {
+    if expected.is_null() { brief(object) } else { narrow(object, expected) }
+}
+
 /// A first expectation: the objects that changed, or all if none did.
 pub(super) fn changed(before: &Snapshot, after: &Snapshot) -> Value {
     let names = before.keys().chain(after.keys());

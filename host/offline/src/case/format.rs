@@ -7,12 +7,24 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenon_model::units;
 
-use super::{plan, replies::Reply};
+use super::{plan, replies::Reply, request::Request};
 use crate::{DEFAULT_NOW, Objects, node::Node, parse_time, render};
 
 const CASE: [&str; 10] =
     ["caseVersion", "name", "objects", "files", "namespace", "settings", "now", "http", "expect", "steps"];
-const STEP: [&str; 7] = ["http", "settings", "advance", "put", "patch", "delete", "expect"];
+const STEP: [&str; 11] = [
+    "http",
+    "settings",
+    "advance",
+    "put",
+    "patch",
+    "delete",
+    "admit",
+    "admitDeletion",
+    "convert",
+    "user",
+    "expect",
+];
 
 pub(super) struct Case {
     pub(super) name: String,
@@ -33,6 +45,7 @@ pub(super) struct Step {
     pub(super) put: Objects,
     pub(super) patch: Vec<(Name, Value)>,
     pub(super) delete: Vec<Name>,
+    pub(super) request: Option<Request>,
     pub(super) expect: Option<Expect>,
 }
 
@@ -41,6 +54,9 @@ pub(super) struct Expect {
     pub(super) plan: Option<Expected>,
     pub(super) settled: Option<Expected>,
     pub(super) failure: Option<String>,
+    pub(super) refused: Option<String>,
+    pub(super) warnings: Option<Expected>,
+    pub(super) converted: Option<Expected>,
 }
 
 pub(super) struct Expected {
@@ -83,10 +99,12 @@ impl Case {
             settings: node.read("settings", settings)?.unwrap_or_else(|| (node.origin(), json!({}))),
             now: now.map_or_else(|| parse_time(DEFAULT_NOW), Ok)?,
             http: node.each("http", Reply::read)?,
-            expect: node.get("expect").as_ref().map(Expect::read).transpose()?,
+            expect: node.get("expect").map(|expect| Expect::read(&expect, None)).transpose()?,
             steps: node.each("steps", Step::read)?,
         };
-        if case.expect.is_none() && case.steps.iter().all(|step| step.expect.is_none()) {
+        if case.expect.is_none()
+            && case.steps.iter().all(|step| step.expect.is_none() && step.request.is_none())
+        {
             return Err(node.error("the case expects nothing; add expect, with plan, settled or failure"));
         }
         Ok(case)
@@ -96,7 +114,7 @@ impl Case {
 impl Step {
     fn read(node: &Node<'_>) -> Result<Self> {
         node.only(&STEP)?;
-        let mut put = Objects::default();
+        let (mut put, request) = (Objects::default(), Request::read(node)?);
         node.each("put", |object| put.add(object))?;
         let patches = node.read("patch", Node::members)?.unwrap_or_default().into_iter();
         let patches = patches.map(|(key, patch)| Ok((name(key, &patch)?, patch.value.clone())));
@@ -108,17 +126,19 @@ impl Step {
             put,
             patch: patches.collect::<Result<_>>()?,
             delete: node.each("delete", |item| name(item.text()?, item))?,
-            expect: node.get("expect").as_ref().map(Expect::read).transpose()?,
+            expect: node.get("expect").map(|expect| Expect::read(&expect, request.as_ref())).transpose()?,
+            request,
         })
     }
 }
 
 impl Expect {
-    fn read(node: &Node<'_>) -> Result<Self> {
+    fn read(node: &Node<'_>, request: Option<&Request>) -> Result<Self> {
         if node.value.is_null() || *node.value == json!({}) {
             return Err(node.error("expect needs plan, settled or failure"));
         }
-        node.only(&["plan", "settled", "failure"])?;
+        node.only(&["plan", "settled", "failure", "refused", "warnings", "converted"])?;
+        Request::check_expectations(request, node)?;
         let expected = |key, value: Option<Value>| {
             let at = node.get(key)?;
             Some(Expected { line: at.line(), pointer: at.pointer, value: value.unwrap_or_default() })
@@ -131,15 +151,22 @@ impl Expect {
             }
             Ok(settled.value.clone())
         })?;
-        let failure = node.get("failure").map(|failure| match failure.value.as_str() {
-            Some(text) if !text.trim().is_empty() => Ok(text.to_owned()),
-            _ => Err(failure.error("failure must be some text of the expected message")),
-        });
+        let message = |key| {
+            node.get(key).map(|message| match message.value.as_str() {
+                Some(text) if !text.trim().is_empty() => Ok(text.to_owned()),
+                _ => Err(message.error(format!("{key} must be some text of the expected message"))),
+            })
+        };
+        let warnings = node.read("warnings", |_| Ok(node.each("warnings", Node::text)?.into()))?;
+        let converted = node.read("converted", |object| object.members().map(|_| object.value.clone()))?;
         Ok(Self {
             line: node.line(),
             plan: expected("plan", plan),
             settled: expected("settled", settled.filter(|objects| *objects != json!({}))),
-            failure: failure.transpose()?,
+            failure: message("failure").transpose()?,
+            refused: message("refused").transpose()?,
+            warnings: expected("warnings", warnings),
+            converted: expected("converted", converted.filter(|fields| *fields != json!({}))),
         })
     }
 }
@@ -149,7 +176,7 @@ fn settings(node: &Node<'_>) -> Result<Located<Value>> {
     Ok((node.origin(), node.value.clone()))
 }
 
-fn name(text: &str, at: &Node<'_>) -> Result<Name> {
+pub(super) fn name(text: &str, at: &Node<'_>) -> Result<Name> {
     let parts =
         text.split_once(' ').filter(|(kind, key)| !kind.is_empty() && !key.is_empty() && !key.contains(' '));
     let (kind, key) =

@@ -5,6 +5,7 @@ mod emit;
 mod format;
 mod plan;
 mod replies;
+mod request;
 mod run;
 mod update;
 

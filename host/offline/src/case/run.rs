@@ -18,6 +18,7 @@ use super::{
     format::{Case, Expect, Expected, Step},
     plan,
     replies::Reply,
+    request::Request,
 };
 use crate::render;
 
@@ -57,7 +58,7 @@ pub(super) fn case(module: &Module, case: &Case) -> Result<Findings> {
         Run { simulation, unanswered: Arc::default(), has_reconciled: false, findings: Findings::default() };
     run.answer(&case.http);
     let start = compare::snapshot(&run.simulation);
-    let mut goes_on = case.expect.as_ref().is_none_or(|expect| run.check(expect, &start));
+    let mut goes_on = case.expect.as_ref().is_none_or(|expect| run.check(expect, &start, true));
     for step in &case.steps {
         goes_on = goes_on && run.step(step, module, case)?;
     }
@@ -126,11 +127,53 @@ impl Run {
                 return Ok(false);
             }
         }
-        Ok(step.expect.as_ref().is_none_or(|expect| self.check(expect, &before)))
+        let mut expect = step.expect.as_ref();
+        if let Some(request) = &step.request {
+            if !self.send(request, step, namespace) {
+                return Ok(false);
+            }
+            expect = expect.filter(|expect| expect.plan.is_some() || expect.settled.is_some());
+        }
+        Ok(expect.is_none_or(|expect| self.check(expect, &before, step.request.is_none())))
     }
 
-    /// Says whether the case can go on.
-    fn check(&mut self, expect: &Expect, before: &Snapshot) -> bool {
+    /// Sends a step's request to the webhooks, and says whether the case can go on.
+    fn send(&mut self, request: &Request, Step { line, expect, .. }: &Step, namespace: &str) -> bool {
+        self.has_reconciled = true;
+        let expect = expect.as_ref();
+        let answer = request.send(&mut self.simulation, namespace).map_err(|mistake| mistake.to_string());
+        let (failure, refused) =
+            (expect.and_then(|it| it.failure.as_ref()), expect.and_then(|it| it.refused.as_ref()));
+        let problem = match (answer, failure) {
+            (Err(message), Some(text)) if message.contains(text) => return true,
+            (Err(message), _) => message,
+            (Ok(_), Some(text)) => format!("no webhook fails with {text:?}"),
+            (Ok(answer), None) => {
+                if let Some(expected) = expect.and_then(|it| it.warnings.as_ref()) {
+                    self.compare("the list of warnings", expected, &json!(answer.warnings));
+                }
+                if let Some(expected) = expect.and_then(|it| it.converted.as_ref()) {
+                    self.compare(
+                        "the converted object",
+                        expected,
+                        &compare::converted(&expected.value, &answer.converted),
+                    );
+                }
+                match (answer.refusal, refused) {
+                    (None, None) => return true,
+                    (Some(reason), Some(text)) if reason.contains(text) => return true,
+                    (Some(reason), _) => format!("the request is refused: {reason}"),
+                    (None, Some(text)) => format!("the request is admitted, and not refused with {text:?}"),
+                }
+            }
+        };
+        self.fail(format!("line {line}: {problem}"));
+        false
+    }
+
+    /// Says whether the case can go on. In a step with a request, `failure` is about that and not about passes.
+    fn check(&mut self, expect: &Expect, before: &Snapshot, may_fail: bool) -> bool {
+        let failure = expect.failure.as_ref().filter(|_| may_fail);
         let mut failures = Vec::new();
         if expect.plan.is_some() || expect.settled.is_none() {
             let entries = self.plan(&mut failures);
@@ -156,9 +199,8 @@ impl Run {
             failures.extend(self.lasting_failures());
         }
 
-        let is_expected =
-            |it: &Failure| expect.failure.as_ref().is_some_and(|text| it.message.contains(text));
-        if let (Some(text), false) = (&expect.failure, failures[decisive..].iter().any(is_expected)) {
+        let is_expected = |it: &Failure| failure.is_some_and(|text| it.message.contains(text));
+        if let (Some(text), false) = (failure, failures[decisive..].iter().any(is_expected)) {
             self.fail(format!("line {}: no pass fails with {text:?}", expect.line));
         }
         let mut shown = BTreeSet::new();

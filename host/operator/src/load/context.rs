@@ -8,7 +8,7 @@ use tenon_api::{self as api, Definition, ModuleSource, Problem, Reason, revision
 use tenon_cluster::Connection;
 use tenon_egress::{Gateway, Rules};
 use tenon_engine::{Cluster, Observer, Revision, Spec};
-use tenon_model::Object;
+use tenon_model::{Grant, Limits, Object};
 use tenon_sandbox::Module;
 use tokio::sync::{Notify, watch};
 
@@ -113,17 +113,28 @@ impl LoadContext {
         })
     }
 
+    /// What the module may see and do under a record, and the bounds on each call.
+    pub(super) async fn grant(
+        &self,
+        module: &Module,
+        record: &api::Revision,
+    ) -> Result<(Grant, Limits), Problem> {
+        let (host, definition) = (&self.host, &record.definition);
+        let grant = definition.grant(&self.policy, module, &[&host.connection]).await?;
+        let limits = definition.limits.per_pass(Limits::of(&grant.manifest))?;
+        Ok((grant, limits))
+    }
+
     /// Reviews the account's access, and syncs the watches.
     pub(super) async fn prepare(
         &self,
         request: &LoadRequest,
         module: &Module,
         record: &api::Revision,
+        (grant, limits): (Grant, Limits),
     ) -> Result<LoadedRevision, Problem> {
         let (host, definition) = (&self.host, &record.definition);
-        let grant = definition.grant(&self.policy, module, &[&host.connection]).await?;
         let rules = Rules { allow: definition.egress_rules()?, ..host.config.egress.clone() };
-        let limits = definition.limits.per_pass(tenon_model::Limits::of(&grant.manifest))?;
         let access = review(host, definition, &grant).await?;
 
         let fenced = |connection: &Connection| -> Arc<dyn Cluster> {

@@ -1,9 +1,10 @@
 //! Loading a revision in the background, trying until it works.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
-use tenon_api::Problem;
+use tenon_api::{self as api, Problem};
+use tenon_engine::Converter;
 use tokio::sync::{oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -22,6 +23,7 @@ pub(crate) struct Loader(Option<Task>);
 struct Task {
     request: LoadRequest,
     problem: watch::Receiver<Option<Problem>>,
+    compiled: watch::Receiver<Option<(Converter, api::Revision)>>,
     loaded: oneshot::Receiver<LoadedRevision>,
     _handle: AbortOnDropHandle<()>,
 }
@@ -35,10 +37,26 @@ impl Loader {
     ) -> Option<LoadedRevision> {
         self.0.take_if(|task| Some(&task.request) != request.as_ref());
         let request = request?;
-        let loaded =
-            self.0.get_or_insert_with(|| Task::spawn(context.clone(), request)).loaded.try_recv().ok()?;
+        let loaded = self
+            .0
+            .get_or_insert_with(|| Task::spawn(context.clone(), request, true))
+            .loaded
+            .try_recv()
+            .ok()?;
         self.0 = None;
         Some(loaded)
+    }
+
+    /// Works on `record` in place of any other, but only until it is [compiled](Self::compiled).
+    pub(crate) fn compile_only(&mut self, context: &LoadContext, record: Option<&api::Revision>) {
+        let request = record.map(|record| LoadRequest::RecordedOrFile(record.clone().into()));
+        self.0.take_if(|task| Some(&task.request) != request.as_ref());
+        self.0 = self.0.take().or_else(|| Some(Task::spawn(context.clone(), request?, false)));
+    }
+
+    /// The module that it is working on, once that can answer conversions, and its record.
+    pub(crate) fn compiled(&self) -> Option<(Converter, api::Revision)> {
+        self.0.as_ref()?.compiled.borrow().clone()
     }
 
     pub(crate) fn is_idle(&self) -> bool {
@@ -57,7 +75,8 @@ impl Loader {
 }
 
 impl Task {
-    fn spawn(context: LoadContext, request: LoadRequest) -> Self {
+    fn spawn(context: LoadContext, request: LoadRequest, prepares: bool) -> Self {
+        let (has_compiled, compiled) = watch::channel(None);
         let ((failed, problem), (done, loaded), wanted) =
             (watch::channel(None), oneshot::channel(), request.clone());
         let handle = tokio::spawn(async move {
@@ -68,12 +87,21 @@ impl Task {
             };
             let on_failure = |problem: Problem| report(problem.clone(), wanted.longest_fetch_retry(&problem));
             let (module, record) = retry(&context.edits, || context.module(&wanted), on_failure).await;
-            let prepare = || context.prepare(&wanted, &module, &record);
+            let grant = || context.grant(&module, &record);
+            let (grant, limits) =
+                retry(&context.edits, grant, |problem| report(problem, LONGEST_RETRY)).await;
+            let converter = Converter::new(Arc::new(module.clone()), Arc::new(grant.clone()), limits.clone());
+            has_compiled.send_replace(Some((converter, record.clone())));
+            context.progress.notify_one();
+            if !prepares {
+                return;
+            }
+            let prepare = || context.prepare(&wanted, &module, &record, (grant.clone(), limits.clone()));
             let loaded = retry(&context.edits, prepare, |problem| report(problem, LONGEST_RETRY)).await;
             let _no_longer_wanted = done.send(loaded);
             context.progress.notify_one();
         });
-        Self { request, problem, loaded, _handle: AbortOnDropHandle::new(handle) }
+        Self { request, problem, compiled, loaded, _handle: AbortOnDropHandle::new(handle) }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use tenon_api::{self as api, Claim, Reason, State};
-use tenon_engine::Revision;
+use tenon_engine::{Converter, Revision};
 use tenon_model::Manifest;
 use tokio::time::Instant;
 
@@ -24,6 +24,7 @@ pub(crate) struct LoadedRevision {
     pub(crate) request: LoadRequest,
     pub(crate) record: api::Revision,
     pub(crate) revision: Arc<Revision>,
+    pub(crate) converter: Converter,
     pub(crate) claims: Vec<Claim>,
     pub(crate) access: Access,
     review_at: Instant,
@@ -42,6 +43,7 @@ impl LoadedRevision {
         Self {
             request,
             record,
+            converter: Converter::of(revision.spec()),
             revision: revision.into(),
             claims,
             access,

@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, makes a request or touches the engine. The [runner](crate::runner) does that.
 
 pub(crate) mod admission;
+pub(crate) mod certificates;
 pub(crate) mod conditions;
 pub(crate) mod deletion;
 #[cfg(test)]

@@ -13,9 +13,9 @@ pub(crate) struct KeptModule {
     version: String,
 }
 
-/// Those of the candidate, the active revision and the previous one, in that order.
+/// Those of the candidate, the active revision, the converter and the previous revision, in that order.
 pub(crate) fn kept(status: &Status) -> Vec<KeptModule> {
-    let current = status.candidate.iter().map(|it| &it.record).chain(&status.active);
+    let current = status.candidate.iter().map(|it| &it.record).chain(&status.active).chain(&status.converter);
     let current = current.map(|it| (&it.definition.module, &it.digest, &it.version));
     let previous = status.history.first().map(|it| (&it.module, &it.digest, &it.version));
     let each = current.chain(previous).map(|(source, digest, version)| KeptModule {

@@ -3,7 +3,7 @@
 use tenon_api::{Problem, Reason, Status};
 use tracing::warn;
 
-use super::listener::Listener;
+use super::{converters::Converters, listener::Listener};
 use crate::load::{LoadContext, LoadRequest, LoadedRevision, Loader};
 
 pub(super) struct ActiveRevision {
@@ -12,6 +12,7 @@ pub(super) struct ActiveRevision {
     loaded: Option<LoadedRevision>,
     loader: Loader,
     pub(super) listener: Listener,
+    pub(super) converters: Converters,
     /// Why it does not run or serve in this turn, though it may be loaded.
     pub(super) obstacle: Option<Problem>,
     /// What a standby has last logged about that, or about loading it.
@@ -20,8 +21,8 @@ pub(super) struct ActiveRevision {
 
 impl ActiveRevision {
     pub(super) fn new(context: LoadContext) -> Self {
-        let (loaded, loader, listener, obstacle, logged) = Default::default();
-        Self { context, loaded, loader, listener, obstacle, logged }
+        let (loaded, loader, listener, converters, obstacle, logged) = Default::default();
+        Self { context, loaded, loader, listener, converters, obstacle, logged }
     }
 
     /// The loaded revision, if it is the one that status names.
@@ -72,15 +73,22 @@ impl ActiveRevision {
 
     pub(super) fn install(&mut self, loaded: LoadedRevision) {
         self.listener.answer_with(Some(&loaded.revision));
+        self.converters.active = Some(loaded.converter.clone());
+        self.listener.convert_with(self.converters.all());
         self.loaded = Some(loaded);
     }
 
-    /// Keeps its port open. That answers 503 until a revision is loaded.
+    /// Keeps its port open. Until a revision is loaded, that answers conversions, and all else with 503.
     pub(super) async fn listen(&mut self, status: &Status, is_leader: bool) {
         let LoadContext { host, policy, .. } = &self.context;
+        self.converters.poll(&self.context, status, &self.loader);
+        self.listener.convert_with(self.converters.all());
+        let active = self.loaded.as_ref().map(|it| &it.record).or(status.active.as_ref());
+        let serve = active.into_iter().chain(&status.converter).find_map(|it| it.definition.serve.as_ref());
         self.obstacle = None;
-        if let Some(record) = self.loaded.as_ref().map(|it| &it.record).or(status.active.as_ref()) {
-            self.obstacle = self.listener.listen(host, policy, record.definition.serve.as_ref()).await.err();
+        // A first revision's port is opened just before status names it.
+        if active.is_some() || serve.is_some() {
+            self.obstacle = self.listener.listen(host, policy, serve).await.err();
         }
         // Status has only the leader's problems.
         let problem = self.loader.problem().or(self.obstacle.clone()).filter(|_| !is_leader);

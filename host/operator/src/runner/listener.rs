@@ -2,9 +2,9 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use tenon_api::{Problem, Reason, Serve};
-use tenon_engine::Revision;
-use tenon_serve::{Certificate, Server};
+use tenon_api::{Problem, Reason, Serve, webhooks};
+use tenon_engine::{Converter, Revision};
+use tenon_serve::{Answerers, Certificate, Server};
 use tokio::{sync::watch, task::JoinHandle, time::Instant};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{info, warn};
@@ -13,10 +13,12 @@ use crate::host::Host;
 
 /// Certificates are renewed long before they expire, so this need not be short.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
+/// For one that the host issues, which may be replaced at once if its key has leaked.
+const ISSUED_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct Listener {
-    current: watch::Sender<Option<Arc<Revision>>>,
+    current: watch::Sender<Answerers>,
     open: Option<OpenPort>,
 }
 
@@ -25,6 +27,11 @@ struct OpenPort {
     certificate: Option<(Certificate, Instant)>,
     task: JoinHandle<()>,
     stop: DropGuard,
+}
+
+/// The name of the Secret with the port's certificate, if it has one.
+fn secret(policy: &str, serve: &Serve) -> Option<String> {
+    serve.issue_certificate.then(|| webhooks::name(policy)).or(serve.tls_secret.clone())
 }
 
 async fn certificate(host: &Host, secret: &str) -> Result<Certificate, Problem> {
@@ -36,7 +43,12 @@ async fn certificate(host: &Host, secret: &str) -> Result<Certificate, Problem> 
 impl Listener {
     /// Answers with `revision` from now on, or with 503.
     pub(crate) fn answer_with(&self, revision: Option<&Arc<Revision>>) {
-        self.current.send_replace(revision.cloned());
+        self.current.send_modify(|current| current.revision = revision.cloned());
+    }
+
+    /// Answers conversions with these from now on.
+    pub(crate) fn convert_with(&self, converters: Vec<Converter>) {
+        self.current.send_modify(|current| current.converters = converters);
     }
 
     /// Listens as `serve` says. The old port stays open if the new one, or its certificate, cannot be had.
@@ -54,8 +66,8 @@ impl Listener {
             open.renew(host, policy).await;
             return Ok(());
         }
-        let certificate = match &serve.tls_secret {
-            Some(secret) => Some(certificate(host, secret).await?),
+        let certificate = match secret(policy, serve) {
+            Some(secret) => Some(certificate(host, &secret).await?),
             None => None,
         };
         if self.open.as_ref().is_some_and(|open| open.serve.port == serve.port) {
@@ -85,10 +97,11 @@ impl Listener {
 
 impl OpenPort {
     async fn renew(&mut self, host: &Host, policy: &str) {
-        let (Some(secret), Some((current, read_at))) = (&self.serve.tls_secret, &mut self.certificate) else {
+        let (Some(secret), Some((current, read_at))) = (&secret(policy, &self.serve), &mut self.certificate)
+        else {
             return;
         };
-        if read_at.elapsed() >= RENEW_INTERVAL {
+        if read_at.elapsed() >= if self.serve.issue_certificate { ISSUED_INTERVAL } else { RENEW_INTERVAL } {
             *read_at = Instant::now();
             match certificate(host, secret).await {
                 Ok(renewed) => current.replace_with(&renewed),

@@ -11,11 +11,13 @@ mod active;
 mod admission;
 mod candidate;
 mod client;
+mod converters;
 mod deletion;
 mod engine;
 mod handover;
 mod listener;
 mod upgrade;
+mod webhooks;
 
 use std::{
     sync::{
@@ -34,7 +36,7 @@ use tracing::warn;
 
 use self::{
     active::ActiveRevision, admission::AdmissionError, client::PolicyClient, deletion::Deletion,
-    engine::Engine, handover::Handover, upgrade::Upgrade,
+    engine::Engine, handover::Handover, upgrade::Upgrade, webhooks::Webhooks,
 };
 use crate::{
     fence::Term,
@@ -59,6 +61,7 @@ pub(crate) struct Runner {
     upgrade: Upgrade,
     deletion: Deletion,
     upkeep: Upkeep,
+    webhooks: Webhooks,
 }
 
 impl Runner {
@@ -77,6 +80,7 @@ impl Runner {
             upgrade: Upgrade::default(),
             deletion: Deletion::default(),
             upkeep: Upkeep::default(),
+            webhooks: Webhooks::default(),
         }
     }
 
@@ -155,13 +159,26 @@ impl Runner {
         let is_loaded = self.active.recorded(&self.policy.status).is_some();
         self.upkeep.poll(&self.context, &self.policy.status, is_loaded, !self.upgrade.is_idle());
         self.run_engine().await?;
+        self.tend_webhooks().await?;
         self.report().await
+    }
+
+    /// Has every replica convert what the spec's revision needs, and keeps the API server trusting them.
+    async fn tend_webhooks(&mut self) -> Result<(), ApiError> {
+        let converter = self.active.converters.to_record(&self.policy.status, self.upgrade.compiled());
+        self.policy.edit_status(|status| status.converter = converter).await?;
+        let status = &self.policy.status;
+        let settled =
+            self.active.recorded(status).filter(|_| self.upgrade.is_idle() && status.candidate.is_none());
+        let settled = settled.map(|active| &active.revision.spec().grant);
+        self.webhooks.tend(&self.policy, &self.active.converters.all(), settled).await;
+        Ok(())
     }
 
     /// Stops making passes, and forgets what it did as the leader.
     async fn step_down(&mut self) {
         self.engine.reset().await;
-        (self.handover, self.upgrade, self.deletion, self.upkeep) = Default::default();
+        (self.handover, self.upgrade, self.deletion, self.upkeep, self.webhooks) = Default::default();
     }
 
     /// Keeps the revision that status names loaded, authorised and serving. This is all that a standby does.
@@ -213,14 +230,17 @@ impl Runner {
 
     async fn report(&mut self) -> Result<(), ApiError> {
         let status = &self.policy.status;
+        let upgrade = self.upgrade.observations();
         let seen = Observations {
+            // Without its webhooks, a revision may be unable to load.
+            upgrade_problem: self.webhooks.problem().or(upgrade.upgrade_problem.clone()),
             deletion_problem: self.deletion.problem(),
             active_problem: self.active.problem(status),
             is_active_loaded: self.active.recorded(status).is_some(),
             is_running: self.engine.is_running(),
             revision_health: self.engine.revision_health(),
             host_image: self.context.host.config.image.clone(),
-            ..self.upgrade.observations()
+            ..upgrade
         };
         self.policy
             .report(conditions::readiness(&self.policy, seen), self.engine.failures(), self.engine.paused())

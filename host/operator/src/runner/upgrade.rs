@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tenon_api::{self as api, Phase, State};
-use tenon_engine::Trial;
+use tenon_engine::{Converter, Trial};
 use tenon_model::write::ApiError;
 
 use super::{
@@ -43,6 +43,13 @@ impl Upgrade {
     /// Whether the spec's revision is being loaded or rehearsed for the first time.
     pub(super) fn is_loading(&self) -> bool {
         self.loader.is_loading() || self.candidate.as_ref().is_some_and(LoadedCandidate::is_rehearsing)
+    }
+
+    /// The spec's module, once it can answer conversions, and its record.
+    pub(super) fn compiled(&self) -> Option<(Converter, api::Revision)> {
+        let candidate =
+            self.candidate.as_ref().map(|it| (it.loaded.converter.clone(), it.loaded.record.clone()));
+        candidate.or_else(|| self.loader.compiled())
     }
 
     /// The stage that the engine is to run.

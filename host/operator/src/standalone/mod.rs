@@ -5,7 +5,9 @@
 mod file;
 mod monitor;
 mod supervisor;
+mod webhooks;
 
 pub use file::{FileStamp, ModuleFile};
 pub use monitor::Monitor;
 pub use supervisor::{Context, Supervisor};
+pub use webhooks::LocalWebhooks;

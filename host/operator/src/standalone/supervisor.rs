@@ -10,15 +10,15 @@ use std::{
 use futures::future::OptionFuture;
 use serde_json::Value;
 use tenon_api::{Claim, Clusters, FinalizedObject};
-use tenon_engine::{Cache, Egress, Policy, Revision, Revisions, Spec};
+use tenon_engine::{Cache, Converter, Egress, Policy, Revision, Revisions, Spec};
 use tenon_model::{Grant, GrantError, write::ApiError};
 use tenon_sandbox::{Module, Sandbox};
-use tenon_serve::Server;
+use tenon_serve::{Answerers, Server};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
-use super::{file::ModuleFile, monitor::Monitor};
+use super::{file::ModuleFile, monitor::Monitor, webhooks::LocalWebhooks};
 
 /// How often a swap that waits for finalizers to go looks for them.
 const RETRY: Duration = Duration::from_secs(5);
@@ -50,6 +50,8 @@ pub struct Supervisor {
     settings: Value,
     first: Spec,
     must_serve: bool,
+    webhooks: Option<LocalWebhooks>,
+    answerers: watch::Sender<Answerers>,
 }
 
 /// Why a changed file does not replace the running module.
@@ -152,18 +154,40 @@ impl Supervisor {
         module: Module,
         settings: Value,
     ) -> Result<Self, GrantError> {
-        Ok(Self { first: context.spec(module, &settings).await?, context, file, settings, must_serve: false })
+        Ok(Self {
+            first: context.spec(module, &settings).await?,
+            context,
+            file,
+            settings,
+            must_serve: false,
+            webhooks: None,
+            answerers: watch::Sender::default(),
+        })
+    }
+
+    /// Also serves the module's webhooks on this port, and registers them.
+    pub fn with_webhooks(self, webhooks: Option<LocalWebhooks>) -> Self {
+        Self { webhooks, ..self }
     }
 
     /// Runs the policy and answers on `server` until `stop`, and then waits for the passes in flight.
     pub async fn run(mut self, server: Option<Server>, stop: &CancellationToken) {
         self.must_serve = server.is_some();
-        let (current, served) = watch::channel(None);
-        let serving = OptionFuture::from(server.map(|server| server.run(served, stop.clone())));
-        tokio::join!(serving, self.follow(&current, stop));
+        let (webhooks, Spec { grant, .. }) = (self.webhooks.take(), &self.first);
+        if webhooks.is_none() && server.is_none() && !grant.manifest.webhooks.is_empty() {
+            info!(policy = grant.policy, "its webhooks are not served without --webhooks or --serve");
+        }
+        // The last passes' writes may need the webhooks.
+        let (current, stopped) = (self.answerers.subscribe(), CancellationToken::new());
+        let serving = OptionFuture::from(server.map(|server| server.run(current.clone(), stopped.clone())));
+        let webhooks = webhooks.map(|it| it.run(&self.context.clusters.own, grant, current, &stopped));
+        tokio::join!(serving, OptionFuture::from(webhooks), async {
+            self.follow(stop).await;
+            stopped.cancel();
+        });
     }
 
-    async fn follow(&self, current: &watch::Sender<Option<Arc<Revision>>>, stop: &CancellationToken) {
+    async fn follow(&self, stop: &CancellationToken) {
         let policy = self.first.grant.policy.as_str();
         let mut running: Option<Policy> = None;
         // The first module goes on waiting for its kinds even if a broken file replaces it meanwhile.
@@ -212,7 +236,9 @@ impl Supervisor {
                         None => running = Some(Policy::start(self.context.cache.clone(), revision.into())),
                     }
                     running.iter().for_each(|running| self.context.monitor.running(policy, running));
-                    current.send_replace(running.as_ref().map(Policy::revision));
+                    let revision = running.as_ref().map(Policy::revision);
+                    let converters = revision.iter().map(|it| Converter::of(it.spec())).collect();
+                    self.answerers.send_replace(Answerers { revision, converters });
                 }
                 Ok(None) => info!(policy, "the file holds the running module"),
                 Err(error) => error!(policy, error = error.to_string(), "keeping the last good module"),
@@ -266,6 +292,11 @@ impl Supervisor {
             self.context.monitor.waiting(policy, reason);
             warn!(policy, reason, "waiting");
         };
+        // Its watches may need its conversions in order to sync.
+        self.answerers.send_modify(|Answerers { revision, converters }| {
+            converters.truncate(revision.iter().len());
+            converters.push(Converter::of(&spec));
+        });
         Revision::prepare(&self.context.cache, spec, waiting).await
     }
 }

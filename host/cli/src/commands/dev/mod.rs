@@ -4,14 +4,14 @@ mod builds;
 mod cluster;
 mod kubeconfig;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use tenon_api::{Clusters, Limits};
 use tenon_client::module::read;
 use tenon_cluster::{Connection, Target};
 use tenon_engine::Cache;
-use tenon_operator::standalone::{Context, ModuleFile, Supervisor};
+use tenon_operator::standalone::{Context, LocalWebhooks, ModuleFile, Supervisor};
 use tenon_project::Project;
 use tenon_sandbox::{MAX_MODULE_BYTES, Sandbox};
 use tokio_util::sync::CancellationToken;
@@ -145,6 +145,9 @@ async fn host_policy(
             server(&module.manifest().name, address.as_deref().as_ref(), certificate.as_ref()).await?;
         let supervisor = Supervisor::new(host.clone(), Some(file), module, current);
         let Some(supervisor) = stop.run_until_cancelled(supervisor).await.transpose()? else { break };
+        // A later build may be the first with a webhook.
+        let supervisor =
+            supervisor.with_webhooks(Some(LocalWebhooks::bind((Ipv4Addr::LOCALHOST, 0).into()).await?));
         let outdated = stop.child_token();
         tokio::join!(supervisor.run(server, &outdated), async {
             outdated.run_until_cancelled(settings.changed()).await;
