@@ -28,22 +28,28 @@ const options = {
   loader: { ".yaml": "text", ".yml": "text" },
 };
 
-/** Whether the policy exports `serve`. */
-async function serves() {
+/** The arguments of `serverOf`, or nothing if the policy neither exports `serve` nor has webhooks. */
+async function serverArguments() {
   const { metafile } = await build({ ...options, entryPoints: [entry], metafile: true, logLevel: "error" });
-  return Object.values(metafile.outputs).some(({ exports }) => exports.includes("serve"));
+  const outputs = Object.values(metafile.outputs);
+  if (outputs.some(({ exports }) => exports.includes("serve"))) return "entry.default, entry.serve";
+  const inputs = outputs.flatMap((output) => Object.entries(output.inputs));
+  const webhooks = join(sdk, "src/webhook.ts");
+  return inputs.some(([path, it]) => resolve(path) === webhooks && it.bytesInOutput > 0)
+    ? "entry.default"
+    : "";
 }
 
 /**
  * The policy, the SDK and the exports as one file, with the table that `src/stack.ts` reads.
- * @param {boolean} isServing
+ * @param {string} serving
  */
-async function bundle(isServing) {
+async function bundle(serving) {
   const contents = `
     import { reconcilerOf, serverOf } from ${JSON.stringify(join(sdk, "src/exports.ts"))};
-    import policy${isServing ? ", { serve }" : ""} from ${JSON.stringify(resolve(entry))};
-    export const reconciler = reconcilerOf(policy);
-    ${isServing ? "export const server = serverOf(serve);" : ""}`;
+    import * as entry from ${JSON.stringify(resolve(entry))};
+    export const reconciler = reconcilerOf(entry.default);
+    ${serving && `export const server = serverOf(${serving});`}`;
   const { outputFiles } = await build({
     ...options,
     stdin: { contents, resolveDir: sdk },
@@ -77,10 +83,10 @@ function lineTable(code, mapText) {
 
 /**
  * No two builds are alike, and the host takes long over a module that is new to it, so the last one is kept.
- * @param {boolean} isServing
+ * @param {string} serving
  */
-async function makeComponent(isServing) {
-  const code = await bundle(isServing);
+async function makeComponent(serving) {
+  const code = await bundle(serving);
   const kept = join(sdk, "built", `${createHash("sha256").update(version).update(code).digest("hex")}.wasm`);
   if (!existsSync(kept)) {
     await writeFile(bundlePath, code);
@@ -90,7 +96,7 @@ async function makeComponent(isServing) {
     const { component } = await componentize({
       sourcePath: bundlePath,
       witPath: "/wit",
-      worldName: isServing ? "serving-policy" : "policy",
+      worldName: serving ? "serving-policy" : "policy",
       disableFeatures: ["http", "fetch-event"],
     });
     await writeFile(output, component);
@@ -103,7 +109,7 @@ async function makeComponent(isServing) {
 
 try {
   if (!existsSync(join(sdk, "generated"))) await writeTypes(wit, join(sdk, "generated"));
-  await makeComponent(await serves());
+  await makeComponent(await serverArguments());
 } catch (error) {
   // esbuild has printed its own.
   if (!(error instanceof Error && "errors" in error))

@@ -9,6 +9,7 @@ import { describe, type Handler, type Policy } from "./policy.ts";
 import { ReadError } from "./reads.ts";
 import { report, summary } from "./stack.ts";
 import { flush } from "./steps.ts";
+import type { Review } from "./webhook.ts";
 
 // The engine's own would trap, as the host links no `wasi:http`.
 globalThis.fetch = () => Promise.reject(new TypeError("a policy has no fetch: use pass.http"));
@@ -40,11 +41,18 @@ export function reconcilerOf(policy: Policy) {
 }
 
 /** `tenon:policy/server`. */
-export function serverOf(serve: Handler) {
+export function serverOf({ webhooks = [] }: Policy, serve: Handler = () => Reply.text("not found\n", 404)) {
+  async function route(incoming: Incoming): Promise<Reply> {
+    const webhook = webhooks.find(({ name }) => incoming.path === `/${name}`);
+    if (!webhook) return serve(new Pass({ name: "" }), incoming);
+    const { request } = parse<{ request: Review }>(incoming.text());
+    const pass = new Pass({ namespace: request.namespace ?? undefined, name: request.name ?? "" });
+    return Reply.json(await webhook.answer(pass, request));
+  }
   return {
     async handle(...request: ConstructorParameters<typeof Incoming>): Promise<Reply> {
       try {
-        const reply = await serve(new Pass({ name: "" }), new Incoming(...request));
+        const reply = await route(new Incoming(...request));
         if (!(reply instanceof Reply)) throw new TypeError("serve must return a Reply");
         flush();
         return reply;

@@ -12,3 +12,5 @@ export type { EventOptions, Step, StepOptions, Target } from "./plan.ts";
 export { type Controller, type ControllerOptions, controller, type Handler, type Policy } from "./policy.ts";
 export { type Query, ReadError } from "./reads.ts";
 export { type Fields, log, span } from "./telemetry.ts";
+export type { Admission, Operation, User, Version, Webhook, WebhookOptions } from "./webhook.ts";
+export { conversion, mutating, validating, version } from "./webhook.ts";

@@ -4,6 +4,7 @@ import type { Incoming, Reply } from "./http.ts";
 import { stringify } from "./json.ts";
 import { describeKind, type Kind } from "./kind.ts";
 import type { Pass } from "./pass.ts";
+import type { Webhook } from "./webhook.ts";
 
 /** Answers from the cache. It cannot plan writes, call out or read Secrets. */
 export type Handler = (pass: Pass, request: Incoming) => Reply | Promise<Reply>;
@@ -32,6 +33,8 @@ export interface Policy {
   name: string;
   version: string;
   controllers: readonly Controller[];
+  /** A webhook needs no right to its kind. */
+  webhooks?: readonly Webhook[];
   /** Every kind that it uses. Those of its controllers are added, with the right to read them. */
   kinds?: readonly Kind<unknown>[];
   /** A JSON Schema. Without one the policy takes no settings. */
@@ -57,8 +60,12 @@ export function controller<T>(
 }
 
 /** The manifest. Unknown keys stay in it, for the host to refuse. */
-export function describe({ controllers, kinds = [], ...rest }: Policy): string {
+export function describe({ controllers, kinds = [], webhooks = [], ...rest }: Policy): string {
   const primary = new Set(controllers.map(({ kind }) => kind));
+  const used = [...new Set([...primary, ...kinds])];
+  for (const { kind } of webhooks) {
+    if (used.every(({ alias }) => alias !== kind.alias)) used.push({ ...kind, can: [] });
+  }
   return stringify({
     manifestVersion: 1,
     ...rest,
@@ -66,6 +73,9 @@ export function describe({ controllers, kinds = [], ...rest }: Policy): string {
       ...entry,
       kind: entry.kind.alias,
     })),
-    kinds: [...new Set([...primary, ...kinds])].map((kind) => describeKind(kind, primary.has(kind))),
+    kinds: used.map((kind) => describeKind(kind, primary.has(kind))),
+    ...(webhooks.length > 0 && {
+      webhooks: webhooks.map(({ answer, ...entry }) => ({ ...entry, kind: entry.kind.alias })),
+    }),
   });
 }

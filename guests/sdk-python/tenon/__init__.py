@@ -10,19 +10,24 @@ from ._plan import Step
 from ._policy import Policy
 from ._reads import ReadError
 from ._telemetry import span
+from ._webhook import Admission, Operation, User, Version
 
 __all__ = [
+    "Admission",
     "Can",
     "Failure",
     "Incoming",
     "Key",
     "Kind",
     "Object",
+    "Operation",
     "Pass",
     "Policy",
     "ReadError",
     "Response",
     "SendError",
     "Step",
+    "User",
+    "Version",
     "span",
 ]

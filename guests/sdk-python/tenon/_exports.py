@@ -43,6 +43,10 @@ if not isinstance(getattr(_module, "policy", None), Policy):
 if hasattr(_module, "serve") and not hasattr(exports, "Server"):
     raise TypeError("to answer HTTP requests, policy.py must have a line that starts with `def serve(`")
 _policy: Policy = _module.policy
+if _policy._webhooks and not hasattr(exports, "Server"):
+    raise TypeError(
+        "the build finds webhooks by `.validating(`, `.mutating(` or `.conversion(` in the project's source"
+    )
 _manifest = _policy._describe()
 
 # Tracebacks quote the project's source. An entry with no time is never checked against its file.
@@ -98,7 +102,7 @@ class Reconciler:
 
 
 class Server:
-    """`tenon:policy/server`, if the policy defines `serve`."""
+    """`tenon:policy/server`, if the policy has webhooks or defines `serve`."""
 
     def handle(
         self, method: str, path: str, headers: list[tuple[str, str]], body: bytes, peer: str
@@ -106,11 +110,20 @@ class Server:
         path, _, query = path.partition("?")
         request = Incoming(method=method, path=path, query=query, headers=headers, body=body, peer=peer)
         try:
-            return _call(lambda: _lower(_module.serve(Pass(Key(None, "")), request)))
+            return _call(lambda: _lower(_serve(request)))
         except BaseException as error:
             if isinstance(error, ReadError) and error.reason == "unavailable":
                 return _lower(Response.of_text("not in sync yet\n", 503))
             return _lower(Response.of_text("the policy failed; its log says why\n", 500))
+
+
+def _serve(request: Incoming) -> Response:
+    if webhook := _policy._webhook_at(request.path):
+        return Response.of_json(webhook.answer(request.json()["request"]))
+    if not hasattr(_module, "serve"):
+        return Response.of_text("not found\n", 404)
+    response: Response = _module.serve(Pass(Key(None, "")), request)
+    return response
 
 
 def _lower(response: Response) -> http.Response:

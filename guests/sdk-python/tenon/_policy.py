@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from types import CoroutineType
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ from wit_world.imports import context
 
 from ._kind import Key, Kind, Object, T, alias, describe, encode, strings
 from ._pass import Pass
+from ._webhook import Webhooks
 
 Reconcile: TypeAlias = Callable[[Pass, T], None]
 
@@ -23,7 +24,7 @@ class _Controller:
 
 
 @dataclass
-class Policy:
+class Policy(Webhooks):
     """A whole module. This becomes its manifest, and the host refuses whatever that leaves out."""
 
     name: str
@@ -72,6 +73,9 @@ class Policy:
         for kind in [*primary, *self.kinds]:
             if kind not in kinds:
                 kinds.append(kind)
+        for webhook in self._webhooks:
+            if all(alias(kind) != alias(webhook.kind) for kind in kinds):
+                kinds.append(replace(webhook.kind, can=()))
         return encode(
             {
                 "manifestVersion": 1,
@@ -79,6 +83,7 @@ class Policy:
                 "version": self.version,
                 "controllers": [controller.entry for controller in self._controllers],
                 "kinds": [describe(kind, is_primary=kind in primary) for kind in kinds],
+                **({"webhooks": [it.entry for it in self._webhooks]} if self._webhooks else {}),
                 "oneAtATime": self.one_at_a_time,
                 "settings": self.settings,
                 "crds": strings(self.crds),

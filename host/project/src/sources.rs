@@ -32,6 +32,10 @@ impl Project {
 }
 
 impl Sources {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
+    }
+
     /// Files come and go while an editor saves, so one that cannot be seen counts as absent.
     fn add(&mut self, dir: &Path) {
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use tenon_tests::{Host, Namespace, WIDGET, files, text};
 
 pub(crate) use self::project::{Project, ended};
-use crate::support::{CLUSTER, converge, put_widget};
+use crate::{
+    support::{CLUSTER, converge, put_widget},
+    webhooks::{POOL_CASES, POOL_CRD},
+};
 
 const SURFACE: &str = "tests/e2e/languages/surface";
 
@@ -72,8 +75,10 @@ fn a_missing_or_old_runtime_is_named_with_what_to_install() -> Result<()> {
 /// A module that carries an interpreter is slow to build and compile, so one has to serve for both.
 fn wrap(project: &Project, Extensions { template, surface }: Extensions) -> Result<()> {
     fs::rename(project.path(&format!("policy.{template}")), project.path(&format!("template.{template}")))?;
-    let entry = format!("policy.{surface}");
-    fs::copy(files::repository(SURFACE).join(&entry), project.path(&entry))?;
+    for file in ["policy", "pools"].map(|stem| format!("{stem}.{surface}")) {
+        fs::copy(files::repository(SURFACE).join(&file), project.path(&file))?;
+    }
+    fs::copy(files::repository(POOL_CRD), project.path("pools.yaml"))?;
     Ok(())
 }
 
@@ -96,6 +101,7 @@ fn conforms(project: &Project, namespace: &str) -> Result<()> {
 /// Runs the rest of the policy in `surface`, once it has been built.
 fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> {
     project.passes(&format!("{SURFACE}/cases.yaml"))?;
+    project.passes(POOL_CASES)?;
     let rights =
         project.run(&["rbac", &project.module().to_string_lossy(), "-n=a", "--service-account=a"])?;
     assert!(rights.contains("bind Role/reader, escalate Role/reader"), "{rights}");

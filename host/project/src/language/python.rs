@@ -31,8 +31,9 @@ pub(super) fn sdk() -> Vec<File> {
 pub(super) async fn compile(project: &Project) -> Result<Vec<u8>> {
     let entry = project.dir().join(ENTRY);
     let source = fs::read(&entry).with_context(|| format!("cannot read {}", entry.display()))?;
-    // The SDK refuses a `serve` that this misses.
-    let serves = String::from_utf8_lossy(&source).lines().any(|line| line.starts_with("def serve("));
+    // The SDK refuses a `serve` or a webhook that this misses.
+    let serves = String::from_utf8_lossy(&source).lines().any(|line| line.starts_with("def serve("))
+        || project.sources().paths().any(declares_webhook);
     toolchain::install_once(project, VENV, &[REQUIREMENTS], install(project)).await?;
 
     let (sdk, venv) = (project.sdk_dir(), project.dir().join(VENV));
@@ -69,6 +70,12 @@ pub(super) async fn compile(project: &Project) -> Result<Vec<u8>> {
     let _absent_at_first = fs::remove_dir_all(built);
     replace_file(&kept, &bytes)?;
     Ok(bytes)
+}
+
+fn declares_webhook(path: &Path) -> bool {
+    let has_call =
+        |text: String| [".validating(", ".mutating(", ".conversion("].iter().any(|it| text.contains(it));
+    path.extension().is_some_and(|it| it == "py") && fs::read_to_string(path).is_ok_and(has_call)
 }
 
 /// Covers what the policy's top level could read: the project and its packages, but not the cases.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
+import pools
 import template  # type: ignore[import-not-found]  # The test moves the template's policy here.
 from tenon import Incoming, Key, Kind, Object, Pass, Policy, ReadError, Response, SendError, span
 
@@ -32,6 +33,7 @@ policy = Policy(
     settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
     one_at_a_time=True,
 )
+pools.add_to(policy, CONFIG_MAP)
 log = logging.getLogger(__name__)
 
 

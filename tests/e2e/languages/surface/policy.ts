@@ -2,6 +2,7 @@
 
 import type { Handler, KubeObject, Pass, Policy } from "tenon";
 import { controller, kind, log, ReadError, Reply, SendError, span } from "tenon";
+import { Pool, poolCrd, poolWebhooks } from "./pools.ts";
 // @ts-expect-error: the test moves the template's policy here.
 import template from "./template.js";
 
@@ -170,7 +171,9 @@ export default {
       },
     }),
   ],
-  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding],
+  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool],
+  webhooks: poolWebhooks(ConfigMap),
+  crds: [poolCrd],
   settings: { type: "object", properties: { greeting: { type: "string" } } },
   oneAtATime: true,
 } satisfies Policy;
