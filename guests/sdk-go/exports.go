@@ -4,6 +4,7 @@ package tenon
 
 import (
 	"errors"
+	"net/http"
 	"time"
 	"unsafe"
 
@@ -43,4 +44,20 @@ func reconcileObject(controller string, _ uint32, namespace, name string) unsafe
 		applySettings()
 		current.Reconcile(controller, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}})
 	}))
+}
+
+//go:wasmexport tenon:policy/server@0.1.0#handle
+func handle(method, path string, headers, headerCount uint32, body, _ string) unsafe.Pointer {
+	host.Enter()
+	var response host.Response
+	err := pass.Answer(func() {
+		pass.SeedForSetup()
+		applySettings()
+		response = current.Serve(host.Incoming{Method: method, Path: path, Header: host.Headers(headers, headerCount), Body: []byte(body)})
+	})
+	if err != nil {
+		host.Log(host.Error, err.Error(), nil)
+		response = host.Response{Status: http.StatusInternalServerError, Body: []byte("the policy failed; its log says why\n")}
+	}
+	return host.ReturnResponse(response)
 }

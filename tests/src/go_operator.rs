@@ -63,6 +63,10 @@ impl GoOperator {
         for from in [fresh.path(), &files::repository(SOURCES)] {
             run(Command::new("cp").arg("-R").arg(from.join(".")).arg(&project.dir))?;
         }
+        fs::copy(
+            files::repository("tests/guests/pools/crds.yaml"),
+            project.dir.join("config/crd/pools.yaml"),
+        )?;
         run(&mut project.tenon(&["init", "--name", Self::NAME])?)?;
         project.said = run(&mut project.tenon(&["build"])?)?;
         run(&mut project.go(&["build", "-trimpath", "-o", "dist/native", "./cmd"])?)?;
@@ -100,6 +104,7 @@ impl GoOperator {
     pub fn native(&self, ns: &Namespace) -> Result<Launch> {
         let mut command = Command::new(self.dir.join("dist/native"));
         command.env_clear().env("KUBECONFIG", ns.cluster.kubeconfig()).env("WATCH_NAMESPACE", &ns.name);
+        command.env("ENABLE_WEBHOOKS", "false");
         Launch::wrapped(ns, command)
     }
 }

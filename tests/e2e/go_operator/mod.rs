@@ -17,6 +17,7 @@ pub(crate) use self::shop::Shop;
 use crate::{
     languages::ended,
     support::{CLUSTER, STUNT, converge, put_stunt},
+    webhooks,
 };
 
 #[test]
@@ -27,6 +28,24 @@ fn the_template_and_each_stunt_do_what_their_cases_say() -> Result<()> {
     assert!(said.contains("tests/widget.yaml") && said.contains("tests/stunts.yaml"), "{said}");
     assert!(std::fs::read(operator.module())? == built, "the same sources were built into another module");
     Ok(())
+}
+
+#[test]
+fn kubebuilders_webhooks_run_unchanged_in_cases_and_for_an_api_server() -> Result<()> {
+    let operator = GoOperator::get()?;
+    ended(
+        operator
+            .tenon(&["test"])?
+            .arg(operator.module())
+            .arg(tenon_tests::files::repository(webhooks::POOL_CASES)),
+        0,
+    )?;
+    tenon_tests::block_on(async {
+        let ns = webhooks::start(GoOperator::crds()?).await?;
+        let mut host = ns.host(&[operator.module()])?.args(["--webhooks=127.0.0.1:0"]).start().await?;
+        webhooks::assert_webhooks_work(&ns).await?;
+        host.stop().await
+    })
 }
 
 #[test]

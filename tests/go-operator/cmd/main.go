@@ -20,6 +20,7 @@ import (
 	"example.com/bench/api/shop"
 	v1 "example.com/bench/api/v1"
 	"example.com/bench/internal/controller"
+	"example.com/bench/internal/pool"
 	"example.com/bench/internal/site"
 	"example.com/bench/internal/stunt"
 )
@@ -28,6 +29,7 @@ var scheme = runtime.NewScheme()
 
 func init() {
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(pool.AddToScheme(scheme))
 	utilruntime.Must(shop.AddToScheme(scheme))
 	utilruntime.Must(v1.AddToScheme(scheme))
 }
@@ -57,6 +59,11 @@ func main() {
 	utilruntime.Must(sites.SetupWithManager(mgr))
 	utilruntime.Must((&controller.WidgetReconciler{Client: mgr.GetClient()}).SetupWithManager(mgr))
 	utilruntime.Must((&stunt.Reconciler{Client: mgr.GetClient(), Greeting: greeting}).SetupWithManager(mgr))
+	if os.Getenv("ENABLE_WEBHOOKS") != "false" {
+		if err := pool.SetupWebhookWithManager(mgr); err != nil {
+			panic(err)
+		}
+	}
 
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		panic(err)

@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
 	"tenon.dev/sdk/internal/facts"
@@ -39,6 +38,7 @@ type Manager struct {
 	cluster     *kube.Cluster
 	informers   *informers
 	converters  conversion.Registry
+	server      server
 	added       []manager.Runnable
 	controllers []*controller
 }
@@ -62,7 +62,9 @@ func New(project facts.Facts, options manager.Options) (*Manager, error) {
 		return nil, err
 	}
 	informers := &informers{Reader: cluster.CacheReader()}
-	return &Manager{project: project, options: options, cluster: cluster, informers: informers, converters: conversion.NewRegistry()}, nil
+	m := &Manager{project: project, options: options, cluster: cluster, informers: informers, converters: conversion.NewRegistry()}
+	m.server = server{http.NewServeMux(), map[string]bool{}}
+	return m, nil
 }
 
 // Finish looks over what has been added, once the program's main function has returned.
@@ -79,10 +81,11 @@ func (m *Manager) Finish() error {
 			watched = append(watched, watch.gvk)
 		}
 	}
-	if len(m.added) == 0 {
-		problems = append(problems, errors.New("the main function sets up no controller"))
-	}
 	m.cluster.Kinds = kinds.New(m.project, m.options.Scheme, reconciled, watched)
+	problems = append(problems, m.declareWebhooks())
+	if len(m.added) == 0 && len(m.cluster.Kinds.Webhooks) == 0 {
+		problems = append(problems, errors.New("the main function sets up no controller and no webhook"))
+	}
 	return errors.Join(problems...)
 }
 
@@ -119,12 +122,6 @@ func (m *Manager) Elected() <-chan struct{} {
 	elected := make(chan struct{})
 	close(elected)
 	return elected
-}
-
-// GetWebhookServer gives one that is never started.
-func (m *Manager) GetWebhookServer() webhook.Server {
-	pass.Must(m.lacks("webhooks", "a module serves no webhooks"))
-	return webhook.NewServer(webhook.Options{})
 }
 
 // GetEventRecorderFor implements manager.Manager, as all below do.

@@ -34,11 +34,15 @@ func (m *Manager) Manifest() string {
 		// Code that was written for one worker may count on being alone.
 		isSerial = isSerial && it.concurrency <= 1
 	}
-	rest := document.Text(document.Object{
+	manifest := document.Object{
 		"manifestVersion": 1, "name": m.project.Name, "version": m.project.Version,
 		"controllers": controllers, "kinds": m.cluster.Kinds.All, "oneAtATime": isSerial,
 		"memory": memory, "settings": json.RawMessage(settingsSchema),
-	})
+	}
+	if webhooks := m.cluster.Kinds.Webhooks; webhooks != nil {
+		manifest["webhooks"] = webhooks
+	}
+	rest := document.Text(manifest)
 	// CRDs may be megabytes, and each copy that is made of them stays in the module.
 	return `{"crds":` + facts.CRDs + "," + string(rest[1:])
 }
@@ -58,6 +62,11 @@ func (m *Manager) Warm() {
 
 // FitInto has a manager that was set up with other settings use the manifest of the one that the module was built with.
 func (m *Manager) FitInto(built *Manager) error {
+	for path := range m.server.paths {
+		if !built.server.paths[path] && !slices.Contains(m.project.Without, "webhooks") {
+			return fmt.Errorf("the settings turn on the webhook at %s, which the module was built without: set it up by default", path)
+		}
+	}
 	m.cluster.Kinds = built.cluster.Kinds
 	for _, it := range m.controllers {
 		isBuilt := func(other *controller) bool { return other.name == it.name && other.primary == it.primary }

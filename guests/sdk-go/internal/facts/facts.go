@@ -18,6 +18,8 @@ type Facts struct {
 	KindFinalizers []KindFinalizer
 	// From the project's CRDs, and from the +tenon:kind markers.
 	Kinds []Kind
+	// From the +kubebuilder:webhook markers.
+	Webhooks []Webhook
 	// What the +tenon:without markers say that the controllers can do without.
 	Without []string
 	// The texts of its CRDs. A module has them only in the variable CRDs.
@@ -30,6 +32,15 @@ type Facts struct {
 type Right struct {
 	Group, Resource string
 	Verbs           []string
+}
+
+// Webhook is what a marker says of the admission webhook at one path.
+type Webhook struct {
+	// The marker's file and line.
+	Place                              string
+	Name, Path                         string
+	IsMutating, IgnoresFailure         bool
+	Groups, Versions, Resources, Verbs []string
 }
 
 // KindFinalizer is a finalizer that may be put on the objects of one resource.

@@ -39,7 +39,7 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Response is the reply to a Request.
+// Response is the reply to a Request, or to an Incoming.
 type Response struct {
 	Status int
 	Header [][2]string
@@ -69,11 +69,7 @@ func (r Request) Send() (Response, error) {
 	if tag(result[0]) != 0 {
 		return Response{}, sendError()
 	}
-	response := Response{Status: int(uint16(result[1])), Body: span(result[4:6]).bytes()}
-	for _, header := range sliceAt[[2]span](result[2], result[3]) {
-		response.Header = append(response.Header, [2]string{header[0].String(), header[1].String()})
-	}
-	return response, nil
+	return Response{Status: int(uint16(result[1])), Header: Headers(result[2], result[3]), Body: span(result[4:6]).bytes()}, nil
 }
 
 func sendError() error {

@@ -6,6 +6,8 @@ package host
 import (
 	"time"
 	"unsafe"
+
+	"tenon.dev/sdk/internal/process"
 )
 
 var (
@@ -25,6 +27,8 @@ func allocate(old unsafe.Pointer, oldSize, _, size uint32) unsafe.Pointer {
 	if words := size/8 + 1; hasEntered {
 		block = make([]uint64, words)
 		received = append(received, block)
+	} else if argumentsUsed+words > uint32(len(arguments)) {
+		block = unsafe.Slice((*uint64)(process.Reserve(uintptr(words)*8)), words)
 	} else {
 		block = arguments[argumentsUsed:][:words]
 		argumentsUsed += words

@@ -38,11 +38,12 @@ type Kind struct {
 
 // Catalog holds the kinds of one module.
 type Catalog struct {
-	// In the order of their aliases.
-	All    []*Kind
-	byGVK  map[schema.GroupVersionKind]*Kind
-	scheme *runtime.Scheme
-	named  []facts.Kind
+	// In the order of their aliases, and then those that only webhooks have.
+	All      []*Kind
+	Webhooks []Webhook
+	byGVK    map[schema.GroupVersionKind]*Kind
+	scheme   *runtime.Scheme
+	named    []facts.Kind
 }
 
 // New gives each resource that has a right one version, which is the one that is watched, or else the one that the
@@ -71,8 +72,7 @@ func New(project facts.Facts, scheme *runtime.Scheme, reconciled, watched []sche
 	}
 	for gvk, kind := range c.byGVK {
 		if names[kind.Name] > 1 {
-			alias := strings.TrimSuffix(kind.Name+"."+gvk.Version+"."+gvk.Group, ".")
-			kind.Alias = alias[:min(len(alias), 63)]
+			kind.Alias = fullAlias(gvk)
 		}
 		if project.Applies && kind.Can("read") && kind.Can("create") && kind.Can("patch") {
 			kind.allow("apply")
@@ -85,6 +85,11 @@ func New(project facts.Facts, scheme *runtime.Scheme, reconciled, watched []sche
 	}
 	c.All = slices.SortedFunc(maps.Values(c.byGVK), func(a, b *Kind) int { return cmp.Compare(a.Alias, b.Alias) })
 	return c
+}
+
+func fullAlias(gvk schema.GroupVersionKind) string {
+	alias := gvk.Kind + "." + gvk.Version + "." + gvk.Group
+	return strings.TrimRight(alias[:min(len(alias), 63)], ".-")
 }
 
 // listed are the scheme's kinds that are stored as objects, the newest version first.

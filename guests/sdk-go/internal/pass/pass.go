@@ -21,7 +21,7 @@ import (
 const patience = time.Hour
 
 // ErrInSetup is why a program cannot read anything before its first reconcile.
-var ErrInSetup = errors.New("the Kubernetes API and HTTP can be used only in Reconcile: the controllers are set up when the module is built")
+var ErrInSetup = errors.New("the Kubernetes API and HTTP can be used only in Reconcile and webhooks: the controllers are set up when the module is built")
 
 var (
 	turn    sync.Mutex
@@ -29,6 +29,8 @@ var (
 	work    = make(chan func())
 	// Whether the code has been called. Before that, its predicates and handlers may be.
 	hasBegun bool
+	// Whether the code is a webhook.
+	isAnswering bool
 	// How often it has entered, and when it last left.
 	entries  int
 	lastLeft time.Time
@@ -54,17 +56,10 @@ func growStack(at int) byte {
 
 // Run calls `reconcile`, and hands the host its plan. If it returns an error, there is no plan.
 func Run(reconcile func()) error {
-	endings = make(chan error, 1)
 	if err := recall(); err != nil {
 		return err
 	}
-	work <- reconcile
-	var err error
-	select {
-	case err = <-endings:
-	case <-time.After(patience):
-		err = errors.New("the code waits for a channel, a lock or a goroutine, and nothing else runs in a pass")
-	}
+	err := await(reconcile)
 	if err != nil {
 		if !isResumed && !hasCalled() {
 			return err
@@ -76,6 +71,23 @@ func Run(reconcile func()) error {
 	submit()
 	remember()
 	return nil
+}
+
+// Answer calls a webhook, which may read and do nothing else.
+func Answer(webhook func()) error {
+	isAnswering = true
+	return await(webhook)
+}
+
+func await(code func()) error {
+	endings = make(chan error, 1)
+	work <- code
+	select {
+	case err := <-endings:
+		return err
+	case <-time.After(patience):
+		return errors.New("the code waits for a channel, a lock or a goroutine, and nothing else runs in a pass")
+	}
 }
 
 // Enter keeps other goroutines from the pass until the function that it returns is called.

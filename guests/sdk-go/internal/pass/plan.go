@@ -60,6 +60,9 @@ type Change struct {
 
 // Write plans a change. If an earlier pass of the reconcile did that, it returns what came of it instead.
 func Write(change Change) (*Replayed, error) {
+	if isAnswering {
+		Fail(errors.New("a webhook cannot write"))
+	}
 	first, bodies := change.Writes[0], make([]string, len(change.Writes))
 	for index, write := range change.Writes {
 		bodies[index] = write.Body

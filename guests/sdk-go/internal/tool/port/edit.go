@@ -117,10 +117,12 @@ func (e *editor) withoutHostsJobs(statements []ast.Stmt) (kept []ast.Stmt) {
 			statement = &ast.ExprStmt{X: background.Call}
 		}
 		if choice, isChoice := statement.(*ast.IfStmt); isChoice && isHostsSwitch(choice.Cond) && !setsControllersUp(choice.Body) {
-			if isWebhook.MatchString(types.ExprString(choice.Cond)) {
+			if !isWebhook.MatchString(types.ExprString(choice.Cond)) {
+				choice.Body.List = nil
+			} else if !setsUp(choice.Body) {
 				e.noteWebhook(choice)
+				choice.Body.List = nil
 			}
-			choice.Body.List = nil
 		}
 		if isAfterDropped = isAfterDropped && isErrorCheck(statement) || e.isHostsJob(statement); !isAfterDropped {
 			kept = append(kept, statement)
@@ -129,9 +131,9 @@ func (e *editor) withoutHostsJobs(statements []ast.Stmt) (kept []ast.Stmt) {
 	return kept
 }
 
-// setsUp says whether a call in the background is given the manager, which the module cannot wait for.
-func setsUp(call *ast.CallExpr) bool {
-	names := syntax.Names(call)
+// setsUp says whether some code uses the manager.
+func setsUp(code ast.Node) bool {
+	names := syntax.Names(code)
 	return names["mgr"] || names["manager"]
 }
 
@@ -161,7 +163,7 @@ func (e *editor) isHostsJob(statement ast.Stmt) bool {
 	if strings.Contains(name, "Reconciler") || strings.Contains(name, "AddToScheme") || strings.HasSuffix(name, "Must") {
 		return false
 	}
-	if isWebhook.MatchString(name) {
+	if isWebhook.MatchString(name) && !setsUp(call) && !strings.HasSuffix(name, ".Register") {
 		e.noteWebhook(call)
 		return true
 	}
@@ -169,7 +171,7 @@ func (e *editor) isHostsJob(statement ast.Stmt) bool {
 }
 
 func (e *editor) noteWebhook(at ast.Node) {
-	fmt.Fprintf(e.notes, "%s: left out, since a module serves no webhooks; keep serving them natively\n", e.positions.Position(at.Pos()))
+	fmt.Fprintf(e.notes, "%s: left out, since it registers no webhook with the manager, and the host does the rest\n", e.positions.Position(at.Pos()))
 }
 
 // isHostsSwitch says whether a condition holds only for webhooks, profiling, tracing or printing the version.

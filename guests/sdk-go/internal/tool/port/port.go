@@ -1,4 +1,4 @@
-// Package port writes a module's main package from a project's own: the same setup of the same controllers, without
+// Package port writes a module's main package from a project's own: the same setup of the same controllers and webhooks, without
 // the servers, certificates and leader election around them.
 package port
 

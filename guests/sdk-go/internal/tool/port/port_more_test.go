@@ -51,15 +51,20 @@ func TestAVariableGoesWithItsLastUseThoughItsNameIsNeeded(t *testing.T) {
 	}
 }
 
-func TestAWebhookIsKnownByWhatMadeIt(t *testing.T) {
+func TestOfAWebhookOnlyWhatRegistersItStays(t *testing.T) {
 	text, notes := portedMain(t, `
 	hook := webhooks.NewDefaulter()
 	if err := hook.Setup(mgr); err != nil {
 		return
 	}
-	kept := NewWebhookReconciler()
-	kept.Setup(mgr)`)
-	if strings.Contains(text, "webhooks") || !strings.Contains(text, "kept.Setup(mgr)") || strings.Count(notes, "left out") != 1 {
+	hook.Await()
+	server := mgr.GetWebhookServer()
+	if enableWebhooks {
+		server.Register("/own", handler(mgr))
+		setUpWebhookCerts(mgr)
+	}`)
+	isKept := strings.Contains(text, "hook.Setup(mgr)") && strings.Contains(text, "server.Register")
+	if !isKept || strings.Contains(text, "Await") || strings.Contains(text, "Certs") || strings.Count(notes, "left out") != 1 {
 		t.Error(text, notes)
 	}
 }

@@ -68,7 +68,7 @@ func addChecks(mgr ctrl.Manager) {
 }
 `
 
-func TestTheControllersAndWhatTheyNeedStayAndTheServersGo(t *testing.T) {
+func TestTheControllersAndWebhooksAndWhatTheyNeedStayAndTheServersGo(t *testing.T) {
 	var notes strings.Builder
 	files, err := Files(map[string][]byte{"cmd/main.go": []byte(native)}, nil, &notes)
 	if err != nil {
@@ -78,18 +78,18 @@ func TestTheControllersAndWhatTheyNeedStayAndTheServersGo(t *testing.T) {
 	for _, kept := range []string{
 		`// +kubebuilder:rbac:groups="",resources=pods,verbs=get`, `tenon "tenon.dev/sdk"`, "var image string", `"image", "db:1"`,
 		"tenon.NewManager(ctrl.Options{Cache: pools.Caching()})", `log.Error(err, "no manager")`, "\tsetUp(mgr, ready, image)",
-		"WebhookPoolReconciler{Image: image}", "mgr.Start(context.Background())",
+		"WebhookPoolReconciler{Image: image}", "mgr.Start(context.Background())", "hooks.SetupPoolWebhook(mgr)",
 	} {
 		if !strings.Contains(ported, kept) {
 			t.Errorf("%s is missing from:\n%s", kept, ported)
 		}
 	}
-	for _, dropped := range []string{"cert", "zap", "webhook", "hooks", "WEBHOOKS", "auth", "Healthz", "<-ready"} {
+	for _, dropped := range []string{"cert", "zap", "webhook", "auth", "Healthz", "<-ready"} {
 		if strings.Contains(ported, dropped) {
 			t.Errorf("%s is left in:\n%s", dropped, ported)
 		}
 	}
-	if !strings.HasPrefix(notes.String(), "cmd/main.go:52:10: left out") {
+	if notes.Len() > 0 {
 		t.Error(notes.String())
 	}
 }

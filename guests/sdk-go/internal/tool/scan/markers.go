@@ -15,7 +15,7 @@ var features = []string{"files", "runnables", "sockets", "sources", "state", "we
 
 var (
 	// Marker matches a comment that the build reads.
-	Marker = regexp.MustCompile(`^//\s*\+(kubebuilder:rbac|tenon:[a-zA-Z]+)[:=]?(.*)$`)
+	Marker = regexp.MustCompile(`^//\s*\+(kubebuilder:rbac|kubebuilder:webhook\b|tenon:[a-zA-Z]+)[:=]?(.*)$`)
 	// A value is a list in braces, or runs to the next comma that is not in quotes.
 	argument = regexp.MustCompile(`^\s*(\w+)\s*=\s*(\{[^}]*\}|(?:"[^"]*"|[^,"])*)\s*(?:,|$)`)
 )
@@ -24,7 +24,7 @@ func (s *scanner) readMarkers(file *ast.File) {
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
 			if found := Marker.FindStringSubmatch(strings.TrimSpace(comment.Text)); found != nil {
-				if err := s.readMarker(found[1], strings.TrimSpace(found[2])); err != nil {
+				if err := s.readMarker(comment, found[1], strings.TrimSpace(found[2])); err != nil {
 					s.refuse(comment, fmt.Errorf("+%s: %w", found[1], err))
 				}
 			}
@@ -32,7 +32,7 @@ func (s *scanner) readMarkers(file *ast.File) {
 	}
 }
 
-func (s *scanner) readMarker(name, rest string) error {
+func (s *scanner) readMarker(at ast.Node, name, rest string) error {
 	switch name {
 	case "kubebuilder:rbac":
 		given, err := arguments(rest, "verbs")
@@ -42,6 +42,16 @@ func (s *scanner) readMarker(name, rest string) error {
 			}
 		}
 		return err
+	case "kubebuilder:webhook":
+		// A marker that cannot be read matters only if a handler is registered, which is then said to have none.
+		if given, err := arguments(rest, "path"); err == nil {
+			is := func(name, value string) bool { return strings.EqualFold(strings.Join(given[name], ""), value) }
+			s.project.Webhooks = append(s.project.Webhooks, facts.Webhook{
+				Place: s.positions.Position(at.Pos()).String(), Name: strings.Join(given["name"], ""), Path: given["path"][0],
+				IsMutating: is("mutating", "true"), IgnoresFailure: is("failurePolicy", "ignore"),
+				Groups: groups(given), Versions: given["versions"], Resources: given["resources"], Verbs: given["verbs"],
+			})
+		}
 	case "tenon:finalizer":
 		given, err := arguments(rest, "groups", "resources", "name")
 		for _, group := range groups(given) {

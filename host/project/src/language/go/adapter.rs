@@ -19,7 +19,9 @@ pub(super) fn componentize(mut core: Vec<u8>) -> Result<Vec<u8>> {
         embedded::files("wit/policy.wit", "policy.wit").pop().context("the interface is missing")?;
     let policy = resolve.push_str(&interface.path, &String::from_utf8_lossy(&interface.bytes))?;
     let imports = resolve.push_str("adapter.wit", include_str!("adapter.wit"))?;
-    for (module, package, world) in [(&mut core, policy, "policy"), (&mut adapter, imports, "adapter")] {
+    for (module, package, world) in
+        [(&mut core, policy, "serving-policy"), (&mut adapter, imports, "adapter")]
+    {
         let world = resolve.select_world(&[package], Some(world))?;
         embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)?;
     }
