@@ -89,14 +89,14 @@ impl Decision {
 
     /// What [`Self::execute`] would send, and what would probably come of it.
     pub fn predict(&self) -> Outcomes {
-        self.predict_with(&|_, _, _, _| Ok(()))
+        self.predict_with(&|_, _, _, _| Ok(()), &|_| None)
     }
 
-    /// Like [`Self::predict`], for a caller that knows which writes would be refused.
-    pub fn predict_with(&self, validate: &write::Validate<'_>) -> Outcomes {
+    /// Like [`Self::predict`], for a caller that knows which writes would be refused, and what selectors hide.
+    pub fn predict_with(&self, validate: &write::Validate<'_>, hidden: &write::Hidden<'_>) -> Outcomes {
         let Ok(plan) = &self.plan else { return Outcomes::default() };
         let now = Timestamp::from_second((self.pass.input().now / 1_000_000_000) as i64).unwrap_or_default();
-        write::rehearse(self.pass.grant(), plan, &now.to_string(), validate)
+        write::rehearse(self.pass.grant(), plan, &now.to_string(), validate, hidden)
     }
 
     /// How the pass ends if its plan has these outcomes.

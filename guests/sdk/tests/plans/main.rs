@@ -5,6 +5,7 @@ mod failures;
 mod reads;
 mod refusals;
 mod schemas;
+mod selectors;
 mod values;
 mod writes;
 

@@ -82,7 +82,7 @@ fn a_plan_past_the_limit_is_carried_out_over_several_passes_and_then_rests() {
             let status = pass.step(Intent::SetStatus(r#"{"done":true}"#.into())).unwrap();
             steps.into_iter().for_each(|step| pass.refine(status, StepOption::After(step)).unwrap());
             let plan = pass.finish().unwrap();
-            let outcomes = rehearse(&grant, &plan, "now", &|_, _, _, _| Ok(()));
+            let outcomes = rehearse(&grant, &plan, "now", &|_, _, _, _| Ok(()), &|_| None);
             let made: Vec<_> =
                 outcomes.changes(&plan).filter(|(step, _)| step.verb() != "set-status").collect();
             objects.extend(made.iter().map(|(_, written)| written.after.as_ref().unwrap().value()));
@@ -110,7 +110,7 @@ fn a_step_without_its_body_is_never_taken_for_done_on_other_terms() {
     assert_eq!(pass.refine(1, StepOption::Unowned).unwrap_err().unit, "plan bytes");
     let plan = pass.finish().unwrap();
     assert!(matches!(
-        rehearse(&grant, &plan, "now", &|_, _, _, _| Ok(())).steps[..2],
+        rehearse(&grant, &plan, "now", &|_, _, _, _| Ok(()), &|_| None).steps[..2],
         [Outcome::Changed(_), Outcome::Deferred]
     ));
 }

@@ -34,8 +34,8 @@ pub use overlay::{edited, merged, server_applied};
 pub use owners::{FOREGROUND, ORPHAN};
 pub use ownership::{Ownership, claim_applied};
 pub use predict::predict;
-pub use rehearse::Validate;
 pub(crate) use rehearse::rehearse;
+pub use rehearse::{Hidden, Validate};
 use serde_json::Value;
 
 use crate::{

@@ -14,9 +14,18 @@ use crate::{
 /// Says whether the API server would take a request, given the object before and after it.
 pub type Validate<'a> = dyn Fn(&Target, &Request, Option<&Value>, &Value) -> Result<(), ApiError> + Sync + 'a;
 
+/// Gives the object at a target if there is one and its kind's selector hides it.
+pub type Hidden<'a> = dyn Fn(&Target) -> Option<Arc<Object>> + Sync + 'a;
+
 /// What a plan would send and, as far as [`predict`] can tell, what would come of it.
-pub(crate) fn rehearse(grant: &Grant, plan: &Plan, now: &str, validate: &Validate<'_>) -> Outcomes {
-    let api = Predictor { grant, now, validate };
+pub(crate) fn rehearse(
+    grant: &Grant,
+    plan: &Plan,
+    now: &str,
+    validate: &Validate<'_>,
+    hidden: &Hidden<'_>,
+) -> Outcomes {
+    let api = Predictor { grant, now, validate, hidden };
     let mut outcomes = std::pin::pin!(execute(grant, plan, &api));
     // Nothing here waits, but a long plan may yield.
     loop {
@@ -30,6 +39,7 @@ struct Predictor<'a> {
     grant: &'a Grant,
     now: &'a str,
     validate: &'a Validate<'a>,
+    hidden: &'a Hidden<'a>,
 }
 
 impl Api for Predictor<'_> {
@@ -41,6 +51,12 @@ impl Api for Predictor<'_> {
         known: Option<&Arc<Object>>,
         request: &Request,
     ) -> Result<Reply, ApiError> {
+        if matches!(request, Request::Create(_) | Request::Apply(_))
+            && known.is_none()
+            && (self.hidden)(target).is_some()
+        {
+            return Err(ApiError::new(409, Reason::AlreadyExists, format!("{} already exists", target.key)));
+        }
         let before = known.map(|known| known.value());
         let Some(after) = predict(before.clone(), request, self.now) else {
             return Ok(Reply::Gone);
@@ -52,7 +68,9 @@ impl Api for Predictor<'_> {
             .map_err(|error| ApiError::new(422, Reason::Invalid, error.to_string()))
     }
 
-    async fn refresh(&self, _: &Target) -> Result<Option<Arc<Object>>, ApiError> {
-        Err(ApiError::new(400, Reason::BadRequest, "a rehearsal gets nothing"))
+    async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
+        (self.hidden)(target)
+            .map(Some)
+            .ok_or_else(|| ApiError::new(400, Reason::BadRequest, "a rehearsal gets nothing else"))
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::{Value, json};
 
 use super::{
-    Api, Outcome, Reason, Reply, Request, Written, applied,
+    Api, ApiError, Outcome, Reason, Reply, Request, Written, applied,
     apply::Applier,
     lower::{Lowered, guarded, lower},
     outcome::Ending,
@@ -62,6 +62,10 @@ impl<A: Api> Writer<'_, A> {
                 Lowered::Send(request) => request,
                 Lowered::Nothing(unknown_fields) => {
                     return Ending { unknown_fields, ..ending(Outcome::Unchanged, known) };
+                }
+                Lowered::End(Outcome::Failed(error)) if matches!(&known, Known::Present(live) if !kind.selector.matches(live)) =>
+                {
+                    return ending(self.hidden(error), known);
                 }
                 Lowered::End(outcome) => return ending(outcome, known),
             };
@@ -130,13 +134,23 @@ impl<A: Api> Writer<'_, A> {
                 // The kind's selector hides this object from every pass, so another one would not help.
                 Ok(Some(live)) if step.makes() && before.is_none() && !kind.selector.matches(&live) => {
                     if matches!(request, Request::Create(_)) {
-                        return ending(Outcome::Failed(error), known);
+                        let error = ApiError { message: "it already exists".into(), ..error };
+                        return ending(self.hidden(error), known);
                     }
                     known = Known::Present(live);
                 }
                 Ok(_) => return ending(Outcome::Conflict, known),
             }
         }
+    }
+
+    /// A failure because of an object that the policy takes to be absent.
+    fn hidden(&self, error: ApiError) -> Outcome {
+        let selector = &self.grant.kind(&self.step.target.source).selector;
+        let message = format!(
+            "{error}; the policy cannot see it, because its labels do not match the kind's selector, {selector}"
+        );
+        Outcome::Failed(ApiError { message, ..error })
     }
 
     async fn succeeded(&self, mut written: Written, reply: Reply) -> Ending {

@@ -37,12 +37,19 @@ impl Simulation {
     #[doc(hidden)]
     pub fn predict(&self, decision: &Decision) -> Outcomes {
         let access = &*self.access;
-        decision.predict_with(&|target, request, before, after| {
-            let (id, world, mut after) = (access.id(target), access.world.lock(), after.clone());
-            let admission = world.api.admission(&id, before);
-            admission.protect_status(&mut after, request);
-            admission.admit(&mut after).map(drop)
-        })
+        let hidden = |target: &plan::Target| {
+            let object = access.world.lock().api.objects.get(&access.id(target)).cloned();
+            object.filter(|object| !access.grant.kind(&target.source).selector.matches(object))
+        };
+        decision.predict_with(
+            &|target, request, before, after| {
+                let (id, world, mut after) = (access.id(target), access.world.lock(), after.clone());
+                let admission = world.api.admission(&id, before);
+                admission.protect_status(&mut after, request);
+                admission.admit(&mut after).map(drop)
+            },
+            &hidden,
+        )
     }
 
     /// The clock, and randomness that is the same each time the test runs.
