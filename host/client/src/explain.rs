@@ -1,6 +1,7 @@
 //! Asking a shard's leader for an object's last passes, or for a recording of one.
 //!
 //! The request is an object in the host's namespace. The leader answers in its status, and the client deletes it.
+//! A `tenon run` or `tenon dev` on this machine is asked directly.
 
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use serde_json::json;
 use tenon_api::{
     DEFAULT_SHARD, ExplanationSpec, RecordingSpec, RequestStatus, SHARD_LABEL, policy_type, request_type,
 };
-use tenon_explain::{Envelope, EnvelopeError, OneTimeKey, PassHistory};
+use tenon_explain::{Envelope, EnvelopeError, OneTimeKey, PassHistory, local};
 use tenon_model::{
     Key, Type,
     write::{self, Guard, Reason},
@@ -42,6 +43,16 @@ pub enum Error {
         silence(lease, kind)
     )]
     NoAnswer { shard: String, kind: String, lease: Box<ShardLease>, after: Duration },
+    #[error("the processes {} all run that policy for that object", Vec::from_iter(.0.iter().map(u32::to_string)).join(", "))]
+    SeveralProcesses(Vec<u32>),
+    #[error(
+        "the process {0} is no `tenon run` or `tenon dev` of yours with that policy, cluster and namespace"
+    )]
+    NoProcess(u32),
+    #[error("the process {pid} did not answer within {after:?}")]
+    Silent { pid: u32, after: Duration },
+    #[error(transparent)]
+    Local(#[from] local::Error),
     #[error("interrupted")]
     Cancelled,
     #[error(transparent)]
@@ -84,15 +95,18 @@ pub struct Request {
     pub object: String,
     /// One of the policy's controllers. The default is all.
     pub controller: Option<String>,
-    /// The default is the policy's shard, or the default shard if the user may not get the policy.
+    /// The default is a process on this machine that runs the policy. Without one it is the policy's shard, or
+    /// the default shard if the user may not get the policy.
     pub shard: Option<String>,
+    /// Which of several such processes to ask.
+    pub pid: Option<u32>,
     /// Whether to record a pass too.
     pub record: Option<Record>,
     /// The default is 30 seconds, or 10 minutes for [`Record::Next`].
     pub timeout: Option<Duration>,
 }
 
-/// The leader's answer.
+/// The host's answer.
 pub struct Answer {
     /// The object's state and last passes.
     pub history: PassHistory,
@@ -100,6 +114,8 @@ pub struct Answer {
     pub recording: Option<Recording>,
     /// Whether the recording includes the module, which may be too large for that.
     pub has_module: bool,
+    /// The process that answered, if it is one on this machine.
+    pub pid: Option<u32>,
 }
 
 impl Request {
@@ -111,6 +127,12 @@ impl Request {
         accepted: impl FnOnce(),
         cancel: impl Future<Output = ()>,
     ) -> Result<Answer, Error> {
+        if let Some(process) = self.process(client).await? {
+            return tokio::select! {
+                answer = self.ask(process, accepted) => answer,
+                () = cancel => Err(Error::Cancelled),
+            };
+        }
         let one_time = self.record.map(|_| OneTimeKey::generate());
         let (of, shard) = (request_type(one_time.is_some()), self.shard(client).await?);
         let key = self.create(client, &of, &shard, one_time.as_ref()).await?;
@@ -132,7 +154,41 @@ impl Request {
         if let Some(recording) = recording.as_mut().filter(|_| has_module) {
             recording.embed(envelope.module);
         }
-        Ok(Answer { history, recording, has_module })
+        Ok(Answer { history, recording, has_module, pid: None })
+    }
+
+    async fn process(&self, client: &Client) -> Result<Option<local::Process>, Error> {
+        if self.shard.is_some() {
+            return Ok(None);
+        }
+        let key = self.object.as_str().into();
+        let mut found = local::Process::find(client.connection.server(), &self.policy, &key).await;
+        found.retain(|process| self.pid.is_none_or(|pid| pid == process.pid));
+        match (&found[..], self.pid) {
+            ([], Some(pid)) => Err(Error::NoProcess(pid)),
+            ([] | [_], _) => Ok(found.pop()),
+            _ => Err(Error::SeveralProcesses(found.iter().map(|process| process.pid).collect())),
+        }
+    }
+
+    async fn ask(&self, process: local::Process, accepted: impl FnOnce()) -> Result<Answer, Error> {
+        let (pid, after, mut accepted) = (process.pid, self.limit(), Some(accepted));
+        let wait = self.record.map(|record| record == Record::Next);
+        let asking =
+            process.ask(self.question(), wait, || accepted.take().into_iter().for_each(|call| call()));
+        let answer = timeout(after, asking).await;
+        let (history, recording) = answer.map_err(|_| match accepted {
+            Some(_) => Error::Silent { pid, after },
+            None => Error::NoPass { object: self.object.clone(), after },
+        })??;
+        let has_module = recording.as_ref().is_some_and(|recording| recording.wasm().is_some());
+        Ok(Answer { history, recording, has_module, pid: Some(pid) })
+    }
+
+    fn question(&self) -> ExplanationSpec {
+        let Self { policy, object: key, controller, .. } = self.clone();
+        let ttl_seconds = self.limit().saturating_add(TTL_MARGIN).as_secs().try_into().unwrap_or(u32::MAX);
+        ExplanationSpec { policy, key, controller, ttl_seconds }
     }
 
     fn limit(&self) -> Duration {
@@ -163,10 +219,7 @@ impl Request {
         shard: &str,
         one_time: Option<&OneTimeKey>,
     ) -> Result<Key, Error> {
-        let Self { policy, object: key, controller, .. } = self.clone();
-        let ttl_seconds = self.limit().saturating_add(TTL_MARGIN).as_secs().try_into().unwrap_or(u32::MAX);
-        let (question, wait) =
-            (ExplanationSpec { policy, key, controller, ttl_seconds }, self.record == Some(Record::Next));
+        let (question, wait) = (self.question(), self.record == Some(Record::Next));
         let spec = match one_time {
             Some(key) => json!(RecordingSpec { question, public_key: key.public(), wait }),
             None => json!(question),

@@ -162,6 +162,11 @@ impl Connection {
         &self.namespace
     }
 
+    /// The API server's URL.
+    pub fn server(&self) -> &str {
+        self.id.split_once(' ').map_or(&self.id, |(url, _)| url)
+    }
+
     /// kube's client, with the kubeconfig's own identity.
     pub fn client(&self) -> Client {
         self.client.clone()

@@ -2,63 +2,30 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use jiff::Timestamp;
-use tenon_api::{ConditionType, ExplanationSpec, ModuleSource, Revision, Status, shard_of};
-use tenon_cluster::Connection;
-use tenon_engine::{ObjectStatus, PAUSED, Reflector};
-use tenon_model::{Key, Object, manifest};
-use tenon_preview::recording::{MAX_BYTES, Recording, RecordingError};
+use tenon_api::ExplanationSpec;
+use tenon_engine::{ObjectStatus, PAUSED};
+use tenon_model::{Key, manifest};
+use tenon_preview::recording::Recording;
 
-use crate::{Controller, Envelope, PassHistory, PassRecorder, PassRecorders, State, error::AnswerError};
+use crate::{Controller, PassHistory, PassRecorder, State, error::AnswerError};
 
-/// What a shard's leader answers requests from.
-pub struct Context {
-    /// As the host's own user.
-    pub connection: Connection,
-    /// The host's namespace, where requests are made.
-    pub namespace: String,
-    /// Only requests with this shard's label are answered.
-    pub shard: String,
-    /// Every `ReconcilePolicy`.
-    pub policies: Arc<Reflector>,
-    /// Their passes.
-    pub recorders: Arc<PassRecorders>,
-    /// Their modules, which go with recordings.
-    pub modules: Arc<dyn ModuleStore>,
-}
-
-/// Where a host keeps the modules that its policies run.
-pub trait ModuleStore: Send + Sync {
-    /// The module with this digest, if the policy of this name has it.
-    fn get<'a>(&'a self, policy: &'a str, digest: &'a str) -> BoxFuture<'a, Option<Vec<u8>>>;
-}
-
-/// The object that a request is about, under a policy of this shard.
+/// The object that a request is about, under a policy of this host.
 pub(crate) struct Subject<'a> {
-    context: &'a Context,
     spec: &'a ExplanationSpec,
     key: Key,
-    policy: Arc<Object>,
     recorder: Arc<PassRecorder>,
+    /// What to say if the policy turns out not to run.
+    why_stopped: Option<String>,
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn find(context: &'a Context, spec: &'a ExplanationSpec) -> Result<Self, AnswerError> {
-        let name = &spec.policy;
-        let policy =
-            context.policies.get(&Key::new(None, name)).ok_or_else(|| AnswerError::NoPolicy(name.clone()))?;
-        let shard = shard_of(&policy);
-        if shard != context.shard {
-            return Err(AnswerError::OtherShard { policy: name.clone(), shard: shard.into() });
-        }
-        let recorder =
-            context.recorders.find(&policy).ok_or_else(|| AnswerError::NotStarted(name.clone()))?;
-        Ok(Self { context, spec, key: spec.key.as_str().into(), policy, recorder })
-    }
-
-    fn status(&self) -> Status {
-        self.policy.field("/status").unwrap_or_default()
+    pub(crate) fn new(
+        spec: &'a ExplanationSpec,
+        recorder: Arc<PassRecorder>,
+        why_stopped: Option<String>,
+    ) -> Self {
+        Self { spec, key: spec.key.as_str().into(), recorder, why_stopped }
     }
 
     pub(crate) fn history(&self) -> Result<PassHistory, AnswerError> {
@@ -150,11 +117,7 @@ impl<'a> Subject<'a> {
 
     /// What is remembered from before the policy stopped.
     fn stopped(&self) -> Result<Vec<Controller>, AnswerError> {
-        let why = self
-            .status()
-            .condition(ConditionType::Ready)
-            .map(|ready| format!(": {}", ready.message))
-            .unwrap_or_default();
+        let why = self.why_stopped.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
         let message = format!("the policy {} is making no passes{why}", self.spec.policy);
         let known = self.recorder.controllers().into_iter().map(|(name, kind)| Controller {
             passes: self.recorder.passes(&name, &self.key),
@@ -192,36 +155,4 @@ impl<'a> Subject<'a> {
         }
         Ok(async { Ok(delivery.await.map_err(|_| AnswerError::PolicyGone)??) })
     }
-
-    /// Adds what only the operator knows: where the module came from, and its bytes.
-    pub(crate) async fn complete(&self, mut recording: Recording) -> (Recording, Vec<u8>) {
-        let (status, module) = (self.status(), &mut recording.module);
-        module.source = status.revisions().find(|it| it.digest == module.digest).and_then(source);
-        let bytes = self.context.modules.get(&self.spec.policy, &module.digest).await;
-        (recording, bytes.unwrap_or_default())
-    }
-}
-
-fn source(revision: &Revision) -> Option<String> {
-    let ModuleSource { oci, config_map, file } = &revision.definition.module;
-    let oci = oci.as_ref().map(|it| format!("oci://{}", it.reference.trim_start_matches("oci://")));
-    oci.or(config_map.as_ref().map(|it| format!("the key {} of the ConfigMap {}", it.key, it.name)))
-        .or(file.as_ref().map(|it| format!("the host's file {}", it.path)))
-}
-
-/// Slow enough to need a thread of its own.
-pub(crate) fn pack(
-    history: &PassHistory,
-    saved: Option<(Recording, Vec<u8>, String)>,
-) -> Result<String, AnswerError> {
-    let mut envelope = Envelope { history: serde_json::to_vec(history)?, ..Envelope::default() };
-    let Some((recording, module, public_key)) = saved else {
-        return Ok(envelope.pack(None)?);
-    };
-    envelope.recording = serde_json::to_vec(&recording)?;
-    if envelope.recording.len() > MAX_BYTES {
-        return Err(RecordingError::TooLarge.into());
-    }
-    envelope.module = module;
-    Ok(envelope.pack(Some(&public_key))?)
 }

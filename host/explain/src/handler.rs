@@ -20,11 +20,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
-use crate::{
-    Context,
-    answer::{Subject, pack},
-    error::AnswerError,
-};
+use crate::{Context, context::pack, error::AnswerError};
 
 /// Requests of one kind that may be open at once. Each may hold a pass's objects, and then its answer.
 const MAX_OPEN: usize = 16;
@@ -114,7 +110,7 @@ impl RequestHandler {
 
     async fn answer(&self, request: &Object) -> Result<String, AnswerError> {
         let spec: ExplanationSpec = request.field("/spec").ok_or(AnswerError::Unreadable)?;
-        let (subject, mut saved) = (Subject::find(&self.context, &spec)?, None);
+        let ((subject, status), mut saved) = (self.context.find(&spec)?, None);
         if self.is_recording {
             let RecordingSpec { public_key, wait, .. } =
                 request.field("/spec").ok_or(AnswerError::Unreadable)?;
@@ -122,7 +118,7 @@ impl RequestHandler {
             self.reply(request, RequestStatus { waiting: Some(true), ..RequestStatus::default() })
                 .await
                 .map_err(AnswerError::Store)?;
-            let (recording, module) = subject.complete(recording.await?).await;
+            let (recording, module) = self.context.complete(&status, recording.await?).await;
             info!(policy = spec.policy, object = %recording.key, request = %request.key(), "recorded a pass");
             saved = Some((recording, module, public_key));
         }

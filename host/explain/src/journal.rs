@@ -1,6 +1,6 @@
 //! The last few passes of each object, within one budget for the whole host.
 //!
-//! An object makes room among its own passes. Past the budget, the policy that holds the most forgets the
+//! An object makes room among its own passes of the same [`Effect`], so idle ones never push out one that wrote. Past the budget, the policy that holds the most forgets the
 //! object that has been quiet for the longest. So neither a busy object nor a busy policy pushes out the rest.
 
 use std::{
@@ -10,8 +10,6 @@ use std::{
 
 use tenon_model::Key;
 
-/// Passes that are kept for each object.
-const PASSES: usize = 5;
 /// What an object and a pass count for besides their text.
 const OBJECT_OVERHEAD: usize = 400;
 const ENTRY_OVERHEAD: usize = 32;
@@ -21,8 +19,26 @@ pub(crate) type ObjectId = (Key, usize);
 
 pub(crate) struct JournalEntry {
     pub(crate) json: Box<[u8]>,
-    /// Whether it wrote or failed, or its shadow would have. The latest such pass outlives the idle ones after it.
-    pub(crate) is_eventful: bool,
+    pub(crate) effect: Effect,
+}
+
+/// The most that a pass did, or that its shadow would have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Idle,
+    Failed,
+    /// It changed an object, or made a call that changes things.
+    Wrote,
+}
+
+impl Effect {
+    /// How many such passes are kept for each object.
+    fn kept(self) -> usize {
+        match self {
+            Self::Idle | Self::Failed => 2,
+            Self::Wrote => 8,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,10 +79,11 @@ impl Journal {
         let id = (key.clone(), position);
         let object = journal.objects.entry(id.clone()).or_default();
         object.entries.reserve_exact(1);
+        let effect = entry.effect;
         object.entries.push(entry);
-        if object.entries.len() > PASSES {
-            let eventful = object.entries.iter().rposition(|entry| entry.is_eventful);
-            object.entries.remove(usize::from(eventful == Some(0)));
+        let alike = object.entries.iter().enumerate().rev().filter(|(_, entry)| entry.effect == effect);
+        if let Some(oldest) = alike.map(|(index, _)| index).nth(effect.kept()) {
+            object.entries.remove(oldest);
         }
         let entries: usize = object.entries.iter().map(|entry| entry.json.len() + ENTRY_OVERHEAD).sum();
         let before = std::mem::replace(&mut object.bytes, OBJECT_OVERHEAD + key.name.len() + entries);
@@ -105,13 +122,8 @@ impl Journal {
 mod tests {
     use super::*;
 
-    fn add(journal: &mut Journal, policy: &str, key: &str, mark: u8, is_eventful: bool) {
-        journal.add(
-            &policy.into(),
-            "c",
-            &key.into(),
-            JournalEntry { json: vec![mark; 1000].into(), is_eventful },
-        );
+    fn add(journal: &mut Journal, policy: &str, key: &str, mark: u8, effect: Effect) {
+        journal.add(&policy.into(), "c", &key.into(), JournalEntry { json: vec![mark; 1000].into(), effect });
     }
 
     fn marks(journal: &Journal, policy: &str, key: &str) -> Vec<u8> {
@@ -119,19 +131,23 @@ mod tests {
     }
 
     #[test]
-    fn a_busy_object_keeps_its_last_write_and_pushes_out_no_other() {
-        let mut journal = Journal::new(10_000);
-        add(&mut journal, "p", "quiet", 0, false);
-        (1..=200).for_each(|mark| add(&mut journal, "p", "busy", mark, mark <= 7));
-        assert_eq!(marks(&journal, "p", "busy"), [7, 197, 198, 199, 200]);
+    fn a_busy_object_keeps_its_last_writes_and_pushes_out_no_other() {
+        let mut journal = Journal::new(20_000);
+        add(&mut journal, "p", "quiet", 0, Effect::Idle);
+        for (marks, effect) in
+            [(1..=10, Effect::Wrote), (11..=100, Effect::Failed), (101..=200, Effect::Idle)]
+        {
+            marks.for_each(|mark| add(&mut journal, "p", "busy", mark, effect));
+        }
+        assert_eq!(marks(&journal, "p", "busy"), [3, 4, 5, 6, 7, 8, 9, 10, 99, 100, 199, 200]);
         assert_eq!(marks(&journal, "p", "quiet"), [0]);
     }
 
     #[test]
     fn a_busy_policy_forgets_its_own_oldest_objects() {
         let mut journal = Journal::new(10_000);
-        add(&mut journal, "quiet", "a", 0, true);
-        (0..=200).for_each(|mark| add(&mut journal, "busy", &mark.to_string(), mark, true));
+        add(&mut journal, "quiet", "a", 0, Effect::Wrote);
+        (0..=200).for_each(|mark| add(&mut journal, "busy", &mark.to_string(), mark, Effect::Wrote));
         assert_eq!(marks(&journal, "quiet", "a"), [0]);
         assert_eq!((marks(&journal, "busy", "0"), marks(&journal, "busy", "200")), (vec![], vec![200]));
         let held = journal

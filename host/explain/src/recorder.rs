@@ -8,14 +8,14 @@ use std::{
 
 use parking_lot::Mutex;
 use tenon_engine::{Handle, Observer, Report};
-use tenon_model::{Grant, Key, Object};
+use tenon_model::{Grant, Key};
 use tenon_preview::recording::{Recording, RecordingError};
 use tokio::sync::oneshot;
 
 use crate::{Pass, journal::Journal, summary};
 use tenon_api::revision_name;
 
-/// A host's recorders, by their policies' UIDs.
+/// A host's recorders, by their policies' UIDs. A policy that has no object goes by its name.
 pub struct PassRecorders {
     /// `None` if it is turned off.
     journal: Option<Arc<Mutex<Journal>>>,
@@ -48,10 +48,10 @@ impl PassRecorders {
         Self { journal: (budget > 0).then(|| Arc::new(Journal::new(budget).into())), all: Mutex::default() }
     }
 
-    /// The recorder of a `ReconcilePolicy`. Its passes are forgotten when the last reference is dropped.
-    pub fn of(&self, policy: &Object) -> Arc<PassRecorder> {
-        self.find(policy).unwrap_or_else(|| {
-            let (uid, journal) = (Arc::<str>::from(policy.uid()), self.journal.clone());
+    /// The recorder of the policy with this UID. Its passes are forgotten when the last reference is dropped.
+    pub fn of(&self, uid: &str) -> Arc<PassRecorder> {
+        self.find(uid).unwrap_or_else(|| {
+            let (uid, journal) = (Arc::<str>::from(uid), self.journal.clone());
             let (engine, revisions, controllers, requests) = Default::default();
             let recorder = Arc::new(PassRecorder {
                 uid: uid.clone(),
@@ -68,8 +68,8 @@ impl PassRecorders {
         })
     }
 
-    pub(crate) fn find(&self, policy: &Object) -> Option<Arc<PassRecorder>> {
-        self.all.lock().get(policy.uid())?.upgrade()
+    pub(crate) fn find(&self, uid: &str) -> Option<Arc<PassRecorder>> {
+        self.all.lock().get(uid)?.upgrade()
     }
 }
 

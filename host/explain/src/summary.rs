@@ -7,6 +7,7 @@ use tenon_engine::{Follower, Report};
 use tenon_model::secrets::{REDACTED, Secrets};
 use tenon_model::{
     Decision, Grant, PassError, Query,
+    http::{Response, SendError},
     pass::{self, Answer, Level, Log},
     plan::{self, Plan},
     printable,
@@ -15,7 +16,8 @@ use tenon_model::{
 use tenon_preview::{Change, Event, Reference};
 
 use crate::{
-    Call, LogLine, ObjectVersion, Outcome, Pass, Read, Role, Shadow, Step, Truncated, journal::JournalEntry,
+    Call, LogLine, ObjectVersion, Outcome, Pass, Read, Role, Shadow, Step, Truncated,
+    journal::{Effect, JournalEntry},
 };
 
 /// The size of the largest entry.
@@ -166,11 +168,22 @@ impl Redactor<'_> {
 /// The entry for a pass, with JSON of at most [`ENTRY_BYTES`]. `revision` names a module's digest and its grant.
 pub(crate) fn of(report: &Report<'_>, revision: impl Fn(&str, &Grant) -> Arc<str>) -> JournalEntry {
     let entry = describe(report, revision);
-    let shadow = entry.shadow.iter().map(|it| (&it.changes, &it.error));
-    let is_eventful = shadow
-        .chain([(&entry.changes, &entry.error)])
-        .any(|(changes, error)| changes.total > 0 || error.is_some());
-    JournalEntry { json: fit(entry), is_eventful }
+    let decisions = report.decision.into_iter().chain(report.follower.map(|follower| follower.decision));
+    let mut calls = decisions.flat_map(|decision| decision.pass.calls());
+    let has_called = calls.any(|(request, reply)| {
+        !request.is_safe()
+            && matches!(reply, Ok(Response { status: 200..300, .. }) | Err(SendError::Withheld))
+    });
+    let parts =
+        || entry.shadow.iter().map(|it| (&it.changes, &it.error)).chain([(&entry.changes, &entry.error)]);
+    let effect = if has_called || parts().any(|(changes, _)| changes.total > 0) {
+        Effect::Wrote
+    } else if parts().any(|(_, error)| error.is_some()) {
+        Effect::Failed
+    } else {
+        Effect::Idle
+    };
+    JournalEntry { json: fit(entry), effect }
 }
 
 /// Leaves out the changed fields, and then more and more of each list, until the entry is small enough.

@@ -23,6 +23,8 @@ pub enum Error {
         installer: PathBuf,
         /// How it ended.
         status: ExitStatus,
+        /// All that it printed.
+        output: String,
     },
     /// The packages were installed, and the program is not among their files.
     NotInPackage(Tool),
@@ -65,9 +67,9 @@ impl fmt::Display for Error {
             Self::NoCache(tool) => {
                 write!(f, "cannot install {}: there is no home directory; set HOME", tool.program)
             }
-            Self::Install { tool, installer, status } => write!(
+            Self::Install { tool, installer, status, output } => write!(
                 f,
-                "{} could not install {} from {} ({status}); its output is above",
+                "{} could not install {} from {} ({status}); it printed:\n{output}",
                 installer.display(),
                 tool.packages.join(" "),
                 tool.origin.name()

@@ -1,7 +1,7 @@
 use std::{
     env,
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io,
     os::unix::fs::PermissionsExt,
     path::{self, Path, PathBuf},
     process::Command,
@@ -9,12 +9,19 @@ use std::{
 
 use etcetera::BaseStrategy;
 
-use crate::{Error, Tool, debian, tool::Origin};
+use crate::{
+    Error, Tool, debian,
+    progress::{Progress, say},
+    tool::Origin,
+};
 
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
 /// Written last. A conda prefix cannot be moved, so it cannot be put in place by a rename.
 const COMPLETE: &str = ".tenon-complete";
+
+/// What the last installer printed. It is a file, because an installer that outlived a pipe would be killed.
+const LOG: &str = "install.log";
 
 /// The path of `tool`: from `KUBEBUILDER_ASSETS`, `PATH` or the cache, where it is installed if need be.
 ///
@@ -82,13 +89,21 @@ impl Finder {
             fs::remove_dir_all(&prefix).map_err(Error::io(&prefix))?;
         }
         let (packages, origin) = (tool.packages.join(" "), tool.origin.name());
-        progress(&format!("installing {packages} from {origin} into {}", prefix.display()));
+        let progress = Progress::start(&format!("installing {packages} from {origin}"));
+        let log = cache.join(LOG);
         let run = |command: &mut Command| {
             let installer = PathBuf::from(command.get_program());
             // The installer shares the lock, so the prefix stays guarded if it outlives this process.
-            command.stdin(lock.try_clone().map_err(Error::io(cache))?).stdout(io::stderr());
-            let status = command.status().map_err(Error::io(&installer))?;
-            if status.success() { Ok(()) } else { Err(Error::Install { tool, installer, status }) }
+            command.stdin(lock.try_clone().map_err(Error::io(cache))?);
+            let file = File::create(&log).map_err(Error::io(&log))?;
+            command.stdout(file.try_clone().map_err(Error::io(&log))?).stderr(file);
+            let status =
+                command.spawn().and_then(|child| progress.wait_for(child)).map_err(Error::io(&installer))?;
+            if status.success() {
+                return Ok(());
+            }
+            let output = String::from_utf8_lossy(&fs::read(&log).map_err(Error::io(&log))?).trim().into();
+            Err(Error::Install { tool, installer, status, output })
         };
         match dpkg {
             Some(dpkg) => debian::unpack(tool, [&installer, &dpkg], &prefix, run)?,
@@ -103,17 +118,12 @@ impl Finder {
     }
 }
 
-/// Writes to standard error directly, which a test harness does not capture.
-pub(crate) fn progress(message: &str) {
-    let _ = writeln!(io::stderr(), "{message}");
-}
-
 /// Says why, if it is not.
 fn is_new_enough(program: &Path, tool: Tool) -> bool {
     let Some(oldest @ [major, minor, patch]) = tool.oldest else { return true };
     let is_new_enough = version(program).is_some_and(|version| version >= oldest);
     if !is_new_enough {
-        progress(&format!("not using {}: it is not {major}.{minor}.{patch} or newer", program.display()));
+        say(&format!("not using {}: it is not {major}.{minor}.{patch} or newer", program.display()));
     }
     is_new_enough
 }
@@ -144,7 +154,7 @@ fn lock(cache: &Path) -> io::Result<File> {
     match file.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => {
-            progress(&format!("waiting for another installation in {}", cache.display()));
+            say(&format!("waiting for another installation in {}", cache.display()));
             file.lock()?;
         }
         Err(TryLockError::Error(error)) => return Err(error),

@@ -9,6 +9,7 @@
 mod debian;
 mod error;
 mod finder;
+mod progress;
 #[cfg(test)]
 mod tests;
 mod tool;

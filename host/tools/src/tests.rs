@@ -10,6 +10,7 @@ const INSTALLER: &str = r#"
 echo "$*" >> "$root/calls"
 mkdir "$7" "$7/bin" || exit 9
 for program in caddy etcd rustc; do touch "$7/bin/$program"; chmod +x "$7/bin/$program"; done
+echo solving; echo "no such package" >&2
 test ! -e "$root/fail"
 "#;
 
@@ -85,11 +86,12 @@ fn concurrent_callers_install_once_and_only_from_conda_forge() {
 }
 
 #[test]
-fn an_unfinished_installation_is_done_again() {
+fn a_failed_installation_shows_its_output_and_is_done_again() {
     let machine = Machine::new();
     machine.script("bin/mamba", INSTALLER);
     let fail = machine.script("fail", "");
-    assert!(matches!(machine.finder.find(Tool::ETCD), Err(Error::Install { .. })));
+    let message = machine.finder.find(Tool::ETCD).unwrap_err().to_string();
+    assert!(message.ends_with("it printed:\nsolving\nno such package"), "{message}");
     fs::remove_file(fail).unwrap();
     assert!(machine.finder.find(Tool::ETCD).unwrap().is_file());
     assert_eq!(machine.calls().len(), 2);

@@ -4,10 +4,7 @@ use std::{
     process::Command,
 };
 
-use crate::{
-    Error, Tool, WASM_TARGET,
-    finder::{Finder, progress},
-};
+use crate::{Error, Tool, WASM_TARGET, finder::Finder, progress::say};
 
 const RUSTC: Tool = Tool::new("rustc", &["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"]);
 
@@ -28,12 +25,12 @@ pub(crate) fn choose(finder: &Finder, own: PathBuf) -> Result<PathBuf, Error> {
         return Ok(installed);
     }
     if let Some(rustup) = finder.on_path("rustup") {
-        progress(&format!("adding the {WASM_TARGET} target with rustup"));
+        say(&format!("adding the {WASM_TARGET} target with rustup"));
         let added = Command::new(rustup).args(["target", "add", WASM_TARGET]).stdout(io::stderr()).status();
         if added.is_ok_and(|status| status.success()) && has_target(&own) {
             return Ok(own);
         }
-        progress("rustup could not add the target, so a toolchain from conda-forge is needed");
+        say("rustup could not add the target, so a toolchain from conda-forge is needed");
     }
     finder.install(RUSTC).map_err(|error| match error {
         Error::NoInstaller(_) => Error::NoWasmTarget,

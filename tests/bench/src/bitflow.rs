@@ -55,7 +55,8 @@ async fn measure(options: &Options, sources: u32) -> Result<Run> {
     let crds = files::repository_documents(&["guests/bitflow/crds.yaml"])?;
     let cluster = Cluster::start(ControlPlane::builder().crds(crds).nodes(2)).await?;
     let ns = cluster.namespace("bench").await?;
-    let mut host = ns.host(&[files::policy("bitflow")?])?.quiet().start().await?;
+    let mut host =
+        ns.host(&[files::policy("bitflow")?])?.args(["--explain-memory", "0"]).quiet().start().await?;
     let mut meter = Meter::start(&ns, &mut host, "bitflow").await?;
 
     if options.steps_first {

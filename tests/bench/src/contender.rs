@@ -68,12 +68,12 @@ pub(crate) fn share(number: usize) -> String {
     format!("share-{number:03}")
 }
 
-/// A host whose modules are compiled already, and which like its peers does not log each write.
+/// A host whose modules are compiled already, and which like its peers neither logs each write nor remembers it.
 pub(crate) async fn tenon(ns: &Namespace, modules: &[PathBuf]) -> Result<Launch> {
     for module in modules {
         compile(Host::command(ns.cluster.kubeconfig())?, module).await?;
     }
-    Ok(ns.host(modules)?.env("RUST_LOG", "info,tenon_engine=warn").quiet())
+    Ok(ns.host(modules)?.args(["--explain-memory", "0"]).env("RUST_LOG", "info,tenon_engine=warn").quiet())
 }
 
 /// Has this `tenon` load a module, which leaves it in its cache of compiled ones.

@@ -4,6 +4,7 @@ mod access;
 mod bundled;
 mod passes;
 mod replay;
+mod standalone;
 
 use std::{
     path::{Path, PathBuf},

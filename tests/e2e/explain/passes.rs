@@ -103,7 +103,7 @@ fn a_failing_guests_log_is_shown_and_its_failure_replays() -> Result<()> {
         ends_with(
             ending(&tenon.run(about(&tenon, policy, "panic", &["--controller", "guard"])).await?),
             0,
-            &["do not match guarded=true"],
+            &["lacks the labels guarded=true"],
         )?;
 
         let (file, _) = record(&tenon, policy, "panic", &[]).await?;

@@ -20,12 +20,13 @@ use crate::{
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
+  tenon explain greeter default/greeting --kubeconfig .tenon/kubeconfig
   tenon explain widget shop/web -n tenon-system
   tenon explain widget shop/web -n tenon-system --record web.json && tenon replay web.json";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The ReconcilePolicy
+    /// The ReconcilePolicy, or a module that your `tenon run` or `tenon dev` runs against the same cluster
     #[arg(value_parser = label)]
     name: String,
     /// The object, as NAMESPACE/NAME, or NAME if it is cluster-scoped
@@ -46,6 +47,9 @@ pub(crate) struct Args {
     /// The policy's shard, for users who may not get the policy [default: the one that it names]
     #[arg(long, value_name = "NAME", value_parser = label)]
     shard: Option<String>,
+    /// Which `tenon run` to ask, if several on this machine could answer
+    #[arg(long, conflicts_with = "shard")]
+    pid: Option<u32>,
     /// Print data instead of text
     #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
@@ -76,6 +80,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         object: args.key,
         controller: args.controller,
         shard: args.shard,
+        pid: args.pid,
         record: file.is_some().then_some(if args.wait { Record::Next } else { Record::Now }),
         timeout: args.timeout,
     };
@@ -86,6 +91,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     };
     let answer = request.send(&client, accepted, Signals::new()?.next()).await?;
 
+    if let Some(pid) = answer.pid {
+        output::say(format!("Asked the process {pid} on this machine."));
+    }
     let mut saved = None;
     if let (Some(file), Some(path), Some(recording)) = (file, &args.record, &answer.recording) {
         save(file, path, recording)?;

@@ -37,9 +37,6 @@ pub(crate) struct Args {
     /// The address on which policies with spec.serve listen
     #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
     serve_ip: IpAddr,
-    /// The memory in which to keep objects' last passes for `tenon explain`; 0 keeps none
-    #[arg(long, value_name = "SIZE", default_value = "8Mi", value_parser = explain_memory)]
-    explain_memory: usize,
     #[command(flatten)]
     dns: DnsFlags,
     #[command(flatten)]
@@ -57,14 +54,6 @@ fn lease_duration(text: &str) -> Result<Duration, &'static str> {
     units::duration(text)
         .filter(|duration| (2..=3600).contains(&duration.as_secs()) && duration.subsec_nanos() == 0)
         .ok_or("expected whole seconds from 2s to 1h")
-}
-
-/// A number without a unit is bytes, as in `limits.memory`. The floor catches one that was meant as MiB.
-fn explain_memory(text: &str) -> Result<usize, &'static str> {
-    units::quantity(text)
-        .filter(|bytes| *bytes == 0.0 || (1.0..=65_536.0).contains(&(bytes / 1_048_576.0)))
-        .map(|bytes| bytes as usize)
-        .ok_or("expected 0, or a size from 1Mi to 64Gi")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -87,7 +76,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         serve_ip: args.serve_ip,
         egress: args.dns.rules(Vec::new()),
         metrics: telemetry.metrics.clone(),
-        journal_bytes: args.explain_memory,
+        journal_bytes: telemetry.journal_bytes,
         observers: telemetry.observers(),
     };
     let result = signals::drain_on_signal(async |stop| {
@@ -99,17 +88,4 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     .await;
     telemetry.finish().await;
     result
-}
-
-#[cfg(test)]
-mod tests {
-    use super::explain_memory;
-
-    #[test]
-    fn explain_memory_is_zero_or_a_quantity_in_range() {
-        assert_eq!(["0", "1Mi", "1Gi"].map(explain_memory), [Ok(0), Ok(1 << 20), Ok(1 << 30)]);
-        for text in ["8", "8m", "8MB", "-1Mi", "65Gi", ""] {
-            assert!(explain_memory(text).is_err(), "{text}");
-        }
-    }
 }

@@ -17,6 +17,7 @@ use tenon_sandbox::Module;
 
 use crate::{
     flags::{OfflineCallFlags, RegistryFlags},
+    input,
     output::{self, Differs, Format},
     views::PlanView,
 };
@@ -24,6 +25,7 @@ use crate::{
 pub(crate) const EXAMPLES: &str = "Examples:
   tenon replay web.json
   tenon replay web.json widget-next.wasm
+  tenon replay web.json --settings next.yaml
   tenon replay web.json --allow-read-only http://127.0.0.1:8000/
 
 Exit status: 0 for the same plan, 1 for another or an inconclusive one, 2 for an error.";
@@ -34,6 +36,9 @@ pub(crate) struct Args {
     file: PathBuf,
     /// A .wasm file or an oci:// reference [default: the module in the recording]
     module: Option<Source>,
+    /// A YAML or JSON file of settings, in place of the recorded ones
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     /// Print data instead of text
     #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Format>,
@@ -54,10 +59,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Some(source) => loader.load(source).await?,
         None => embedded(&loader, &args.file, &recording).await?,
     };
-    let unfit = "this module cannot make the recorded pass";
-    let grant =
-        module.grant(&recording.policy, &recording.settings(), &[&*recording]).await.context(unfit)?;
-    let playback = Playback::new(recording.clone(), grant.manifest, module.digest()).context(unfit)?;
+    let settings = args.settings.as_deref().map_or_else(|| Ok(recording.settings()), input::settings)?;
+    let with = args.settings.as_ref().map(|file| format!(" with {}", file.display())).unwrap_or_default();
+    let unfit = || format!("this module cannot make the recorded pass{with}");
+    let grant = module.grant(&recording.policy, &settings, &[&*recording]).await.with_context(unfit)?;
+    let playback = Playback::with_settings(recording.clone(), grant.manifest, module.digest(), &settings)
+        .with_context(unfit)?;
     let mut objects = Objects::default();
     args.files.iter().try_for_each(|path| objects.read(path))?;
     let gateway = args.calls.gateway(&objects, recording.key.namespace.as_deref().unwrap_or("default"));
@@ -87,6 +94,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
                     module.digest()
                 ));
             }
+            args.settings
+                .iter()
+                .for_each(|file| view.note(&format!("Replayed with the settings in {}", file.display())));
             view.replay(preview.as_ref(), &comparison);
             output::print(&view.take())?;
         }

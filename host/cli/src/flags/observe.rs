@@ -1,9 +1,10 @@
-//! Metrics, health routes and traces, and their flags.
+//! Metrics, health routes, traces and the memory of passes, and their flags.
 
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result};
 use tenon_engine::{Cache, Observer};
+use tenon_model::units;
 use tenon_observe::{Health, Metrics, Readiness, Traces};
 use tenon_operator::standalone::Monitor;
 use tokio::sync::watch;
@@ -19,12 +20,24 @@ pub(crate) struct ObserveFlags {
     /// [env: OTEL_EXPORTER_OTLP_ENDPOINT]
     #[arg(long, value_name = "URL")]
     otlp_endpoint: Option<String>,
+    /// The memory in which to keep objects' last passes for `tenon explain`; 0 keeps none
+    #[arg(long, value_name = "SIZE", default_value = "8Mi", value_parser = explain_memory)]
+    explain_memory: usize,
+}
+
+/// A number without a unit is bytes, as in `limits.memory`. The floor catches one that was meant as MiB.
+fn explain_memory(text: &str) -> Result<usize, &'static str> {
+    units::quantity(text)
+        .filter(|bytes| *bytes == 0.0 || (1.0..=65_536.0).contains(&(bytes / 1_048_576.0)))
+        .map(|bytes| bytes as usize)
+        .ok_or("expected 0, or a size from 1Mi to 64Gi")
 }
 
 /// A host's metrics, health routes and traces.
 pub(crate) struct Telemetry {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) ready: watch::Sender<Readiness>,
+    pub(crate) journal_bytes: usize,
     traces: Option<Arc<Traces>>,
 }
 
@@ -43,7 +56,7 @@ impl ObserveFlags {
             info!(address = %health.address(), "serving metrics");
             tokio::spawn(health.run(metrics.clone(), ready.subscribe()));
         }
-        Ok(Telemetry { metrics, ready, traces })
+        Ok(Telemetry { metrics, ready, journal_bytes: self.explain_memory, traces })
     }
 }
 
@@ -54,13 +67,26 @@ impl Telemetry {
     }
 
     pub(crate) fn monitor(&self) -> Monitor {
-        Monitor::new(self.metrics.clone(), self.observers(), self.ready.clone())
+        Monitor::new(self.metrics.clone(), self.observers(), self.ready.clone(), self.journal_bytes)
     }
 
     /// Sends the last traces.
     pub(crate) async fn finish(&self) {
         if let Some(traces) = &self.traces {
             traces.shutdown().await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::explain_memory;
+
+    #[test]
+    fn explain_memory_is_zero_or_a_quantity_in_range() {
+        assert_eq!(["0", "1Mi", "1Gi"].map(explain_memory), [Ok(0), Ok(1 << 20), Ok(1 << 30)]);
+        for text in ["8", "8m", "8MB", "-1Mi", "65Gi", ""] {
+            assert!(explain_memory(text).is_err(), "{text}");
         }
     }
 }

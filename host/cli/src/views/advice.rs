@@ -1,12 +1,13 @@
 //! Errors, with the flags that get past them.
 
-use tenon_client::{deploy, diff, edit, release};
+use tenon_client::{deploy, diff, edit, explain, release};
 
 /// One line with the error's causes, and any advice.
 pub(crate) fn describe(error: &anyhow::Error) -> String {
     let advice = error.downcast_ref().and_then(for_deploy);
     let advice = advice.or_else(|| for_diff(error.downcast_ref()?));
     let advice = advice.or_else(|| for_edit(error.downcast_ref()?));
+    let advice = advice.or_else(|| for_explain(error.downcast_ref()?));
     match advice.or_else(|| for_release(error.downcast_ref()?)) {
         Some(advice) => format!("{error:#}; {advice}"),
         None => format!("{error:#}"),
@@ -41,6 +42,19 @@ fn for_edit(error: &edit::Error) -> Option<String> {
         edit::Error::Rejected { .. } => Some("--force promotes it all the same".into()),
         edit::Error::OnlyLater { left, .. } => Some(format!("--to {left} runs that again")),
         edit::Error::Ambiguous { .. } => Some("name one of them with --to".into()),
+        _ => None,
+    }
+}
+
+fn for_explain(error: &explain::Error) -> Option<String> {
+    match error {
+        explain::Error::SeveralProcesses(_) => Some("choose one with --pid".into()),
+        explain::Error::Client(tenon_client::Error::NotFound(_) | tenon_client::Error::CrdMissing(_)) => {
+            Some(
+                "nor does a `tenon run` or `tenon dev` of yours run it for that namespace of this cluster"
+                    .into(),
+            )
+        }
         _ => None,
     }
 }

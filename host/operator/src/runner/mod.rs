@@ -67,7 +67,7 @@ pub(crate) struct Runner {
 impl Runner {
     pub(crate) fn new(host: Arc<Host>, object: Arc<Object>) -> Self {
         let name = &object.key().name;
-        let (metrics, recorder) = (host.config.metrics.policy(name), host.recorders.of(&object));
+        let (metrics, recorder) = (host.config.metrics.policy(name), host.recorders.of(object.uid()));
         let own: [Arc<dyn Observer>; 2] = [metrics.clone(), recorder.clone()];
         let observers = host.config.observers.iter().cloned().chain(own).collect();
         let context = LoadContext::new(host.clone(), &object, observers);

@@ -2,6 +2,7 @@
 //!
 //! Each module has a [`Supervisor`], which swaps it when its file changes. They share one [`Context`].
 
+mod explain;
 mod file;
 mod monitor;
 mod supervisor;

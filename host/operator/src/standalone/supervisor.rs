@@ -181,7 +181,9 @@ impl Supervisor {
         let (current, stopped) = (self.answerers.subscribe(), CancellationToken::new());
         let serving = OptionFuture::from(server.map(|server| server.run(current.clone(), stopped.clone())));
         let webhooks = webhooks.map(|it| it.run(&self.context.clusters.own, grant, current, &stopped));
-        tokio::join!(serving, OptionFuture::from(webhooks), async {
+        let path = self.file.as_ref().map(|file| file.path.clone());
+        let explaining = self.context.explain(&grant.policy, path).await;
+        tokio::join!(serving, OptionFuture::from(webhooks), stop.run_until_cancelled(explaining), async {
             self.follow(stop).await;
             stopped.cancel();
         });

@@ -60,11 +60,25 @@ struct Progress {
 impl Playback {
     /// Prepares a replay by the module with this manifest and digest.
     pub fn new(recording: Arc<Recording>, manifest: Arc<Manifest>, digest: &str) -> Result<Arc<Self>, Unfit> {
-        let is_original = digest == recording.module.digest;
         let settings = recording.settings();
+        Self::with_settings(recording, manifest, digest, &settings)
+    }
+
+    /// The same with any settings. Other settings make another revision of even the recorded module.
+    pub fn with_settings(
+        recording: Arc<Recording>,
+        manifest: Arc<Manifest>,
+        digest: &str,
+        settings: &Value,
+    ) -> Result<Arc<Self>, Unfit> {
+        let are_recorded = *settings == recording.settings();
+        let is_original = digest == recording.module.digest && are_recorded;
         let mut grant =
-            Grant::new(&recording.policy, manifest, &settings)?.in_namespaces(&recording.namespaces)?;
-        (grant.settings, grant.clusters) = (recording.settings.get().into(), recording.clusters.clone());
+            Grant::new(&recording.policy, manifest, settings)?.in_namespaces(&recording.namespaces)?;
+        grant.clusters = recording.clusters.clone();
+        if are_recorded {
+            grant.settings = recording.settings.get().into();
+        }
         if is_original {
             // Which controllers run decides which finalizers a plan may touch.
             grant = grant.with_controllers(&recording.controllers)?;
