@@ -29,6 +29,7 @@ mod observe;
 mod offline;
 mod operator;
 mod outages;
+mod own_metrics;
 mod player;
 mod registry;
 mod restores;

@@ -7,6 +7,7 @@
 export { type Incoming, Reply, type RequestOptions, SendError } from "./http.ts";
 export type { Can, Key, Kind, KindOptions, KubeObject, Metadata } from "./kind.ts";
 export { kind } from "./kind.ts";
+export { Counter, Gauge, type Labels } from "./metrics.ts";
 export type { Failure, Pass } from "./pass.ts";
 export type { EventOptions, Step, StepOptions, Target } from "./plan.ts";
 export { type Controller, type ControllerOptions, controller, type Handler, type Policy } from "./policy.ts";

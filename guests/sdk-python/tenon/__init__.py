@@ -5,6 +5,7 @@
 
 from ._http import Incoming, Response, SendError
 from ._kind import Can, Key, Kind, Object
+from ._metrics import Counter, Gauge
 from ._pass import Failure, Pass
 from ._plan import Step
 from ._policy import Policy
@@ -15,7 +16,9 @@ from ._webhook import Admission, Operation, User, Version
 __all__ = [
     "Admission",
     "Can",
+    "Counter",
     "Failure",
+    "Gauge",
     "Incoming",
     "Key",
     "Kind",

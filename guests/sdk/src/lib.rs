@@ -41,6 +41,7 @@ pub mod http;
 pub mod json;
 mod kind;
 mod memory;
+pub mod metrics;
 mod pass;
 mod path;
 mod plan;

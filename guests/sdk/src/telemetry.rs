@@ -13,7 +13,7 @@ pub enum Level {
     Error,
 }
 
-fn owned(fields: &[(&str, &str)]) -> Vec<(String, String)> {
+pub(crate) fn owned(fields: &[(&str, &str)]) -> Vec<(String, String)> {
     fields.iter().map(|&(name, value)| (name.into(), value.into())).collect()
 }
 

@@ -18,6 +18,7 @@ use crate::{
     delete_limit::DeleteRateLimit,
     events::{self, EventLog},
     loops::LoopDetector,
+    metrics::{Gauges, Metrics},
     queue::{Job, Next},
     reader::Reader,
     revision_health::LastPass,
@@ -35,11 +36,13 @@ pub(crate) struct Tracked {
     spent_patches: SpentPatches,
     loop_detector: LoopDetector,
     events: EventLog,
+    gauges: Gauges,
 }
 
 pub(crate) struct Run<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) delete_limit: &'a DeleteRateLimit,
+    pub(crate) metrics: &'a Metrics,
     /// The revision that acts.
     pub(crate) revision: &'a Arc<Revision>,
     /// The comparison with the other one, during a trial.
@@ -86,13 +89,18 @@ impl Run<'_> {
             self.trial.is_none_or(|trial| trial.is_for_lead(it, tracked.state.has_seen_object()))
         };
         let Some(subject) = self.revision.subject(self.job).filter(is_for_lead) else {
+            tracked.gauges = Gauges::default();
             self.trial?.without_lead().await;
             return Some(Requeue { next: Next::after(self.trial?.retry_in()?), ..Requeue::default() });
         };
         let (source, object) =
             (spec.grant.manifest.primary_source(subject.controller), subject.object.clone());
         if tracked.state.reset_if_replaced(object.as_deref()) {
-            (tracked.spent_patches, tracked.loop_detector, tracked.events) = Default::default();
+            (tracked.spent_patches, tracked.loop_detector, tracked.events, tracked.gauges) =
+                Default::default();
+        }
+        if object.is_none() {
+            tracked.gauges = Gauges::default();
         }
         for why in self.woken_by {
             match why {
@@ -235,6 +243,9 @@ impl Run<'_> {
         let (decided, mut slowed) = (Instant::now(), None);
         let outcomes = self.write(&decision, epoch, tracked).await;
         tracked.state.record(&decision, &outcomes, std::mem::take(&mut reader.subscriptions.lock()));
+        if !spec.dry_run {
+            self.metrics.record(&decision, &outcomes, &mut tracked.gauges);
+        }
         if let (Ok(plan), false) = (&decision.plan, spec.dry_run) {
             let observed = tracked.loop_detector.observe(
                 &spec.grant,

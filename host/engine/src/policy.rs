@@ -123,6 +123,7 @@ impl Policy {
         self.shared.revisions.send_replace(Arc::new(revisions));
         self.shared.queue.note_swap();
         self.shared.probe.start_over();
+        self.shared.probe.metrics.note_swap();
         self.listeners = self.shared.listen();
         self.keep_tasks = if self.dispatcher.is_some() { self.shared.keep_tasks() } else { Vec::new() };
         // Objects that the new revision does not claim get a turn too, in which they are forgotten.
@@ -232,6 +233,7 @@ impl Shared {
         let run = Run {
             cache: &self.cache,
             delete_limit: &self.delete_limit,
+            metrics: &self.probe.metrics,
             revision: trial.as_ref().map_or(&revisions.active, |trial| trial.lead),
             trial: trial.as_ref(),
             woken_by: &woken_by,

@@ -11,7 +11,8 @@ use tenon_model::{FailureCause, Key, PassError};
 use tokio::sync::Notify;
 
 use crate::{
-    Handle,
+    Handle, OwnMetric,
+    metrics::Metrics,
     pass::Requeue,
     queue::{Job, Queue},
     revision_health::{LastPass, LastPasses, RevisionHealth},
@@ -21,6 +22,7 @@ use crate::{
 #[derive(Clone, Default)]
 pub struct QueueView {
     pub(crate) queue: Arc<Queue>,
+    pub(crate) metrics: Metrics,
     failing: Arc<Mutex<BTreeMap<Job, Failing>>>,
     /// With their UIDs, since several controllers may pass over one object.
     paused: Arc<Mutex<BTreeMap<Job, String>>>,
@@ -53,6 +55,11 @@ impl QueueView {
     /// Objects that are waiting for a pass.
     pub fn waiting(&self) -> usize {
         self.queue.waiting()
+    }
+
+    /// The policy's own metrics, and how many of its samples have been dropped.
+    pub fn own_metrics(&self) -> (Vec<OwnMetric>, u64) {
+        self.metrics.read()
     }
 
     /// How many objects are failing, and the first `limit` of them.

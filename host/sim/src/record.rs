@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use tenon_model::pass::{Log, Span};
+use tenon_model::pass::{Log, Sample, Span};
 
 /// One request that the policy sent.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,6 +73,8 @@ pub struct Report {
     pub logs: Vec<Log>,
     /// The spans that it opened.
     pub spans: Vec<Span>,
+    /// What it counted and gauged.
+    pub metrics: Vec<Sample>,
 }
 
 /// Makes some of the policy's requests fail.

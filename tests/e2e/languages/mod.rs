@@ -11,6 +11,7 @@ use tenon_tests::{Host, Namespace, WIDGET, files, text};
 
 pub(crate) use self::project::{Project, ended};
 use crate::{
+    observe::Watched,
     support::{CLUSTER, converge, put_widget},
     webhooks::{POOL_CASES, POOL_CRD},
 };
@@ -106,10 +107,12 @@ fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> 
         project.run(&["rbac", &project.module().to_string_lossy(), "-n=a", "--service-account=a"])?;
     assert!(rights.contains("bind Role/reader, escalate Role/reader"), "{rights}");
     CLUSTER.test(&format!("{language}-surface"), async |ns| {
-        let mut host = ns.host(&[project.module()])?.args(["--serve", "127.0.0.1:0"]).start().await?;
+        let mut watched =
+            Watched::spawn(ns.host(&[project.module()])?.args(["--serve", "127.0.0.1:0"])).await?;
+        let host = &mut watched.host;
 
         put_widget(&ns, "mistyped", "").await?;
-        until_said(&mut host, &["TypeError: expected a string", "mistyped", "policy."]).await?;
+        until_said(host, &["TypeError: expected a string", "mistyped", "policy."]).await?;
         host.until("the pass fails with the exception as its cause", |log| {
             let is_cause =
                 |line: &&Value| line["target"] != "guest" && line.to_string().contains("TypeError: ");
@@ -118,20 +121,22 @@ fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> 
         .await?;
 
         assert_ne!(drawn(&ns, "one").await?, drawn(&ns, "two").await?, "the build's random seed is reused");
-        until_said(&mut host, &["printed by one", "logged by two answer=42"]).await?;
+        until_said(host, &["printed by one", "logged by two answer=42"]).await?;
 
         let serving = host.until_logged("serving", 1).await?;
         let url = |path| format!("http://{}{path}", text(&serving["address"]));
         let client = tenon_tests::http_client()?;
         assert_eq!(client.get(url("/broken")).send().await?.status(), 500);
-        until_said(&mut host, traceback).await?;
+        until_said(host, traceback).await?;
         let reply = client.post(url("/echo?a=b")).header("x-note", "hi").body("héllo").send().await?;
         assert_eq!(reply.status(), 201);
         assert_eq!(reply.headers()["content-type"], "application/json");
         let seen = ["POST", "/echo", "a=b", "hi", "héllo", "127.0.0.1"];
         let body: Value = serde_json::from_slice(&reply.bytes().await?)?;
         assert_eq!(body, json!({"seen": seen, "widgets": "mistyped one two"}));
-        host.stop().await
+        watched.until("policy_surface__pods_total", &[("size", "1")], 2.0).await?;
+        watched.until("policy_surface__widgets", &[("state", "live")], 3.0).await?;
+        watched.host.stop().await
     })
 }
 

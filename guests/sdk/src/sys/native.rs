@@ -362,6 +362,36 @@ pub(crate) mod http {
     }
 }
 
+pub(crate) mod metrics {
+    use tenon_model::pass::{MetricKind, Sample};
+
+    use super::{host, plan::Step};
+
+    fn measure(
+        kind: MetricKind,
+        [name, help]: [&str; 2],
+        labels: &[(String, String)],
+        value: f64,
+        step: Option<&Step>,
+    ) {
+        let (name, help, labels, if_changed) =
+            (name.into(), help.into(), labels.into(), step.map(|step| step.0));
+        host(|pass| pass.measure(Sample { kind, name, help, labels, value, if_changed }));
+    }
+    pub(crate) fn count(
+        name: &str,
+        help: &str,
+        labels: &[(String, String)],
+        amount: f64,
+        step: Option<&Step>,
+    ) {
+        measure(MetricKind::Counter, [name, help], labels, amount, step);
+    }
+    pub(crate) fn gauge(name: &str, help: &str, labels: &[(String, String)], value: f64) {
+        measure(MetricKind::Gauge, [name, help], labels, value, None);
+    }
+}
+
 pub(crate) mod telemetry {
     pub(crate) use tenon_model::pass::Level;
 

@@ -1,6 +1,8 @@
 //! Bindings to the host, and the exports that it calls.
 
-pub(crate) use policy::tenon::policy::{cache, context, http, logs, plan, telemetry, types::Key, updates};
+pub(crate) use policy::tenon::policy::{
+    cache, context, http, logs, metrics, plan, telemetry, types::Key, updates,
+};
 
 use crate::{Policy, http::Incoming};
 

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod failures;
+mod metrics;
 mod reads;
 mod refusals;
 mod schemas;

@@ -10,6 +10,7 @@ mod child;
 mod draft;
 #[cfg(test)]
 mod fixture;
+mod metrics;
 mod options;
 mod previous;
 mod random;
@@ -27,6 +28,7 @@ pub use blind::Blind;
 pub use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
+pub use metrics::{MetricKind, Sample, Samples};
 pub use previous::{Difference, Previous, Seen, Since};
 pub use random::Random;
 pub use reads::QueryDraft;

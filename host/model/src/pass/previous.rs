@@ -134,6 +134,7 @@ impl Pass {
     pub(crate) fn start_over(&mut self) -> bool {
         let (true, Some(previous)) = (self.draft.starts_over, &mut self.input.previous) else { return false };
         previous.note = std::mem::take(&mut self.draft).note.unwrap_or_default();
+        self.telemetry.samples = Default::default();
         true
     }
 

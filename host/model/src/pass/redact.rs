@@ -18,7 +18,7 @@ impl Pass {
         secrets
     }
 
-    /// Hides them in the failure, the reason for a retry, Events, log lines and spans. Whatever shows any of
+    /// Hides them in the failure, the reason for a retry, Events, log lines, spans and metrics. Whatever shows any of
     /// these later need not look again. The objects that the plan writes stay as they are.
     pub(crate) fn redact(&mut self, result: &mut Result<Plan, PassError>) {
         let (mut telemetry, drafted) = (std::mem::take(&mut self.telemetry), self.drafted_secrets());
@@ -47,6 +47,9 @@ impl Pass {
             for (name, value) in fields {
                 (*name, *value) = (secrets.name(name), secrets.text(value));
             }
+        }
+        for sample in &mut telemetry.samples.kept {
+            secrets.texts(sample.labels.iter_mut().map(|(_, value)| value).chain([&mut sample.help]));
         }
         self.telemetry = telemetry;
     }

@@ -60,6 +60,7 @@ pub struct Telemetry {
     pub logs: Vec<Log>,
     /// The spans, in the order opened.
     pub spans: Vec<Span>,
+    pub(super) samples: super::Samples,
     open: Vec<usize>,
     bytes: usize,
     limit: usize,

@@ -6,6 +6,7 @@ use tenon_engine::Usage;
 use super::{
     family::Family,
     object::{PolicyObject, PolicyState, RolloutState},
+    own,
     policy::{Counts, Reading, Tally},
     process::Process,
 };
@@ -23,7 +24,11 @@ pub(super) struct Snapshot {
 
 impl Snapshot {
     pub(super) fn families(&self) -> Vec<Family> {
-        [self.of_policies(), self.of_objects(), self.of_host()].into_iter().flatten().collect()
+        let own = self
+            .policies
+            .iter()
+            .flat_map(|it| it.own.iter().map(|metric| own::family(&it.counts.policy, metric)));
+        [self.of_policies(), self.of_objects(), self.of_host()].into_iter().flatten().chain(own).collect()
     }
 
     /// What this host does for each policy.
@@ -100,6 +105,12 @@ impl Snapshot {
                 "Times that a running revision was replaced.",
                 ["policy"],
                 policies().map(|counts| ([&*counts.policy], ConstCounter::new(counts.swaps))),
+            ),
+            Family::new(
+                "tenon_samples_dropped",
+                "Samples of the policy's own metrics that were malformed or past a limit.",
+                ["policy"],
+                self.policies.iter().map(|it| ([&*it.counts.policy], ConstCounter::new(it.dropped_samples))),
             ),
         ]
     }

@@ -3,6 +3,7 @@
 mod catalog;
 mod family;
 mod object;
+mod own;
 mod policy;
 mod process;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::Histogram;
-use tenon_engine::{Observer, QueueView, Report};
+use tenon_engine::{Observer, OwnMetric, QueueView, Report};
 
 use crate::summary::{self, Write};
 
@@ -57,6 +57,8 @@ pub(super) struct Reading {
     pub(super) failing: usize,
     pub(super) paused: usize,
     pub(super) is_reconciling: bool,
+    pub(super) own: Vec<OwnMetric>,
+    pub(super) dropped_samples: u64,
 }
 
 impl Tally {
@@ -108,7 +110,10 @@ impl PolicyMetrics {
     /// A host that has lost its Lease writes nothing, even while its last passes are still ending.
     pub(super) fn read(&self, is_leader: bool) -> Reading {
         let probe = self.probe.lock().clone().unwrap_or_default();
+        let (own, dropped_samples) = probe.own_metrics();
         Reading {
+            own,
+            dropped_samples,
             counts: self.counts.lock().clone(),
             waiting: probe.waiting(),
             failing: probe.failing(0).0,

@@ -3,6 +3,7 @@
 mod cache;
 mod context;
 mod http;
+mod metrics;
 mod plan;
 mod telemetry;
 mod updates;

@@ -133,6 +133,7 @@ impl Simulation {
         }
         report.error = result.error().map(ToString::to_string);
         report.writes = std::mem::take(&mut self.access.world.lock().writes);
+        report.metrics = pass.samples().counted(&outcomes).cloned().collect();
         (report.logs, report.spans) = (pass.telemetry.logs.clone(), pass.telemetry.spans.clone());
         result
     }

@@ -9,7 +9,20 @@ from typing import TypedDict
 
 import pools
 import template  # type: ignore[import-not-found]  # The test moves the template's policy here.
-from tenon import Incoming, Key, Kind, Object, Pass, Policy, ReadError, Response, SendError, span
+from tenon import (
+    Counter,
+    Gauge,
+    Incoming,
+    Key,
+    Kind,
+    Object,
+    Pass,
+    Policy,
+    ReadError,
+    Response,
+    SendError,
+    span,
+)
 
 
 class Data(TypedDict):
@@ -92,7 +105,15 @@ def calls(run: Pass, widget: Object) -> None:
     got = run.http("GET", url, headers={"accept": "*/*"}, timeout=timedelta(seconds=1), bearer_token="token")
     put = run.http("PUT", url, json=got.json(), basic_auth="user", client_certificate="tls")
     run.http("POST", url, body="héllo", form_login=("user", "https://api.example.com/login"))
-    slow = outcome(lambda: run.http("GET", "https://slow.example.com/"))
+    slow = outcome(
+        lambda: run.http(
+            "GET",
+            "https://slow.example.com/",
+            basic_auth_keys=("user", "who", "word"),
+            client_certificate_keys=("tls", "cert", "key"),
+            trust_config_map=("keys/ca", "bundle"),
+        )
+    )
     run.set_status({"put": [put.status, put.header("Retry-After"), put.text()], "slow": slow})
 
 
@@ -113,7 +134,7 @@ def refused(run: Pass, widget: Object) -> None:
 
 
 def copies(run: Pass, widget: Object) -> None:
-    reply = run.http("GET", "https://api.example.com/id").json()
+    reply = run.http("GET", "https://api.example.com/id", authorization=("Token", "keys/a", "b")).json()
     run.set_status({**widget["spec"], "reply": reply, "own": json.dumps(widget["spec"]["least"])})
 
 
@@ -142,7 +163,8 @@ def live(run: Pass, widget: Object) -> None:
         "metadata": {"name": run.name, "annotations": {"dev.tenon.dev/log": "from the pod"}},
         "spec": {"containers": [{"name": "main", "image": "none"}]},
     }
-    run.create(POD, pod)
+    Counter("pods", "Pods made.").add(if_changed=run.create(POD, pod), size=1)
+    Gauge("widgets", "Widgets seen.").set(1.5, state="live")
     if (run.get(POD, run.name) or {}).get("status", {}).get("phase") == "Running" and "status" not in widget:
         seen = [run.pod_log(POD, run.name, "main", 8).decode(), outcome(lambda: run.list(GADGET))]
         run.set_status({"observed": f"{' '.join(seen)}: {random.random()}"})

@@ -1,7 +1,7 @@
 // Uses every part of the JavaScript SDK. A Widget's name chooses the act, and policy.py does the same.
 
 import type { Handler, KubeObject, Pass, Policy } from "tenon";
-import { controller, kind, log, ReadError, Reply, SendError, span } from "tenon";
+import { Counter, controller, Gauge, kind, log, ReadError, Reply, SendError, span } from "tenon";
 import { Pool, poolCrd, poolWebhooks } from "./pools.ts";
 // @ts-expect-error: the test moves the template's policy here.
 import template from "./template.js";
@@ -95,7 +95,13 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
       body: "héllo",
       formLogin: { secret: "user", url: "https://api.example.com/login" },
     });
-    const slow = outcome(() => pass.http("GET", "https://slow.example.com/"));
+    const slow = outcome(() =>
+      pass.http("GET", "https://slow.example.com/", {
+        basicAuthKeys: { secret: "user", usernameKey: "who", passwordKey: "word" },
+        clientCertificateKeys: { secret: "tls", certificateKey: "cert", privateKey: "key" },
+        trust: { configMap: "keys/ca", key: "bundle" },
+      }),
+    );
     pass.setStatus({ put: [put.status, put.header("Retry-After"), put.text()], slow });
   },
 
@@ -117,7 +123,8 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
   },
 
   copies(pass, { spec }) {
-    const reply = pass.http("GET", "https://api.example.com/id").json();
+    const authorization = { scheme: "Token", secret: "keys/a", key: "b" };
+    const reply = pass.http("GET", "https://api.example.com/id", { authorization }).json();
     pass.setStatus({ ...spec, reply, own: JSON.stringify(spec.least) });
   },
 
@@ -146,10 +153,12 @@ function live(pass: Pass, widget: KubeObject): void {
     log.warn(`logged by ${pass.name}`, { answer: 42 });
   };
   span("greeting", greet, { size: 1 });
-  pass.create(Pod, {
+  const made = pass.create(Pod, {
     metadata: { name: pass.name, annotations: { "dev.tenon.dev/log": "from the pod" } },
     spec: { containers: [{ name: "main", image: "none" }] },
   });
+  new Counter("pods", "Pods made.").add(1, { size: 1 }, { ifChanged: made });
+  new Gauge("widgets", "Widgets seen.").set(1.5, { state: "live" });
   if (pass.get(Pod, pass.name)?.status?.phase === "Running" && !widget.status) {
     const seen = [
       new TextDecoder().decode(pass.podLog(Pod, pass.name, "main", 8)),

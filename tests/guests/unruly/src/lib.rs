@@ -1,6 +1,7 @@
 //! A policy that does what each Stunt's `spec.act` asks, however unwise.
 
 mod call;
+mod measure;
 mod tell;
 
 use std::hint::black_box;
@@ -52,6 +53,8 @@ enum Act {
     Quota,
     /// Makes the HTTP call in `spec.call`.
     Call,
+    /// Counts and gauges, and then fails if `spec.first` is set.
+    Measure,
     /// Repeats the value of the Secret `told`, in the way that the Stunt is named after.
     Tell,
 }
@@ -92,6 +95,7 @@ fn perform(pass: &Pass, stunt: Stunt) -> Result<()> {
     match stunt.spec.act {
         Act::Rest | Act::Behave => {}
         Act::Call => call::perform(pass)?,
+        Act::Measure => measure::perform(pass, stunt.spec.first.is_some())?,
         Act::Tell => tell::perform(pass)?,
         Act::Loop => loop {
             black_box(());

@@ -2,6 +2,7 @@
 
 mod canary;
 mod losses;
+mod metrics;
 mod read_only;
 mod shadow;
 
