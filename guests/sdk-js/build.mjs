@@ -1,14 +1,11 @@
 // Bundles a policy and makes a component of it: `node build.mjs ENTRY OUTPUT`, in the project's directory.
 
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { SourceMap } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { componentize, version } from "@bytecodealliance/componentize-js";
-import { _setPreopens } from "@bytecodealliance/preview2-shim/filesystem";
 import { build } from "esbuild";
+import { makeComponent, report } from "./component.mjs";
 import { writeTypes } from "./types.mjs";
 
 const sdk = dirname(fileURLToPath(import.meta.url));
@@ -81,38 +78,10 @@ function lineTable(code, mapText) {
   return { files, lines };
 }
 
-/**
- * No two builds are alike, and the host takes long over a module that is new to it, so the last one is kept.
- * @param {string} serving
- */
-async function makeComponent(serving) {
-  const code = await bundle(serving);
-  const kept = join(sdk, "built", `${createHash("sha256").update(version).update(code).digest("hex")}.wasm`);
-  if (!existsSync(kept)) {
-    await writeFile(bundlePath, code);
-    // ComponentizeJS reads the WIT from inside a component of its own, which starts with no files.
-    // @ts-expect-error: the package declares only its browser version, which takes file contents.
-    _setPreopens({ "/": sdk });
-    const { component } = await componentize({
-      sourcePath: bundlePath,
-      witPath: "/wit",
-      worldName: serving ? "serving-policy" : "policy",
-      disableFeatures: ["http", "fetch-event"],
-    });
-    await writeFile(output, component);
-    await rm(dirname(kept), { recursive: true, force: true });
-    await mkdir(dirname(kept));
-    await rename(output, kept);
-  }
-  await copyFile(kept, output);
-}
-
 try {
   if (!existsSync(join(sdk, "generated"))) await writeTypes(wit, join(sdk, "generated"));
-  await makeComponent(await serverArguments());
+  const serving = await serverArguments();
+  await makeComponent(await bundle(serving), serving ? "serving-policy" : "policy", output);
 } catch (error) {
-  // esbuild has printed its own.
-  if (!(error instanceof Error && "errors" in error))
-    console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
+  report(error);
 }

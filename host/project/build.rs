@@ -10,6 +10,7 @@ const EMBEDDED: &[&str] = &[
     "Cargo.lock",
     "Cargo.toml",
     "LICENSE",
+    "guests/metacontroller/companion",
     "guests/sdk/Cargo.toml",
     "guests/sdk/src",
     "guests/sdk-go",

@@ -22,6 +22,7 @@ mod languages;
 mod leaks;
 mod loops;
 mod manage;
+mod metacontroller;
 mod mirror;
 mod monitoring;
 mod nifi;

@@ -15,7 +15,8 @@ pub(crate) const GIZMO_CRD: &str = "tests/guests/player/crds.yaml";
 pub(crate) const WENT_BACK: &str = "the cluster went back in time";
 
 pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
-    Ok([policy_crds()?, files::repository_documents(&[GIZMO_CRD])?, Installation::crds()?].concat())
+    let others = [GIZMO_CRD, "guests/metacontroller/crds.yaml", "guests/metacontroller/examples/crds.yaml"];
+    Ok([policy_crds()?, files::repository_documents(&others)?, Installation::crds()?].concat())
 });
 
 pub(crate) fn policy_crds() -> Result<Vec<Value>> {

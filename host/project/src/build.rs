@@ -26,10 +26,16 @@ impl Project {
     /// The toolchain writes to standard error. Dropping the future stops it.
     pub async fn build(&self, sandbox: &Sandbox) -> Result<Built> {
         self.unpack_sdk()?;
-        let bytes = self.language().compile(self).await?;
+        let bytes = match &self.hooks {
+            Some(hooks) => hooks.compile(self).await?,
+            None => self.language().compile(self).await?,
+        };
         let loaded = sandbox.load(bytes.clone()).await;
         let module =
             loaded.map_err(|error| anyhow!("{} compiles, but does not load: {error}", self.name()))?;
+        if let Some(hooks) = &self.hooks {
+            module.configure(&serde_json::json!({})).await.with_context(|| hooks.manifest.clone())?;
+        }
         replace_file(&self.module_path(), &bytes)?;
         Ok(Built { bytes, module })
     }

@@ -33,3 +33,8 @@ pub(crate) fn files(from: &str, to: &str) -> Vec<File> {
     });
     moved.collect()
 }
+
+/// One of the repository's text files.
+pub(crate) fn text(path: &str) -> String {
+    files(path, "").iter().map(|file| String::from_utf8_lossy(&file.bytes)).collect()
+}

@@ -10,6 +10,7 @@
 
 mod build;
 mod embedded;
+mod hooks;
 mod language;
 mod process;
 mod project;

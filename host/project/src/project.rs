@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tenon_model::is_dns_label;
 
-use crate::Language;
+use crate::{Language, hooks::Hooks};
 
 /// The file that marks a project's root.
 pub(crate) const MARKER: &str = "tenon.yaml";
@@ -21,6 +21,7 @@ pub struct Project {
     dir: PathBuf,
     name: String,
     language: Language,
+    pub(crate) hooks: Option<Hooks>,
 }
 
 #[derive(Deserialize)]
@@ -28,6 +29,7 @@ pub struct Project {
 struct Marker {
     name: String,
     language: String,
+    hooks: Option<Hooks>,
 }
 
 impl Project {
@@ -41,14 +43,12 @@ impl Project {
     }
 
     fn read(dir: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(dir.join(MARKER))?.take(tenon_documents::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        let Marker { name, language } = match &tenon_documents::parse(&bytes)?[..] {
+        let Marker { name, language, hooks } = match &documents(&dir.join(MARKER))?[..] {
             [document] => Marker::deserialize(document)?,
             _ => bail!("expected one document, with name and language"),
         };
         check_name(&name)?;
-        Ok(Self { dir: dir.to_owned(), name, language: language.parse()? })
+        Ok(Self { dir: dir.to_owned(), name, language: language.parse()?, hooks })
     }
 
     /// The root, as an absolute path without links.
@@ -66,6 +66,11 @@ impl Project {
         self.language
     }
 
+    /// Whether its code is Metacontroller's hooks.
+    pub fn has_hooks(&self) -> bool {
+        self.hooks.is_some()
+    }
+
     /// `dist/<name>.wasm`, which [`build`](Self::build) writes.
     pub fn module_path(&self) -> PathBuf {
         self.dir.join("dist").join(format!("{}.wasm", self.name))
@@ -79,6 +84,13 @@ impl Project {
     pub(crate) fn sdk_dir(&self) -> PathBuf {
         self.state_dir().join("sdk")
     }
+}
+
+/// The documents of a YAML or JSON file.
+pub(crate) fn documents(path: &Path) -> Result<Vec<serde_json::Value>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(tenon_documents::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(tenon_documents::parse(&bytes)?)
 }
 
 /// The name becomes that of a policy, a package, a file and an API group.

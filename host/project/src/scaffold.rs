@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     Language, Project,
     embedded::{self, File},
+    hooks::Hooks,
     language,
     project::{MARKER, check_name},
 };
@@ -54,13 +55,22 @@ impl Project {
         Ok(project)
     }
 
-    /// Makes a project of the Go module in `dir`, and changes none of the files that are there.
+    /// Makes a project of the Go module or the Metacontroller hooks in `dir`, and changes none of the files that are there.
     pub async fn adopt(dir: &Path, name: Option<&str>) -> Result<Self> {
         let shown = dir.display();
         ensure!(!dir.join(MARKER).exists(), "{shown} has a {MARKER} already");
+        if let Some((hooks, language)) = Hooks::find(dir, name)? {
+            let name = name.map_or_else(|| hooks.controller.replace('.', "-"), Into::into);
+            check_name(&name)?;
+            let mut marker = marker(&name, language);
+            marker.bytes.to_mut().extend(hooks.yaml().bytes());
+            marker.write(dir)?;
+            return Self::find(dir);
+        }
         ensure!(
             dir.join("go.mod").is_file(),
-            "{shown} has no go.mod: `tenon init` is for an operator in Go, and `tenon new DIR` starts a project"
+            "{shown} has no go.mod, and no CompositeController or DecoratorController: `tenon init` is for an operator \
+             in Go or for Metacontroller's hooks, and `tenon new DIR` starts a project"
         );
         marker(&name_for(dir, name)?, Language::Go).write(dir)?;
         let adopted = async {

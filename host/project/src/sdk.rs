@@ -8,7 +8,10 @@ use std::{
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use crate::{Project, embedded::File};
+use crate::{
+    Project,
+    embedded::{self, File},
+};
 
 /// Says which SDK the directory holds. Builds of one version can differ, so it has a digest too.
 const STAMP: &str = "VERSION";
@@ -16,7 +19,8 @@ const STAMP: &str = "VERSION";
 impl Project {
     /// Unpacks the SDK unless all of it is there, and says so when that replaces another version.
     pub(crate) fn unpack_sdk(&self) -> Result<()> {
-        let (dir, files) = (self.sdk_dir(), self.language().sdk());
+        let (dir, mut files) = (self.sdk_dir(), self.language().sdk());
+        files.extend(self.hooks.iter().flat_map(|_| embedded::files("guests/metacontroller/companion", "")));
         let (wanted, found) = (stamp(&files), fs::read_to_string(dir.join(STAMP)).ok());
         match found.as_deref().map(str::trim) {
             Some(found) if found == wanted => {

@@ -1,5 +1,6 @@
 //! The templates of every language, held to the cases of `widget`, and the rest of each SDK.
 
+mod hooks;
 mod project;
 mod release_check;
 

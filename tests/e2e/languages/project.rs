@@ -16,8 +16,12 @@ const NAME: &str = "bench";
 pub(crate) struct Project(TempDir);
 
 impl Project {
+    pub(crate) fn empty() -> Result<Self> {
+        Ok(Self(tempfile::Builder::new().prefix("my policy ").tempdir()?))
+    }
+
     pub(crate) fn new(language: &str) -> Result<Self> {
-        let project = Self(tempfile::Builder::new().prefix("my policy ").tempdir()?);
+        let project = Self::empty()?;
         project.run(&["new", ".", "--name", NAME, "--lang", language])?;
         Ok(project)
     }

@@ -55,7 +55,7 @@ pub(crate) enum Command {
     /// Start a project with a small working policy, its CRD, an example and tests
     #[command(after_help = new::EXAMPLES)]
     New(new::Args),
-    /// Make a project of an existing controller-runtime operator, changing none of its source
+    /// Make a project of a controller-runtime operator or of Metacontroller's hooks, changing none of its source
     #[command(after_help = init::EXAMPLES)]
     Init(init::Args),
     /// Compile a project to a component, check that it loads, and print its path

@@ -28,6 +28,9 @@ pub(crate) struct Args {
     /// cases [default: tests]
     #[arg(value_name = "MODULE, CASES")]
     paths: Vec<PathBuf>,
+    /// A YAML or JSON file of settings, for the cases that have none
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     /// Rewrite the plans and settled states that do not hold
     #[arg(long)]
     update: bool,
@@ -37,7 +40,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let here = Path::new(".");
-    let (suites, module) = match args.paths.split_first() {
+    let settings = args.settings.as_deref().map(input::named_settings).transpose()?;
+    let (mut suites, module) = match args.paths.split_first() {
         Some((module, cases)) if is_module(module) => {
             let source: Source = module.to_str().map_or(Ok(Source::File(module.clone())), str::parse)?;
             let suites = read(cases, Project::find(here).ok().as_ref())?;
@@ -51,7 +55,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     };
 
     let (mut view, mut verdicts) = (PlanView::for_stdout(), Vec::new());
-    for suite in &suites {
+    for suite in &mut suites {
+        settings.iter().for_each(|it| suite.default_settings(&it.origin, &it.values));
         for outcome in suite.run(&module, args.update)? {
             view.case(suite.name(), &outcome);
             verdicts.push(outcome.verdict);

@@ -12,6 +12,7 @@ mod update;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde_json::{Value, json};
 use tenon_sandbox::Module;
 
 use self::format::Case;
@@ -63,6 +64,13 @@ impl Suite {
     /// Whether the file has no case.
     pub fn is_empty(&self) -> bool {
         self.cases.is_empty()
+    }
+
+    /// Gives these settings, from the file `origin`, to the cases that start with none.
+    pub fn default_settings(&mut self, origin: &str, settings: &Value) {
+        for case in self.cases.iter_mut().filter(|case| case.settings.1 == json!({})) {
+            case.settings = (origin.into(), settings.clone());
+        }
     }
 
     /// Runs every case. With `update`, rewrites the expectations of those that have nothing else wrong.

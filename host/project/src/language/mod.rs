@@ -1,8 +1,8 @@
 //! What differs between languages. Each has a source file here and a directory in `templates`.
 
 pub(crate) mod go;
-mod js;
-mod python;
+pub(crate) mod js;
+pub(crate) mod python;
 mod rust;
 mod toolchain;
 

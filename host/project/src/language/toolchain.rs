@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use tenon_model::printable;
 use tokio::process::Command;
 
-use crate::{Project, process};
+use crate::{Project, process, replace_file};
 
 /// Kept among the installed packages, so that deleting those deletes it.
 const STAMP: &str = ".tenon-installed";
@@ -53,8 +53,7 @@ pub(super) async fn install_once(
     let _ = writeln!(io::stderr(), "installing {list} into {packages}");
     install.await?;
     // The installer may have written a lock file.
-    fs::write(&stamp, digest(project.dir(), lists))
-        .with_context(|| format!("cannot write {}", stamp.display()))
+    replace_file(&stamp, digest(project.dir(), lists).as_bytes())
 }
 
 fn digest(dir: &Path, lists: &[&str]) -> String {
