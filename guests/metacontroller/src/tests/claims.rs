@@ -9,7 +9,7 @@ fn pod(name: &str, label: &str) -> Value {
 }
 
 fn owner(test: &Harness, name: &str) -> Value {
-    test.get("Pod", &format!("default/{name}")).unwrap()["metadata"]["ownerReferences"][0]["name"].take()
+    test.get("Pod", &format!("default/{name}")).unwrap()["metadata"]["ownerReferences"][0]["name"].clone()
 }
 
 fn deletions(test: &Harness) -> Vec<String> {

@@ -116,8 +116,8 @@ pub(crate) fn is_in_effect(desired: &Value, live: &Object, definition: Option<&D
         [digest(mark(&desired)), with_status].contains(&digest(mark(&live))) && mark(&live).is_some();
     let is_comparable = match (controller(&live), mark(&live)) {
         (Some(uid), _) if controller(&desired) != Some(uid) => false,
-        // The digest covers the owner, which a restore leaves out.
-        (None, Some(_)) if controller(&desired).is_some() => {
+        // The digest covers the owner, which a restore leaves out and an adoption replaces.
+        (_, Some(_)) if controller(&desired).is_some() => {
             is_same_digest || footprint::drops(&live, &desired) == Some(false)
         }
         (_, Some(_)) => is_same_digest,
