@@ -5,19 +5,24 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow, bail};
 use wasm_encoder::{ConstExpr, DataSection, RawSection};
 use wasmparser::{Data, DataKind, Operator, Parser, Payload};
-use wasmtime::{Caller, Config, Engine, Instance, Linker, Module, OptLevel, RegallocAlgorithm, Store, Val};
+use wasmtime::{Caller, Config, Engine, Instance, Linker, Module, OptLevel, RegallocAlgorithm, Store, Val, WasmBacktrace};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
 use super::adapter::{self, PREVIEW_1};
 
-/// The clock and the random bytes are fixed, so that the same source gives the same module. A pass replaces both.
+/// The clock and the runtime's seed are fixed, so that the same source gives the same module. A pass replaces both.
 const NOW: i64 = 1_000_000_000;
+
+const NO_SECRETS: &str = "crypto/rand is used before any reconcile, so what it gives would be part of the module and no \
+    secret: draw it in Reconcile, and keep it in a Secret";
 
 #[derive(Default)]
 struct State {
     module: Option<Instance>,
     adapter: Option<Instance>,
     random: i64,
+    /// Go's runtime asks for random bytes once, as it starts. Every later request is the program's own.
+    is_seeded: bool,
 }
 
 struct Initialized(Store<State>, Instance);
@@ -42,6 +47,11 @@ fn initialize(core: &[u8]) -> Result<Initialized> {
         let (name, of) =
             (import.name().to_owned(), import.ty().func().context("WASI has only functions")?.clone());
         linker.func_new(PREVIEW_1, import.name(), of, move |mut caller, arguments, results| {
+            if name == "random_get" && std::mem::replace(&mut caller.data_mut().is_seeded, true) {
+                let stack = WasmBacktrace::capture(&caller);
+                let callers: Vec<_> = stack.frames().iter().filter_map(|frame| frame.func_name()).collect();
+                wasmtime::bail!("{NO_SECRETS}; it was reached through {}", callers.join(" < "));
+            }
             let function = caller.data().adapter.and_then(|adapter| adapter.get_func(&mut caller, &name));
             function
                 .ok_or_else(|| wasmtime::format_err!("{name} is not available"))?
@@ -53,7 +63,7 @@ fn initialize(core: &[u8]) -> Result<Initialized> {
     let memory = instance.get_memory(&mut store, "memory").context("the module has no memory")?;
     linker.define(&store, "env", "memory", memory)?;
     let adapter = linker.instantiate(&mut store, &Module::new(&engine, adapter::module()?)?)?;
-    *store.data_mut() = State { module: Some(instance), adapter: Some(adapter), random: 0 };
+    *store.data_mut() = State { module: Some(instance), adapter: Some(adapter), ..State::default() };
     for (of, name) in [(adapter, "rewind"), (instance, "_initialize"), (instance, "wizer-initialize")] {
         let called = of.get_typed_func::<(), ()>(&mut store, name)?.call(&mut store, ());
         called.map_err(|error| {
@@ -125,4 +135,27 @@ fn with_one_data_segment(module: &[u8]) -> Result<Vec<u8>> {
         }
     }
     Ok(merged.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set_up(main: &str) -> Result<()> {
+        let text = format!(
+            r#"(module (import "{PREVIEW_1}" "random_get" (func $random (param i32 i32) (result i32)))
+                (memory (export "memory") 1)
+                (func $draw (drop (call $random (i32.const 0) (i32.const 32))))
+                (func (export "_initialize") (call $draw))
+                (func $main.newKey (export "wizer-initialize") {main}))"#
+        );
+        initialize(&wat::parse_str(text)?).map(drop)
+    }
+
+    #[test]
+    fn only_the_runtime_may_draw_random_bytes_during_the_build() {
+        set_up("").unwrap();
+        let said = set_up("(call $draw)").unwrap_err().to_string();
+        assert!(said.contains(NO_SECRETS) && said.contains("draw < main.newKey"), "{said}");
+    }
 }
