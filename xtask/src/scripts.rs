@@ -10,6 +10,7 @@ use crate::{cargo::run, peers::KOPF_REQUIREMENTS, workspace::Workspace};
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 const JS_TOOLS: [&str; 3] = ["@biomejs/biome@2.6.11", "typescript@7.0.2", "@types/node@20.19.43"];
 
+const COMPANION: &str = "guests/metacontroller/companion";
 const SURFACE: &str = "tests/e2e/languages/surface";
 
 pub(crate) fn lint_python(Workspace { root, target, .. }: &Workspace) -> Result<()> {
@@ -51,7 +52,8 @@ fn python(root: &Path, venv: &Path) -> Result<()> {
         let mut mypy = tool("mypy", &["--config-file", "templates/python/pyproject.toml"]);
         run(mypy.args(sources).env("MYPYPATH", &path).env("MYPY_CACHE_DIR", venv.join("cache")))?;
     }
-    run(tool("mypy", &["--strict", "tests/peers/kopf"]).env("MYPY_CACHE_DIR", venv.join("cache")))
+    run(tool("mypy", &["--strict", "tests/peers/kopf", COMPANION, "guests/metacontroller/examples"])
+        .env("MYPY_CACHE_DIR", venv.join("cache")))
 }
 
 fn js(root: &Path, dir: &Path) -> Result<()> {
@@ -61,6 +63,8 @@ fn js(root: &Path, dir: &Path) -> Result<()> {
         remove(&dir.join(source))?;
         copy(&root.join(source), &dir.join(source))?;
     }
+    // A project has these in one directory with the SDK.
+    copy(&root.join(COMPANION), &dir.join("guests/sdk-js"))?;
     fs::copy(root.join("templates/js/package.json.in"), dir.join("package.json"))?;
     let install = ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
     run(command("npm", dir, &install).arg("--prefer-offline").args(JS_TOOLS))?;

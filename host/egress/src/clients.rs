@@ -1,10 +1,16 @@
 //! One HTTP client, with its pool of connections, for each TLS identity in use.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, error::Error, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use reqwest::{Certificate, Client, Identity, redirect};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use reqwest::{Client, redirect};
+use rustls::{
+    ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
+};
+use rustls_platform_verifier::BuilderVerifierExt;
 use tenon_model::{http::SendError, root_cause};
 
 use crate::{Rules, resolver::Resolver, secrets::Entries};
@@ -51,6 +57,25 @@ impl Tls {
         };
         Ok(Self { authorities, identity })
     }
+
+    fn config(&self) -> Result<ClientConfig, Box<dyn Error>> {
+        let provider = CryptoProvider::get_default().ok_or("the process has no cryptography provider")?;
+        let builder =
+            ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+        let builder = match &self.authorities {
+            None => builder.with_platform_verifier()?,
+            Some(authorities) => {
+                let mut roots = RootCertStore::empty();
+                authorities.iter().try_for_each(|der| roots.add(der.clone().into()))?;
+                builder.with_root_certificates(roots)
+            }
+        };
+        let Some(pem) = &self.identity else { return Ok(builder.with_no_client_auth()) };
+        let chain = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>()?;
+        let key = provider.key_provider.load_private_key(PrivateKeyDer::from_pem_slice(pem)?)?;
+        // It is for the server to judge the certificate. rustls would refuse one of version 1, which is common here.
+        Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)))))
+    }
 }
 
 pub(crate) fn chain(object: &Entries, name: &str) -> Result<Vec<Vec<u8>>, SendError> {
@@ -81,7 +106,7 @@ impl Clients {
         }
         let client = self
             .build(&tls)
-            .map_err(|error| SendError::Other(format!("cannot set up TLS: {}", root_cause(&error))))?;
+            .map_err(|error| SendError::Other(format!("cannot set up TLS: {}", root_cause(&*error))))?;
         let mut built = self.built.lock();
         let held: usize = built.keys().flat_map(|tls| tls.authorities.iter().flatten()).map(Vec::len).sum();
         if built.len() >= MAX_CLIENTS || held > MAX_AUTHORITY_BYTES {
@@ -91,23 +116,40 @@ impl Clients {
         Ok(client)
     }
 
-    fn build(&self, tls: &Tls) -> reqwest::Result<Client> {
+    fn build(&self, tls: &Tls) -> Result<Client, Box<dyn Error>> {
         // A proxy would resolve names itself, out of the resolver's sight.
-        let mut builder = Client::builder()
+        let builder = Client::builder()
             .no_proxy()
             .dns_resolver(Resolver(self.rules.clone()))
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never())
             .pool_idle_timeout(IDLE_CONNECTION)
             .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")));
-        if let Some(authorities) = &tls.authorities {
-            let parsed: Result<Vec<_>, _> =
-                authorities.iter().map(|der| Certificate::from_der(der)).collect();
-            builder = builder.tls_certs_only(parsed?);
-        }
-        if let Some(pem) = &tls.identity {
-            builder = builder.identity(Identity::from_pem(pem)?);
-        }
-        builder.build()
+        Ok(builder.tls_backend_preconfigured(tls.config()?).build()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What `openssl x509 -req` makes unless it is given extensions.
+    const VERSION_1: &str = "-----BEGIN CERTIFICATE-----
+MIIBEjCBuQIUePUnBbPhqhbU/qabCJ7929ferq4wCgYIKoZIzj0EAwIwDDEKMAgG
+A1UEAwwBYzAeFw0yNjEyMzEwNzQ3NTJaFw0yNzAxMzAwNzQ3NTJaMAwxCjAIBgNV
+BAMMAWMwWTATBgcqhkjOPQIBBggqhkjOPQMBBwNCAATUDvfdlWhZDjfyyFBr42Sq
+8FDRhfjXIHTac8g06C2bLTBPZF6p6RmgqyxiM01FNYF8QO6K7Vo5Kwt8v5Il0fuL
+MAoGCCqGSM49BAMCA0gAMEUCIQC893tfZ7GzW7UPX9D9r56VF7xT/PmcAFdNj7e4
+wAlycwIgA/0xVmUDqbktYWXrMEsvSB2T+zRZfy9l/wyhzDs+VzI=
+-----END CERTIFICATE-----
+";
+
+    #[test]
+    fn a_client_certificate_of_version_1_is_presented() {
+        #[expect(deprecated, reason = "the program installs this one")]
+        let _already_installed = rustls::crypto::ring::default_provider().install_default();
+        let key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+        let tls = Tls { identity: Some(format!("{VERSION_1}{key}").into()), ..Tls::NONE };
+        assert!(tls.config().unwrap().client_auth_cert_resolver.has_certs());
     }
 }

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow, bail};
 use wasm_encoder::{ConstExpr, DataSection, RawSection};
 use wasmparser::{Data, DataKind, Operator, Parser, Payload};
-use wasmtime::{Caller, Config, Engine, Instance, Linker, Module, OptLevel, RegallocAlgorithm, Store, Val, WasmBacktrace};
+use wasmtime::{
+    Caller, Config, Engine, Instance, Linker, Module, OptLevel, RegallocAlgorithm, Store, Val, WasmBacktrace,
+};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
 use super::adapter::{self, PREVIEW_1};
