@@ -1,7 +1,8 @@
 //! The last few passes of each object, within one budget for the whole host.
 //!
-//! An object makes room among its own passes of the same [`Effect`], so idle ones never push out one that wrote. Past the budget, the policy that holds the most forgets the
-//! object that has been quiet for the longest. So neither a busy object nor a busy policy pushes out the rest.
+//! An object makes room among its own passes of the same [`Effect`], so idle ones never push out one that wrote.
+//! Past the budget, the policy that holds the most forgets the object that has been quiet for the longest. So
+//! neither a busy object nor a busy policy pushes out the rest.
 
 use std::{
     collections::{BTreeMap, HashMap},

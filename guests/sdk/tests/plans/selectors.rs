@@ -9,11 +9,11 @@ const CAUSE: &str = "the policy cannot see it, because its labels do not match t
 fn policy() -> Policy {
     let reconcile = |pass: &Pass, _| {
         let service = json!({"metadata": {"name": "web", "labels": {"tier": "web"}}});
-        match pass.name() {
-            "create" => drop(pass.create(SERVICE, &service)?),
-            "apply" => drop(pass.apply(SERVICE, &service)?),
-            _ => drop(pass.apply(SERVICE, &service)?.adopt()),
-        }
+        let _step = match pass.name() {
+            "create" => pass.create(SERVICE, &service)?,
+            "apply" => pass.apply(SERVICE, &service)?,
+            _ => pass.apply(SERVICE, &service)?.adopt(),
+        };
         Ok(())
     };
     Policy::new("selectors", "1.0.0")
