@@ -64,7 +64,8 @@ export function describe({ controllers, kinds = [], webhooks = [], ...rest }: Po
   const primary = new Set(controllers.map(({ kind }) => kind));
   const used = [...new Set([...primary, ...kinds])];
   for (const { kind } of webhooks) {
-    if (used.every(({ alias }) => alias !== kind.alias)) used.push({ ...kind, can: [] });
+    if (used.every(({ alias }) => alias !== kind.alias))
+      used.push({ ...kind, can: [], selector: "", members: false, finalizers: [] });
   }
   return stringify({
     manifestVersion: 1,

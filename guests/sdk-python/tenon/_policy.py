@@ -75,7 +75,7 @@ class Policy(Webhooks):
                 kinds.append(kind)
         for webhook in self._webhooks:
             if all(alias(kind) != alias(webhook.kind) for kind in kinds):
-                kinds.append(replace(webhook.kind, can=()))
+                kinds.append(replace(webhook.kind, can=(), selector="", members=False, finalizers=()))
         return encode(
             {
                 "manifestVersion": 1,

@@ -95,7 +95,8 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
     require(changes || !kind.verbs.contains(&Verb::Adopt), place("verbs"), "adopt needs apply or patch")?;
     kind.validate_roles(&place)?;
     let watched_only = [
-        ("optional", kind.optional),
+        // A kind with no verbs is there for a webhook, and nothing waits for it to be installed.
+        ("optional", kind.optional && !kind.verbs.is_empty()),
         ("selector", !kind.selector.is_empty()),
         ("finalizers", !kind.finalizers.is_empty()),
         ("members", kind.members),

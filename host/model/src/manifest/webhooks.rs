@@ -210,7 +210,7 @@ mod tests {
             let manifest = json!({
                 "manifestVersion": 1, "name": "m", "version": "1", "controllers": [], "crds": [crd.to_string()],
                 "kinds": [
-                    {"alias": "Pool", "apiVersion": "a.test/v2", "kind": "Pool"},
+                    {"alias": "Pool", "apiVersion": "a.test/v2", "kind": "Pool", "optional": true},
                     {"alias": "Pod", "apiVersion": "v1", "kind": "Pod"},
                 ],
                 "webhooks": [{"name": "first", "type": "validating", "kind": "Pod"}, second],
