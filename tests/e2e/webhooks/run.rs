@@ -12,6 +12,7 @@ fn a_run_registers_its_webhooks_converts_its_own_kind_at_the_start_and_unregiste
         let launch =
             || Ok::<_, anyhow::Error>(ns.host(&[files::fixture("pools")?])?.args(["--webhooks=127.0.0.1:0"]));
         let mut host = launch()?.start().await?;
+        assert!(host.log()?.lines("webhooks registered").count() > 0, "it runs on unconverted objects");
         assert_webhooks_work(&ns).await?;
         ns.until(POOL, "early", |pool| pool["status"]["observed"] == 3).await?;
 

@@ -51,6 +51,7 @@ pub struct Supervisor {
     first: Spec,
     must_serve: bool,
     webhooks: Option<LocalWebhooks>,
+    registered: Option<watch::Receiver<Vec<Converter>>>,
     answerers: watch::Sender<Answerers>,
 }
 
@@ -161,13 +162,14 @@ impl Supervisor {
             settings,
             must_serve: false,
             webhooks: None,
+            registered: None,
             answerers: watch::Sender::default(),
         })
     }
 
     /// Also serves the module's webhooks on this port, and registers them.
     pub fn with_webhooks(self, webhooks: Option<LocalWebhooks>) -> Self {
-        Self { webhooks, ..self }
+        Self { registered: webhooks.as_ref().map(|it| it.registered.subscribe()), webhooks, ..self }
     }
 
     /// Runs the policy and answers on `server` until `stop`, and then waits for the passes in flight.
@@ -299,6 +301,11 @@ impl Supervisor {
             converters.truncate(revision.iter().len());
             converters.push(Converter::of(&spec));
         });
+        // Until its CRDs use them, the API server converts by dropping fields, and passes would act on the rest.
+        if let Some(mut registered) = self.registered.clone() {
+            let has_it = |all: &Vec<Converter>| all.iter().any(|it| Arc::ptr_eq(it.grant(), &spec.grant));
+            let _only_fails_when_stopping = registered.wait_for(has_it).await.map(drop);
+        }
         Revision::prepare(&self.context.cache, spec, waiting).await
     }
 }

@@ -19,6 +19,7 @@ use tenon_model::{
     write::{ApiError, Guard, Request},
 };
 use tenon_serve::{Certificate, Current, Issued, Server};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
@@ -28,6 +29,8 @@ const RETRY: Duration = Duration::from_secs(1);
 pub struct LocalWebhooks {
     server: Server,
     endpoint: Endpoint,
+    /// The modules whose webhooks were last registered.
+    pub(super) registered: watch::Sender<Vec<Converter>>,
 }
 
 /// Why webhooks are not registered.
@@ -63,7 +66,11 @@ impl LocalWebhooks {
             Certificate::from_pem(certificate.as_bytes(), key.as_bytes()).map_err(io::Error::other)?;
         let server = Server::bind(address, Some(served)).await?;
         let base = format!("https://{}", server.address()?);
-        Ok(Self { server, endpoint: Endpoint::Url { base, authority: Some(certificate.into()) } })
+        Ok(Self {
+            server,
+            endpoint: Endpoint::Url { base, authority: Some(certificate.into()) },
+            registered: watch::Sender::default(),
+        })
     }
 
     /// Keeps the registration in step with the module until `stop`, and then deletes the configurations.
@@ -82,7 +89,7 @@ impl LocalWebhooks {
         let unregistered = CancellationToken::new();
         let serving = self.server.run(current.clone(), unregistered.clone());
         tokio::join!(serving, async {
-            stop.run_until_cancelled(registered.follow(&mut current)).await;
+            stop.run_until_cancelled(registered.follow(&mut current, &self.registered)).await;
             if let Err(error) = registered.delete_configurations().await {
                 let (policy, name) = (&first.policy, &registered.registration.name);
                 warn!(policy, name, %error, "cannot delete the webhook configurations");
@@ -93,13 +100,14 @@ impl LocalWebhooks {
 }
 
 impl Registered<'_> {
-    async fn follow(&mut self, current: &mut Current) {
+    async fn follow(&mut self, current: &mut Current, done: &watch::Sender<Vec<Converter>>) {
         let (policy, mut logged) = (self.registration.policy.clone(), String::new());
         loop {
             let converters = current.borrow_and_update().converters.clone();
             match self.register(&converters).await {
                 Ok(()) => {
                     logged.clear();
+                    done.send_replace(converters);
                     let _the_supervisor_outlives_this = current.changed().await;
                 }
                 Err(error) => {
