@@ -1,5 +1,7 @@
 //! One request and its reply, within bounds.
 
+use std::io;
+
 use reqwest::RequestBuilder;
 use tenon_model::{
     http::{Response, SendError},
@@ -29,13 +31,23 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendEr
     if announced > MAX_REPLY_BYTES as u64 {
         return Err(too_large());
     }
-    while let Some(chunk) = response.chunk().await.map_err(transport)? {
+    // Such a reply ends with its connection, and many servers close that without telling TLS.
+    let is_unframed =
+        response.content_length().is_none() && !response.headers().contains_key("transfer-encoding");
+    let end = |error| if is_unframed && is_closed(&error) { Ok(None) } else { Err(transport(error)) };
+    while let Some(chunk) = response.chunk().await.or_else(end)? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
             return Err(too_large());
         }
         body.extend_from_slice(&chunk);
     }
     Ok(Response { status, headers, body })
+}
+
+fn is_closed(error: &reqwest::Error) -> bool {
+    root_cause(error)
+        .downcast_ref()
+        .is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::UnexpectedEof)
 }
 
 fn transport(error: reqwest::Error) -> SendError {

@@ -1,6 +1,7 @@
 //! A policy's calls to a system outside the cluster. Client certificates are tested with the `nifi` policy.
 
 pub(crate) mod backend;
+mod closing;
 mod named_keys;
 mod read_only;
 
