@@ -64,28 +64,6 @@ pub fn resource(group: &str, kind: &str) -> Option<Resource> {
     Some(Resource { namespaced: !is_among(cluster_scoped), has_status: is_among(with_status) })
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn scope_goes_by_group_and_kind() {
-        for (group, kind, namespaced) in [
-            ("", "Node", Some(false)),
-            ("", "Pod", Some(true)),
-            ("authentication.k8s.io", "TokenReview", Some(false)),
-            ("flowcontrol.apiserver.k8s.io", "FlowSchema", Some(false)),
-            ("networking.k8s.io", "IPAddress", Some(false)),
-            ("resource.k8s.io", "DeviceClass", Some(false)),
-            ("storage.k8s.io", "VolumeAttributesClass", Some(false)),
-            ("ipam.cluster.x-k8s.io", "IPAddress", None),
-            ("longhorn.io", "Node", None),
-        ] {
-            assert_eq!(resource(group, kind).map(|it| it.namespaced), namespaced, "{kind}.{group}");
-        }
-    }
-}
-
 /// The namespaced kinds without `status` that can be watched, which [`GROUPS`] has no need to name.
 const PLAIN_KINDS: &[(&str, &str)] = &[
     ("", "ConfigMap Endpoints Event LimitRange PodTemplate Secret ServiceAccount"),
@@ -115,5 +93,27 @@ pub fn english_plural(kind: &str) -> String {
         Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
         _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => format!("{word}es"),
         _ => format!("{word}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scope_goes_by_group_and_kind() {
+        for (group, kind, namespaced) in [
+            ("", "Node", Some(false)),
+            ("", "Pod", Some(true)),
+            ("authentication.k8s.io", "TokenReview", Some(false)),
+            ("flowcontrol.apiserver.k8s.io", "FlowSchema", Some(false)),
+            ("networking.k8s.io", "IPAddress", Some(false)),
+            ("resource.k8s.io", "DeviceClass", Some(false)),
+            ("storage.k8s.io", "VolumeAttributesClass", Some(false)),
+            ("ipam.cluster.x-k8s.io", "IPAddress", None),
+            ("longhorn.io", "Node", None),
+        ] {
+            assert_eq!(resource(group, kind).map(|it| it.namespaced), namespaced, "{kind}.{group}");
+        }
     }
 }
