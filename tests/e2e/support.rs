@@ -1,5 +1,7 @@
 //! The shared control plane, and the objects of the `widget` and `unruly` policies.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, future::ok, stream};
 use serde_json::{Value, json};
@@ -20,7 +22,7 @@ pub(crate) static CLUSTER: SharedCluster = SharedCluster::new(|| {
 });
 
 pub(crate) fn policy_crds() -> Result<Vec<Value>> {
-    files::repository_documents(&[
+    let written = files::repository_documents(&[
         WIDGET_CRDS,
         "guests/bitflow/crds.yaml",
         "guests/examples/mirror/crds.yaml",
@@ -30,7 +32,15 @@ pub(crate) fn policy_crds() -> Result<Vec<Value>> {
         "guests/workflow/examples/chaos-crds.yaml",
         "tests/go-operator/config/crd/sites.yaml",
         STUNT_CRD,
-    ])
+    ])?;
+    Ok([written, shipped_crds(&files::policy("database")?)?].concat())
+}
+
+/// What `tenon crds` prints for a module.
+pub(crate) fn shipped_crds(module: &Path) -> Result<Vec<Value>> {
+    let output = Host::command(&files::target("no-kubeconfig")?)?.arg("crds").arg(module).output()?;
+    ensure!(output.status.success(), "tenon crds failed: {}", String::from_utf8_lossy(&output.stderr));
+    files::parse(str::from_utf8(&output.stdout)?)
 }
 
 pub(crate) const STUNT: Kind = Kind::new("test.example.com/v1", "Stunt", "stunts");

@@ -2,13 +2,11 @@
 
 import * as context from "tenon:policy/context@0.1.0";
 import { Incoming, Reply } from "./http.ts";
-import { parse } from "./json.ts";
-import type { Key } from "./kind.ts";
+import { decode, type Key } from "./kind.ts";
 import { Pass } from "./pass.ts";
 import { describe, type Handler, type Policy } from "./policy.ts";
 import { ReadError } from "./reads.ts";
 import { report, summary } from "./stack.ts";
-import { flush } from "./steps.ts";
 import type { Review } from "./webhook.ts";
 
 // The engine's own would trap, as the host links no `wasi:http`.
@@ -29,8 +27,7 @@ export function reconcilerOf(policy: Policy) {
         const [pass, object] = [new Pass(key), context.object()];
         await (object === undefined
           ? controller.onDeleted?.(pass)
-          : controller.reconcile(pass, parse(object)));
-        flush();
+          : controller.reconcile(pass, decode(controller.kind, object)));
       } catch (error) {
         report(error);
         // The bindings return a thrown string as the error, and trap on an `Error`.
@@ -54,7 +51,6 @@ export function serverOf({ webhooks = [] }: Policy, serve: Handler = () => Reply
       try {
         const reply = await route(new Incoming(...request));
         if (!(reply instanceof Reply)) throw new TypeError("serve must return a Reply");
-        flush();
         return reply;
       } catch (error) {
         report(error);

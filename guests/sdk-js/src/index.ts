@@ -4,6 +4,8 @@
  * The entry file's default export is a {@link Policy}. It may also export `serve`, a {@link Handler}.
  */
 
+export type { Crd, Schema } from "./crd.ts";
+export type { Check, Condition, JobRun, Progress, Strategy } from "./helpers.ts";
 export { type Incoming, Reply, type RequestOptions, SendError } from "./http.ts";
 export type { Can, Key, Kind, KindOptions, KubeObject, Metadata } from "./kind.ts";
 export { kind } from "./kind.ts";

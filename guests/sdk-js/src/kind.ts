@@ -1,5 +1,8 @@
 /** Kinds of object, their keys, and what a policy may do with them. */
 
+import { type Crd, conform, describeCrd, type Schema } from "./crd.ts";
+import { parse } from "./json.ts";
+
 type Verb = "read" | "apply" | "create" | "patch" | "delete" | "evict" | "adopt";
 
 /** A verb or a subresource. `apply` includes `read`. `adopt` tells `tenon rbac` that owners change. */
@@ -33,6 +36,10 @@ export interface KubeObject {
 export interface KindOptions {
   /** Default: only `read`. A controller may always read its own kind. */
   can?: readonly Can[];
+  /** The zod schema to read its objects with. */
+  schema?: Schema;
+  /** Ship its CRD, for `tenon crds` to print. */
+  crd?: Crd;
   /** Tells apart two kinds of one name, or one kind watched with two selectors. */
   alias?: string;
   /** Its resource, for `tenon rbac`, where that is not the English plural and no CRD is shipped. */
@@ -61,16 +68,31 @@ export interface Kind<T = KubeObject> extends KindOptions {
 }
 
 /** Declares a kind. */
-export function kind<T = KubeObject>(apiVersion: string, name: string, options: KindOptions = {}): Kind<T> {
+export function kind<T>(
+  apiVersion: string,
+  name: string,
+  options: Omit<KindOptions, "schema"> & { schema: Schema<T> },
+): Kind<T & { metadata: Metadata }>;
+export function kind<T = KubeObject>(apiVersion: string, name: string, options?: KindOptions): Kind<T>;
+export function kind(apiVersion: string, name: string, options: KindOptions = {}): Kind<unknown> {
   return { ...options, apiVersion, kind: name, alias: options.alias ?? name };
 }
 
+/** An object as its kind is read. */
+export function decode<T>({ kind, schema }: Kind<T>, object: string): T {
+  return schema ? conform(kind, schema, parse(object)) : parse(object);
+}
+
 /** An entry of the manifest's `kinds`. Unknown options stay in it, for the host to refuse. */
-export function describeKind({ can = ["read"], ...entry }: Kind<unknown>, isPrimary: boolean): object {
+export function describeKind(
+  { can = ["read"], schema, crd, ...entry }: Kind<unknown>,
+  isPrimary: boolean,
+): object {
   const rights = [...new Set<Can>(isPrimary ? ["read", ...can] : can)];
   const isSubresource = (right: Can) => right === "status" || right === "scale" || right === "log";
   return {
     ...entry,
+    crd: crd && describeCrd(crd, schema),
     verbs: rights.filter((right) => !isSubresource(right)),
     subresources: rights.filter(isSubresource),
   };

@@ -1,7 +1,7 @@
 /** The policy's own counters and gauges, which the host serves as `policy_POLICY__NAME`. */
 
 import * as metrics from "tenon:policy/metrics@0.1.0";
-import { borrow, defer, type Step } from "./steps.ts";
+import { borrow, type Step } from "./steps.ts";
 import { only, text } from "./values.ts";
 
 /** Each should have few values. One that is null or undefined is left out. */
@@ -22,8 +22,7 @@ export class Counter {
     if (options.ifChanged === undefined) {
       metrics.count(...sample, undefined);
     } else {
-      const changed = borrow(options.ifChanged);
-      defer(() => changed((handle) => metrics.count(...sample, handle)));
+      borrow(options.ifChanged)((handle) => metrics.count(...sample, handle));
     }
   }
 }

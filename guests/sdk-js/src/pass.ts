@@ -1,10 +1,10 @@
 /** The inputs of a pass. */
 
 import * as context from "tenon:policy/context@0.1.0";
+import { Helpers } from "./helpers.ts";
 import { type Reply, type RequestOptions, send } from "./http.ts";
 import { parse } from "./json.ts";
 import type { Key } from "./kind.ts";
-import { Plan } from "./plan.ts";
 import { own, unsigned } from "./values.ts";
 
 /** A write that failed. */
@@ -22,7 +22,7 @@ export interface Failure {
 }
 
 /** One call of a controller or of `serve`: its inputs, its reads and its plan. It is the object's key too. */
-export class Pass extends Plan implements Key {
+export class Pass extends Helpers implements Key {
   readonly namespace: string | undefined;
   readonly name: string;
 

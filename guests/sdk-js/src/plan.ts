@@ -4,7 +4,7 @@ import * as context from "tenon:policy/context@0.1.0";
 import * as plan from "tenon:policy/plan@0.1.0";
 import type { Key, Kind } from "./kind.ts";
 import { Reads } from "./reads.ts";
-import { borrow, defer, deferStep, type Step, type Steps } from "./steps.ts";
+import { borrow, type Step, type Steps, toStep } from "./steps.ts";
 import { encode, only, release, text, unsigned } from "./values.ts";
 
 export type { Step };
@@ -112,15 +112,13 @@ export class Plan extends Reads {
     const annotations = Object.entries(options.annotations ?? {});
     for (const value of [reason, message, component ?? "", ...annotations.flat()]) text(value);
     const [changed, failed] = [borrow(options.ifChanged), borrow(options.ifFailed)];
-    defer(() => {
-      const event = plan.emit(reason, message);
-      if (warning) event.warning();
-      for (const [name, value] of annotations) event.annotate(name, value);
-      if (component !== undefined) event.component(component);
-      changed((handle) => event.ifChanged(handle));
-      failed((handle) => event.ifFailed(handle));
-      release(event);
-    });
+    const event = plan.emit(reason, message);
+    if (warning) event.warning();
+    for (const [name, value] of annotations) event.annotate(name, value);
+    if (component !== undefined) event.component(component);
+    changed((handle) => event.ifChanged(handle));
+    failed((handle) => event.ifFailed(handle));
+    release(event);
   }
 
   /** Runs again no later than `time`, whatever backoff is in force. The earliest request wins. */
@@ -148,7 +146,8 @@ function wake(time: bigint): void {
   plan.wakeAt(time < never ? time : never);
 }
 
-function key(target: Target): plan.Key {
+/** A target as the host takes it. */
+export function key(target: Target): plan.Key {
   if (typeof target === "string") return { name: target };
   const { namespace, name } = "metadata" in target ? target.metadata : target;
   return namespace ? { namespace: text(namespace), name: text(name) } : { name: text(name) };
@@ -165,18 +164,16 @@ function step<Arguments extends unknown[]>(
   const otherwise = options.otherwise === undefined ? undefined : encode(options.otherwise);
   const pointers = [options.errorAt ?? []].flat().map(text);
   const earlier = borrow(options.after);
-  return deferStep(() => {
-    const handle = make(...values);
-    earlier((other) => handle.after(other));
-    if (cluster !== undefined) handle.cluster(text(cluster));
-    if (owned === false) handle.unowned();
-    if (adopt) handle.adopt();
-    if (guarded === false) handle.unguarded();
-    if (subresource !== undefined) handle.subresource(text(subresource));
-    if (gracePeriodSeconds !== undefined) handle.gracePeriod(unsigned(gracePeriodSeconds));
-    if (propagation !== undefined) handle.propagation(propagation);
-    if (otherwise !== undefined) handle.otherwise(otherwise);
-    for (const pointer of pointers) handle.errorAt(pointer);
-    return handle;
-  });
+  const handle = make(...values);
+  earlier((other) => handle.after(other));
+  if (cluster !== undefined) handle.cluster(text(cluster));
+  if (owned === false) handle.unowned();
+  if (adopt) handle.adopt();
+  if (guarded === false) handle.unguarded();
+  if (subresource !== undefined) handle.subresource(text(subresource));
+  if (gracePeriodSeconds !== undefined) handle.gracePeriod(unsigned(gracePeriodSeconds));
+  if (propagation !== undefined) handle.propagation(propagation);
+  if (otherwise !== undefined) handle.otherwise(otherwise);
+  for (const pointer of pointers) handle.errorAt(pointer);
+  return toStep(handle);
 }

@@ -2,8 +2,7 @@
 
 import * as cache from "tenon:policy/cache@0.1.0";
 import * as logs from "tenon:policy/logs@0.1.0";
-import { parse } from "./json.ts";
-import type { Kind } from "./kind.ts";
+import { decode, type Kind } from "./kind.ts";
 import { attempt, encode, only, own, release, text, unsigned } from "./values.ts";
 
 /** A read has no answer. `unavailable` means not installed or not in sync, and never "empty". */
@@ -39,13 +38,13 @@ export class Reads {
   /** One object, unless it is absent. */
   get<T>(kind: Kind<T>, name: string, query: Query = {}): T | undefined {
     const found = read(kind, query, (handle) => handle.get(text(name)));
-    return found === undefined ? undefined : parse(found);
+    return found === undefined ? undefined : decode(kind, found);
   }
 
   /** Matching objects, sorted by namespace and then name. */
   list<T>(kind: Kind<T>, query: Query = {}): T[] {
     const found = read(kind, query, (handle) => handle.list());
-    return Array.from(found, (object) => parse<T>(object));
+    return Array.from(found, (object) => decode(kind, object));
   }
 
   /** Whether applying `desired` would change nothing. */

@@ -1,8 +1,6 @@
-/**
- * The plan waits here until the pass ends. Only then is it known which steps others refer to, so each handle
- * can go back after its last use, and a long plan stays under the limit on open handles.
- */
+/** A pass may hold only so many handles, so a step is kept as its number in the plan. */
 
+import { numberOf, stepAt } from "tenon:policy/helpers@0.1.0";
 import type { Step as Handle } from "tenon:policy/plan@0.1.0";
 import { release } from "./values.ts";
 
@@ -14,50 +12,28 @@ export class Step {
 /** One step or several. */
 export type Steps = Step | readonly Step[];
 
-interface Slot {
-  uses: number;
-  handle?: Handle;
-}
+const numbers = new WeakMap<Step, number>();
 
-const slots = new WeakMap<Step, Slot>();
-const waiting: (() => void)[] = [];
-
-/** Queues a call to the host. */
-export function defer(call: () => void): void {
-  waiting.push(call);
-}
-
-/** Queues a step. */
-export function deferStep(make: () => Handle): Step {
-  const [step, slot]: [Step, Slot] = [new Step(), { uses: 0 }];
-  slots.set(step, slot);
-  defer(() => {
-    slot.handle = make();
-    if (slot.uses === 0) release(slot.handle);
-  });
+/** Gives a handle back, and returns what stands for it. */
+export function toStep(handle: Handle): Step {
+  const step = new Step();
+  numbers.set(step, numberOf(handle));
+  release(handle);
   return step;
 }
 
-/** Keeps the handles of these steps for one use, by the function that it returns. */
+/** Checks these steps now, so that a mistake plans nothing. The function that it returns lends their handles. */
 export function borrow(steps: Steps = []): (use: (handle: Handle) => void) => void {
   const borrowed = [steps].flat().map((step) => {
-    const slot = slots.get(step);
-    if (!slot) throw new TypeError(`expected a step, not ${typeof step}`);
-    slot.uses += 1;
-    return slot;
+    const number = numbers.get(step);
+    if (number === undefined) throw new TypeError(`expected a step, not ${typeof step}`);
+    return number;
   });
   return (use) => {
-    for (const slot of borrowed) {
-      // It was queued earlier, so it has been made.
-      const handle = slot.handle as Handle;
+    for (const number of borrowed) {
+      const handle = stepAt(number);
       use(handle);
-      slot.uses -= 1;
-      if (slot.uses === 0) release(handle);
+      release(handle);
     }
   };
-}
-
-/** Hands the plan to the host. */
-export function flush(): void {
-  for (const call of waiting.splice(0)) call();
 }

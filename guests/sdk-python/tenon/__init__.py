@@ -3,6 +3,8 @@
 `policy.py` defines `policy`, a `Policy`, and may define `serve` to answer HTTP requests.
 """
 
+from ._crd import Crd
+from ._helpers import Check, JobRun, Progress
 from ._http import Incoming, Response, SendError
 from ._kind import Can, Key, Kind, Object
 from ._metrics import Counter, Gauge
@@ -16,16 +18,20 @@ from ._webhook import Admission, Operation, User, Version
 __all__ = [
     "Admission",
     "Can",
+    "Check",
     "Counter",
+    "Crd",
     "Failure",
     "Gauge",
     "Incoming",
+    "JobRun",
     "Key",
     "Kind",
     "Object",
     "Operation",
     "Pass",
     "Policy",
+    "Progress",
     "ReadError",
     "Response",
     "SendError",

@@ -5,8 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
+from ._crd import Crd, Model, as_json, describe_crd
+
 Object: TypeAlias = dict[str, Any]
 """A Kubernetes object, as parsed JSON."""
+
+Body: TypeAlias = Mapping[str, object] | Model
+"""What a policy writes. A mapping may hold models too."""
 
 Can: TypeAlias = Literal[
     "read", "apply", "create", "patch", "delete", "evict", "adopt", "status", "scale", "log"
@@ -27,12 +32,16 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind(Generic[T]):
-    """A kind of object, and what the policy does with it. Write `Kind[MyTypedDict](...)` for typed reads."""
+    """A kind of object, and what the policy does with it."""
 
     api_version: str
     kind: str
     _: KW_ONLY
     can: Sequence[Can] = ("read",)
+    model: type[T] | None = None
+    """A pydantic model to read objects as. Otherwise they are dicts, which `Kind[MyTypedDict]` types."""
+    crd: Crd | None = None
+    """Ship its CRD, for `tenon crds` to print."""
     alias: str | None = None
     """Tells apart two kinds of one name, or one kind watched with two selectors."""
     plural: str | None = None
@@ -72,7 +81,15 @@ def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
         "members": kind.members,
         "finalizers": strings(kind.finalizers),
         **{field: names for field, names in roles.items() if names},
+        **({} if kind.crd is None else {"crd": describe_crd(kind.crd, kind.model)}),
     }
+
+
+def decode(kind: Kind[T], found: str) -> T:
+    """An object as its kind is read."""
+    model: Any = kind.model
+    decoded: T = json.loads(found) if model is None else model.parse_obj(json.loads(found))
+    return decoded
 
 
 def strings(values: Sequence[str]) -> list[str]:
@@ -100,7 +117,9 @@ def encode(value: object) -> str:
     return text(written)
 
 
-def _as_dict(value: object) -> Object:
+def _as_dict(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Model) and hasattr(value, "__fields__"):
+        return as_json(value)
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wit_world.imports import metrics
+from wit_world.imports import helpers, metrics
 
 from ._kind import text
 from ._plan import Step
@@ -19,7 +19,7 @@ class Counter:
 
     def add(self, amount: float = 1, /, *, if_changed: Step | None = None, **labels: object) -> None:
         """Adds to it: each time that a pass gets here, or only if a step changes something."""
-        step = None if if_changed is None else if_changed._handle
+        step = None if if_changed is None else helpers.step_at(if_changed._number)
         metrics.count(text(self.name), text(self.help), _pairs(labels), float(amount), step)
 
 

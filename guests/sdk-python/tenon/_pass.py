@@ -7,6 +7,7 @@ from typing import NotRequired, TypedDict
 
 from wit_world.imports import context
 
+from ._helpers import Helpers
 from ._http import Calls
 from ._kind import Key, Object, unsigned
 from ._plan import EPOCH, Plan
@@ -26,7 +27,7 @@ class Failure(TypedDict):
     message: str
 
 
-class Pass(Reads, Plan, Calls):
+class Pass(Reads, Plan, Helpers, Calls):
     """One call of a controller or of `serve`: its inputs, its reads and its plan."""
 
     def __init__(self, key: Key) -> None:

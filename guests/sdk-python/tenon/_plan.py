@@ -1,12 +1,12 @@
 """The plan: writes, Events and when to run again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
-from wit_world.imports import context, plan, types
+from wit_world.imports import context, helpers, plan, types
 
-from ._kind import Key, Kind, alias, encode, strings, text, unsigned
+from ._kind import Body, Key, Kind, alias, encode, strings, text, unsigned
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -15,7 +15,8 @@ class Step:
     """One planned write. Steps are independent unless ordered by `after` or aimed at one object."""
 
     def __init__(self, handle: plan.Step) -> None:
-        self._handle = handle
+        # A pass may hold only so many handles.
+        self._number = helpers.number_of(handle)
 
 
 Steps: TypeAlias = Step | Sequence[Step]
@@ -33,7 +34,7 @@ class Plan:
     def apply(
         self,
         kind: Kind[Any],
-        desired: Mapping[str, object],
+        desired: Body,
         *,
         owned: bool = True,
         adopt: bool = False,
@@ -44,25 +45,25 @@ class Plan:
         step = plan.apply(alias(kind), encode(desired))
         if adopt:
             step.adopt()
-        return _finish(step, after, cluster, owned=owned)
+        return finish(step, after, cluster, owned=owned)
 
     def create(
         self,
         kind: Kind[Any],
-        desired: Mapping[str, object],
+        desired: Body,
         *,
         owned: bool = True,
         after: Steps = (),
         cluster: str | None = None,
     ) -> Step:
         """Creates an object if it is absent. Never updates it."""
-        return _finish(plan.create(alias(kind), encode(desired)), after, cluster, owned=owned)
+        return finish(plan.create(alias(kind), encode(desired)), after, cluster, owned=owned)
 
     def patch(
         self,
         kind: Kind[Any],
         target: Target,
-        patch: Mapping[str, object],
+        patch: Body,
         *,
         subresource: str | None = None,
         guarded: bool = True,
@@ -70,10 +71,10 @@ class Plan:
         cluster: str | None = None,
     ) -> Step:
         """A JSON merge patch."""
-        step = plan.patch(alias(kind), _key(target), encode(patch))
+        step = plan.patch(alias(kind), key(target), encode(patch))
         if subresource is not None:
             step.subresource(text(subresource))
-        return _finish(step, after, cluster, guarded=guarded)
+        return finish(step, after, cluster, guarded=guarded)
 
     def delete(
         self,
@@ -87,12 +88,12 @@ class Plan:
         cluster: str | None = None,
     ) -> Step:
         """Deletes an object. Already gone is success."""
-        step = plan.delete(alias(kind), _key(target))
+        step = plan.delete(alias(kind), key(target))
         if grace_period is not None:
             step.grace_period(unsigned(grace_period.total_seconds()))
         if propagation is not None:
             step.propagation(plan.Propagation[propagation.upper()])
-        return _finish(step, after, cluster, guarded=guarded)
+        return finish(step, after, cluster, guarded=guarded)
 
     def evict(
         self,
@@ -104,26 +105,26 @@ class Plan:
         cluster: str | None = None,
     ) -> Step:
         """Removes a Pod through the eviction API, which honours disruption budgets."""
-        return _finish(plan.evict(alias(kind), _key(target)), after, cluster, guarded=guarded)
+        return finish(plan.evict(alias(kind), key(target)), after, cluster, guarded=guarded)
 
     def add_finalizer(
         self, kind: Kind[Any], target: Target, name: str, *, after: Steps = (), cluster: str | None = None
     ) -> Step:
         """Adds a finalizer that the controller or the kind declares."""
-        return _finish(plan.add_finalizer(alias(kind), _key(target), text(name)), after, cluster)
+        return finish(plan.add_finalizer(alias(kind), key(target), text(name)), after, cluster)
 
     def remove_finalizer(
         self, kind: Kind[Any], target: Target, name: str, *, after: Steps = (), cluster: str | None = None
     ) -> Step:
         """Removes a finalizer that the controller or the kind declares."""
-        return _finish(plan.remove_finalizer(alias(kind), _key(target), text(name)), after, cluster)
+        return finish(plan.remove_finalizer(alias(kind), key(target), text(name)), after, cluster)
 
     def set_status(
         self,
-        status: Mapping[str, object],
+        status: Body,
         *,
         after: Steps = (),
-        otherwise: Mapping[str, object] | None = None,
+        otherwise: Body | None = None,
         error_at: str | Sequence[str] = (),
     ) -> Step:
         """The reconciled object's whole new status. Only the difference is written.
@@ -139,7 +140,7 @@ class Plan:
             step.otherwise(instead)
         for pointer in pointers:
             step.error_at(pointer)
-        return _finish(step, after, None)
+        return finish(step, after, None)
 
     def emit(
         self,
@@ -156,8 +157,8 @@ class Plan:
         event = plan.emit(text(reason), text(message))
         if warning:
             event.warning()
-        for key, value in (annotations or {}).items():
-            event.annotate(text(key), text(value))
+        for name, value in (annotations or {}).items():
+            event.annotate(text(name), text(value))
         if component is not None:
             event.component(text(component))
         for step in _handles(if_changed):
@@ -182,11 +183,12 @@ def _nanoseconds(duration: timedelta) -> int:
     return duration // timedelta(microseconds=1) * 1000
 
 
-def _handles(steps: Steps) -> list[plan.Step]:
-    return [step._handle for step in ([steps] if isinstance(steps, Step) else steps)]
+def _handles(steps: Steps) -> Iterator[plan.Step]:
+    return (helpers.step_at(step._number) for step in ([steps] if isinstance(steps, Step) else steps))
 
 
-def _key(target: Target) -> types.Key:
+def key(target: Target) -> types.Key:
+    """A target as the host takes it."""
     if isinstance(target, str):
         target = Key(None, target)
     elif isinstance(target, Mapping):
@@ -194,9 +196,10 @@ def _key(target: Target) -> types.Key:
     return types.Key(None if target.namespace is None else text(target.namespace), text(target.name))
 
 
-def _finish(
+def finish(
     step: plan.Step, after: Steps, cluster: str | None, *, owned: bool = True, guarded: bool = True
 ) -> Step:
+    """Gives a planned write its options."""
     for earlier in _handles(after):
         step.after(earlier)
     if cluster is not None:

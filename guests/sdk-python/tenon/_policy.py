@@ -1,6 +1,5 @@
 """Declaring a policy: its controllers, the kinds that it uses, its settings and its CRDs."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from types import CoroutineType
@@ -8,7 +7,7 @@ from typing import Any, TypeAlias
 
 from wit_world.imports import context
 
-from ._kind import Key, Kind, Object, T, alias, describe, encode, strings
+from ._kind import Key, Kind, Object, T, alias, decode, describe, encode, strings
 from ._pass import Pass
 from ._webhook import Webhooks
 
@@ -94,7 +93,7 @@ class Policy(Webhooks):
         controller = {known.entry["name"]: known for known in self._controllers}[name]
         returned = None
         if (found := context.object()) is not None:
-            returned = controller.reconcile(Pass(key), json.loads(found))
+            returned = controller.reconcile(Pass(key), decode(controller.kind, found))
         elif controller.on_deleted is not None:
             returned = controller.on_deleted(Pass(key))
         if isinstance(returned, CoroutineType):

@@ -1,13 +1,12 @@
 """Reads from the host's cache, and Pod logs."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from componentize_py_types import Err
 from wit_world.imports import cache, logs
 
-from ._kind import Kind, T, alias, encode, strings, text, unsigned
+from ._kind import Body, Kind, T, alias, decode, encode, strings, text, unsigned
 
 R = TypeVar("R")
 Reason: TypeAlias = Literal["denied", "unavailable", "invalid", "other"]
@@ -50,25 +49,20 @@ class Reads:
 
     def get(self, kind: Kind[T], name: str, **query: Unpack[Query]) -> T | None:
         """One object, or None if it is absent."""
-        found = _read(lambda: _query(kind, query).get(text(name)))
-        return None if found is None else _decode(kind, found)
+        found = read(lambda: _query(kind, query).get(text(name)))
+        return None if found is None else decode(kind, found)
 
     def list(self, kind: Kind[T], **query: Unpack[Query]) -> list[T]:
         """Matching objects, sorted by namespace and then name."""
-        return [_decode(kind, found) for found in _read(lambda: _query(kind, query).list())]
+        return [decode(kind, found) for found in read(lambda: _query(kind, query).list())]
 
-    def is_applied(self, kind: Kind[Any], desired: Mapping[str, object]) -> bool:
+    def is_applied(self, kind: Kind[Any], desired: Body) -> bool:
         """Whether applying `desired` would change nothing."""
-        return _read(lambda: cache.is_applied(alias(kind), encode(desired)))
+        return read(lambda: cache.is_applied(alias(kind), encode(desired)))
 
     def pod_log(self, kind: Kind[Any], pod: str, container: str, limit: int = 1 << 20) -> bytes:
         """The first `limit` bytes (at most 1 MiB) logged in a Pod that the reconciled object controls."""
-        return _read(lambda: logs.read(alias(kind), text(pod), text(container), unsigned(limit)))
-
-
-def _decode(_: Kind[T], found: str) -> T:
-    decoded: T = json.loads(found)
-    return decoded
+        return read(lambda: logs.read(alias(kind), text(pod), text(container), unsigned(limit)))
 
 
 def _query(kind: Kind[Any], options: Query) -> cache.Query:
@@ -93,7 +87,8 @@ def _query(kind: Kind[Any], options: Query) -> cache.Query:
     return query
 
 
-def _read(call: Callable[[], R]) -> R:
+def read(call: Callable[[], R]) -> R:
+    """Makes a host call, and raises the error that it may answer with."""
     try:
         return call()
     except Err as error:

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::{Pass, sys::helpers as sys};
 
 /// The reason of a condition that is `False` because a write was refused.
 pub const WRITE_FAILED: &str = "WriteFailed";
@@ -31,26 +32,32 @@ impl<'a> State<'a> {
     pub const fn unknown(type_: &'a str, reason: &'a str, message: &'a str) -> Self {
         Self { type_, status: None, reason, message }
     }
+
+    fn lower(self) -> sys::Condition {
+        let Self { type_, status, reason, message } = self;
+        sys::Condition { type_: type_.into(), status, reason: reason.into(), message: message.into() }
+    }
+}
+
+impl Pass {
+    /// The reconciled object's conditions, with this one and those that the pass has set before. Put them in
+    /// the status.
+    ///
+    /// They are plain JSON, so that the conditions of other controllers keep all of their fields.
+    pub fn set_condition(&self, state: State<'_>) -> Vec<serde_json::Value> {
+        serde_json::from_str(&sys::set_condition(&state.lower())).unwrap_or_default()
+    }
 }
 
 /// Updates the condition of this type in place, or appends it. Other types are kept.
 ///
 /// `lastTransitionTime` moves only when the status changes, so setting the same state again writes nothing.
 pub fn set(conditions: &mut Vec<Condition>, state: State<'_>, generation: Option<i64>, now: Timestamp) {
-    let status = state.status.map_or("Unknown", |status| if status { "True" } else { "False" });
-    let unchanged = get(conditions, state.type_).filter(|old| old.status == status);
-    let whole_second = Timestamp::from_second(now.as_second()).unwrap_or(now);
-    let condition = Condition {
-        type_: state.type_.into(),
-        status: status.into(),
-        reason: state.reason.into(),
-        message: state.message.into(),
-        observed_generation: generation,
-        last_transition_time: unchanged.map_or(Time(whole_second), |old| old.last_transition_time.clone()),
-    };
-    match conditions.iter_mut().find(|old| old.type_ == state.type_) {
-        Some(old) => *old = condition,
-        None => conditions.push(condition),
+    let now = now.as_nanosecond().max(0).try_into().unwrap_or(u64::MAX);
+    let all =
+        sys::with_condition(&serde_json::json!(conditions).to_string(), &state.lower(), generation, now);
+    if let Ok(all) = serde_json::from_str(&all) {
+        *conditions = all;
     }
 }
 

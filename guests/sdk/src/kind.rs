@@ -89,6 +89,7 @@ impl<T> Kind<T> {
             finalizers: Vec::new(),
             bind: Vec::new(),
             escalate: Vec::new(),
+            crd: None,
         }
     }
 }
@@ -132,6 +133,7 @@ pub struct Access {
     finalizers: Vec<&'static str>,
     bind: Vec<&'static str>,
     escalate: Vec<&'static str>,
+    pub(crate) crd: Option<crate::Crd>,
 }
 
 impl Access {
@@ -175,6 +177,7 @@ impl Access {
         self.bind.extend(other.bind);
         self.escalate.extend(other.escalate);
         self.kind.plural = other.kind.plural.or(self.kind.plural);
+        self.crd = other.crd.or(self.crd.take());
         self.optional |= other.optional;
         self.members |= other.members;
         self.selector = other.selector.or(self.selector);
@@ -205,6 +208,9 @@ impl Access {
         });
         if let Some(plural) = self.kind.plural {
             entry["plural"] = plural.into();
+        }
+        if let Some(crd) = &self.crd {
+            entry["crd"] = crd.describe();
         }
         for (field, roles) in [("bind", &self.bind), ("escalate", &self.escalate)] {
             if !roles.is_empty() {

@@ -35,7 +35,9 @@ mod arena;
 pub mod composite;
 pub mod conditions;
 pub mod consist;
+mod crd;
 pub mod duration;
+mod helpers;
 pub mod http;
 #[doc(hidden)]
 pub mod json;
@@ -56,6 +58,8 @@ pub mod updates;
 mod webhook;
 
 pub use anyhow::{self, Error, Result};
+pub use crd::Crd;
+pub use helpers::{JobRun, JobState};
 pub use jiff;
 pub use k8s_openapi as k8s;
 pub use kind::{Access, Can, Key, Kind, Object};

@@ -1,7 +1,5 @@
 //! The inputs of a pass. Its reads are in `query`, and its writes in `plan`.
 
-use std::cell::RefCell;
-
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -12,8 +10,6 @@ use crate::{Key, Kind, ReadError, query::decode, sys::context};
 pub struct Pass {
     key: Key,
     object: Option<String>,
-    /// The children that [`Self::prune`] spares, by their kind's alias.
-    pub(crate) kept: RefCell<Vec<(&'static str, Key)>>,
 }
 
 /// A write that failed in this object's previous pass.
@@ -40,7 +36,7 @@ pub struct Failure {
 
 impl Pass {
     pub(crate) fn new(key: Key, object: Option<String>) -> Self {
-        Self { key, object, kept: RefCell::default() }
+        Self { key, object }
     }
 
     pub(crate) fn object_text(&self) -> Option<&str> {

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    Key, Kind, Pass, ReadError, json,
-    query::Named,
+    Key, Kind, Pass, json,
     sys::{self, plan},
 };
 
@@ -29,7 +28,7 @@ pub enum Propagation {
     Orphan,
 }
 
-fn target(key: impl Into<Key>) -> sys::Key {
+pub(crate) fn target(key: impl Into<Key>) -> sys::Key {
     let Key { namespace, name } = key.into();
     sys::Key { namespace, name }
 }
@@ -40,21 +39,12 @@ impl Pass {
     /// Its type and namespace are filled in. Nothing is sent if it matches already, and an object that is
     /// someone else's is left alone, which fails the step.
     pub fn apply<T>(&self, kind: Kind<T>, object: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::apply(kind.alias, &self.child(kind.cast(), json::to_string(object)?)?)))
+        Ok(Step(plan::apply(kind.alias, &json::to_string(object)?)))
     }
 
     /// Creates an object if it is absent, owned by the reconciled object. Never updates it.
     pub fn create<T>(&self, kind: Kind<T>, object: &impl Serialize) -> Result<Step> {
-        Ok(Step(plan::create(kind.alias, &self.child(kind.cast(), json::to_string(object)?)?)))
-    }
-
-    pub(crate) fn child(&self, kind: Kind, text: String) -> Result<String> {
-        let named = serde_json::from_str::<Named>(&text);
-        self.keep(
-            kind,
-            &named.ok().with_context(|| format!("a {} needs metadata.name", kind.name()))?.metadata,
-        );
-        Ok(text)
+        Ok(Step(plan::create(kind.alias, &json::to_string(object)?)))
     }
 
     /// Merges a JSON patch into an object that this pass read, unless it has changed since.
@@ -87,25 +77,6 @@ impl Pass {
     /// Put it [`Step::after`] the writes that it reports on, and give it [`Step::error_at`] or a `Ready` condition.
     pub fn set_status(&self, status: &impl Serialize) -> Result<Step> {
         Ok(Step(plan::set_status(&json::to_string(status)?)))
-    }
-
-    /// Spares a child from [`Self::prune`] without writing it.
-    pub fn keep<T>(&self, kind: Kind<T>, key: impl Into<Key>) {
-        self.kept.borrow_mut().push((kind.alias, key.into()));
-    }
-
-    /// Deletes the reconciled object's children of this kind that the pass has not applied, created or kept
-    /// so far. Without this, leaving a child out of a plan never deletes it.
-    pub fn prune<T>(&self, kind: Kind<T>) -> Result<Vec<Step>, ReadError> {
-        let children = self.children(kind.cast::<Named>()).fields(&[]).list()?;
-        let kept = self.kept.borrow();
-        let kept = kept.iter().filter(|(alias, _)| *alias == kind.alias);
-        let kept: std::collections::BTreeSet<_> = kept
-            .map(|(_, key)| (key.namespace.as_ref().or(self.key().namespace.as_ref()), &key.name))
-            .collect();
-        let stale = children.iter().map(|child| &child.metadata);
-        let stale = stale.filter(|key| !kept.contains(&(key.namespace.as_ref(), &key.name)));
-        Ok(stale.map(|key| self.delete(kind, key)).collect())
     }
 
     /// Plans a Normal Event. The reason is one word in upper camel case.

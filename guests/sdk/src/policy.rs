@@ -76,6 +76,7 @@ pub struct Policy {
     one_at_a_time: bool,
     settings: Option<fn() -> Value>,
     crds: Vec<&'static str>,
+    made_crds: Vec<fn() -> Value>,
     handler: Option<Handler>,
     webhooks: Vec<Webhook>,
     /// Webhooks that `handler` answers, if there is one.
@@ -96,6 +97,7 @@ impl Policy {
             one_at_a_time: false,
             settings: None,
             crds,
+            made_crds: Vec::new(),
             handler: None,
             webhooks: Vec::new(),
             served_webhooks: Vec::new(),
@@ -143,6 +145,17 @@ impl Policy {
         configure(self, settings).map_err(|error| format!("{error:#}"))
     }
 
+    /// Ships a CRD that is made from a kind's type, by [`Kind::crd`].
+    pub fn defines(self, crd: crate::Crd) -> Self {
+        self.uses(crd.access())
+    }
+
+    /// Ships the CRD that a function returns, such as one from kube's derive. No pass calls that.
+    pub fn crd_with(mut self, make: fn() -> Value) -> Self {
+        self.made_crds.push(make);
+        self
+    }
+
     /// Ships CRDs, as YAML or JSON, for `tenon crds` to print.
     pub fn crds(mut self, text: &'static str) -> Self {
         self.crds.push(text);
@@ -183,6 +196,7 @@ impl Policy {
             }
             entry
         });
+        let made = self.made_crds.iter().map(|make| make().to_string());
         let mut manifest = json!({
             "manifestVersion": 1,
             "name": self.name,
@@ -191,7 +205,7 @@ impl Policy {
             "kinds": self.kinds.iter().map(Access::describe).collect::<Value>(),
             "oneAtATime": self.one_at_a_time,
             "settings": self.settings.map(|schema| schema()),
-            "crds": self.crds,
+            "crds": self.crds.iter().map(|text| (*text).to_owned()).chain(made).collect::<Value>(),
         });
         if !self.webhooks.is_empty() {
             manifest["webhooks"] = self.webhooks.into_iter().map(|webhook| webhook.entry).collect();

@@ -73,7 +73,7 @@ impl Pass {
         object: &impl Serialize,
         strategy: Strategy,
     ) -> Result<Option<Step>> {
-        let object = self.child(kind.cast(), json::to_string(object)?)?;
+        let object = json::to_string(object)?;
         Ok(sys::update(kind.alias, &object, strategy.lower()).map_err(ReadError::from)?.map(Step))
     }
 
@@ -96,9 +96,9 @@ impl Pass {
         strategy: Strategy,
         checks: &[Check<'_>],
     ) -> Result<Progress> {
-        let objects = objects.iter().map(|object| self.child(kind.cast(), json::to_string(object)?));
+        let objects = objects.iter().map(json::to_string);
         let rolled =
-            sys::roll(kind.alias, &objects.collect::<Result<Vec<_>>>()?, strategy.lower(), &lower(checks));
+            sys::roll(kind.alias, &objects.collect::<Result<Vec<_>, _>>()?, strategy.lower(), &lower(checks));
         let sys::Progress { steps, waiting } = rolled.map_err(ReadError::from)?;
         Ok(Progress { steps: steps.into_iter().map(Step).collect(), waiting })
     }

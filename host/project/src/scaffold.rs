@@ -35,12 +35,9 @@ impl Project {
         let name = &name_for(dir, name)?;
         let mut template = embedded::files(&format!("templates/{language}"), "");
         if !matches!(language, Language::Rust) {
-            // The CRD, the example and the cases are kept once, where the Rust sources include them.
-            let shared =
-                [("crds.yaml", language.crd_path()), ("example.yaml", "example.yaml"), ("tests", "tests")];
-            template.extend(
-                shared.iter().flat_map(|(from, to)| embedded::files(&format!("templates/rust/{from}"), to)),
-            );
+            // The example and the cases are kept once, where the Rust sources include them.
+            let shared = ["example.yaml", "tests"].into_iter();
+            template.extend(shared.flat_map(|path| embedded::files(&format!("templates/rust/{path}"), path)));
         }
         for file in template
             .iter()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_model::{
     Key, Object, Type, json as patches,
     plan::{Deletion, Propagation},
-    write::{ApiError, FOREGROUND, Guard, Reason, Reply, Request, predict},
+    write::{ApiError, Cause, FOREGROUND, Guard, Reason, Reply, Request, predict},
 };
 
 use crate::{admission::Admission, apply::apply, kinds::Kinds};
@@ -37,6 +37,9 @@ impl ApiServer {
     pub(crate) fn handle(&mut self, id: &Id, request: &Request) -> Result<Reply, ApiError> {
         let live = self.objects.get(id).cloned();
         request.check_guards(&id.key, live.as_deref())?;
+        if live.is_none() {
+            self.check_namespace(id)?;
+        }
         let mut before = live.as_ref().map(|live| live.value());
         if let (Request::Delete { how: Deletion { propagation: Some(how), .. }, .. }, Some(before)) =
             (request, &mut before)
@@ -56,6 +59,18 @@ impl ApiServer {
         };
         after.iter_mut().for_each(|after| admission.protect_status(after, request));
         self.store(id, after)
+    }
+
+    /// A namespace that is being deleted takes no new objects.
+    fn check_namespace(&self, Id { cluster, key, .. }: &Id) -> Result<(), ApiError> {
+        let Some(name) = &key.namespace else { return Ok(()) };
+        let id = Id { cluster: cluster.clone(), of: Type::new("v1", "Namespace"), key: Key::new(None, name) };
+        if !self.objects.get(&id).is_some_and(|namespace| namespace.is_deleting()) {
+            return Ok(());
+        }
+        let causes = vec![Cause { reason: Cause::NAMESPACE_TERMINATING.into(), ..Cause::default() }];
+        let message = format!("the namespace {name} is being deleted, and takes no new objects");
+        Err(ApiError { causes, ..ApiError::new(403, Reason::Other("Forbidden".into()), message) })
     }
 
     pub(crate) fn admission<'a>(&'a self, id: &'a Id, old: Option<&'a Value>) -> Admission<'a> {

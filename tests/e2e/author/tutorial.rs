@@ -47,10 +47,10 @@ async fn follow(desk: &Desk, page: &str) -> Result<Terminal> {
 }
 
 async fn changed_crds_are_installed(desk: &Desk, dev: &mut Terminal) -> Result<()> {
-    desk.run("sed -i 's/scope: Namespaced/scope: Cluster/' crds.yaml")?;
+    desk.run("sed -i 's/WIDGET.crd()/&.cluster_scoped()/' src/lib.rs")?;
     dev.until("keeping the last good module").await?;
     dev.until("field is immutable").await?;
-    desk.run("sed -i 's/scope: Cluster/scope: Namespaced/; s/name: Observed/name: Seen/' crds.yaml")?;
+    desk.run("sed -i 's/.cluster_scoped()//; s/Observed/Seen/' src/lib.rs")?;
     dev.until("CRD installed").await?;
     dev.until("policy swapped").await?;
     desk.run("kubectl get crd widgets.greeter.example.com -o yaml | grep 'name: Seen'").map(drop)
@@ -70,7 +70,7 @@ async fn a_failed_first_build_is_waited_out(desk: &Desk) -> Result<()> {
     dev.until("kubectl --kubeconfig").await?;
     desk.run(
         r#"sed -i 's/^const OOPS.*/#[derive(serde::Deserialize, schemars::JsonSchema)] struct Settings { _tag: Option<String> }/
-                   s/\.crds(/.settings::<Settings>()&/' src/lib.rs"#,
+                   s/\.defines(/.settings::<Settings>()&/' src/lib.rs"#,
     )?;
     dev.until("policy running").await?;
     desk.run("echo '_tag: [1]' > ../settings.yaml")?;

@@ -53,7 +53,7 @@ fn a_seeded_sample_of_faults_changes_no_outcome() -> Result<()> {
         });
         cases.sort_by_key(Case::to_string);
 
-        // Each class meets two policies, and each policy five classes.
+        // Each class meets two policies, and each policy at least four classes.
         let (mut random, mut scripts) = (fastrand::Rng::with_seed(SEED), SCRIPTS);
         random.shuffle(&mut scripts);
         let cells = Class::ALL.into_iter().flat_map(|class| [class; 2]).zip(scripts.iter().cycle());

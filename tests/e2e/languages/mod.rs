@@ -1,5 +1,6 @@
 //! The templates of every language, held to the cases of `widget`, and the rest of each SDK.
 
+mod crds;
 mod hooks;
 mod project;
 mod release_check;
@@ -30,13 +31,20 @@ const JS: Extensions = Extensions { template: "js", surface: "ts" };
 
 #[test]
 fn the_rust_template_conforms() -> Result<()> {
-    conforms(&Project::new("rust")?, "rust-template")
+    let project = Project::new("rust")?;
+    fs::copy(files::repository(SURFACE).join("sample.rs"), project.path("src/sample.rs"))?;
+    let source = fs::read_to_string(project.path("src/lib.rs"))?;
+    let source = source.replace(".defines(crd)", ".defines(crd).defines(sample::crd())") + "mod sample;\n";
+    fs::write(project.path("src/lib.rs"), source)?;
+    crds::check(&project, "rust")?;
+    conforms(&project, "rust-template")
 }
 
 #[test]
 fn the_python_template_conforms_and_the_whole_sdk_works() -> Result<()> {
     let project = Project::new("python")?;
     wrap(&project, PYTHON)?;
+    crds::check(&project, "python")?;
     conforms(&project, "python-template")?;
     let frame =
         format!("File \"policy.py\", line {}, in serve", project.line_of("policy.py", "raise ValueError")?);
@@ -47,6 +55,7 @@ fn the_python_template_conforms_and_the_whole_sdk_works() -> Result<()> {
 fn the_javascript_template_conforms_and_the_whole_sdk_works() -> Result<()> {
     let project = Project::new("js")?;
     wrap(&project, JS)?;
+    crds::check(&project, "js")?;
     conforms(&project, "js-template")?;
     let frame = format!("at serve (policy.ts:{})", project.line_of("policy.ts", "the handler broke")?);
     surface(&project, "js", &[&frame, "Error: the handler broke"])
@@ -77,7 +86,7 @@ fn a_missing_or_old_runtime_is_named_with_what_to_install() -> Result<()> {
 /// A module that carries an interpreter is slow to build and compile, so one has to serve for both.
 fn wrap(project: &Project, Extensions { template, surface }: Extensions) -> Result<()> {
     fs::rename(project.path(&format!("policy.{template}")), project.path(&format!("template.{template}")))?;
-    for file in ["policy", "pools"].map(|stem| format!("{stem}.{surface}")) {
+    for file in ["policy", "pools", "sample"].map(|stem| format!("{stem}.{surface}")) {
         fs::copy(files::repository(SURFACE).join(&file), project.path(&file))?;
     }
     fs::copy(files::repository(POOL_CRD), project.path("pools.yaml"))?;
@@ -104,6 +113,7 @@ fn conforms(project: &Project, namespace: &str) -> Result<()> {
 fn surface(project: &Project, language: &str, traceback: &[&str]) -> Result<()> {
     project.passes(&format!("{SURFACE}/cases.yaml"))?;
     project.passes(POOL_CASES)?;
+    project.passes(&format!("{SURFACE}/helpers.yaml"))?;
     let rights =
         project.run(&["rbac", &project.module().to_string_lossy(), "-n=a", "--service-account=a"])?;
     assert!(rights.contains("bind Role/reader, escalate Role/reader"), "{rights}");

@@ -1,6 +1,8 @@
 //! The stand-in for the host's imports: each forwards to the pass that the harness is running.
 #![expect(clippy::panic, reason = "what would trap a module should fail its test")]
 
+pub(crate) mod helpers;
+
 use std::cell::RefCell;
 
 use tenon_model::{Overrun, pass::Pass};

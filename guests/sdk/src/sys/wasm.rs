@@ -1,7 +1,7 @@
 //! Bindings to the host, and the exports that it calls.
 
 pub(crate) use policy::tenon::policy::{
-    cache, context, http, logs, metrics, plan, telemetry, types::Key, updates,
+    cache, context, helpers, http, logs, metrics, plan, telemetry, types::Key, updates,
 };
 
 use crate::{Policy, http::Incoming};

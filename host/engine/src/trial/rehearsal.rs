@@ -19,7 +19,7 @@ use super::{
     differences::name_call,
     effects::{Effects, steps, unknown_field},
     loss,
-    review::{is_namespace_terminating, is_refusal},
+    review::is_refusal,
     stage::{Finding, ObjectResult},
 };
 use crate::{Revision, queue::Job};
@@ -67,7 +67,7 @@ impl Trial {
         outcomes: &Outcomes,
     ) -> Option<String> {
         let refusal = steps(candidate).zip(&outcomes.steps).find_map(|((place, _), outcome)| match outcome {
-            Outcome::Failed(error) if is_refusal(error) && !is_namespace_terminating(error) => {
+            Outcome::Failed(error) if is_refusal(error) && !error.is_namespace_terminating() => {
                 Some(format!("its write to {place} would be refused: {error}"))
             }
             _ => None,

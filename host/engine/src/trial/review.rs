@@ -3,7 +3,7 @@
 use tenon_model::{
     Decision, Object,
     plan::{Change, Known, Step},
-    write::{ApiError, Cause, Outcome, Outcomes, Reason},
+    write::{ApiError, Outcome, Outcomes, Reason},
 };
 use tokio::time::Instant;
 
@@ -98,7 +98,7 @@ impl TrialPass<'_> {
                 self.trial.rollout.findings.lock().deletions.refund(&place.id());
             }
             let Outcome::Failed(error) = outcome else { continue };
-            if is_namespace_terminating(error) {
+            if error.is_namespace_terminating() {
                 continue;
             }
             let refusal = is_refusal(error).then(|| format!("its write to {place} was refused: {error}"));
@@ -168,8 +168,4 @@ impl TrialPass<'_> {
 pub(super) fn is_refusal(error: &ApiError) -> bool {
     matches!(error.code, 400 | 402..=407 | 411..=423)
         || matches!(error.reason, Reason::NotOurs | Reason::AlreadyExists)
-}
-
-pub(super) fn is_namespace_terminating(error: &ApiError) -> bool {
-    error.causes.iter().any(|cause| cause.reason == Cause::NAMESPACE_TERMINATING)
 }

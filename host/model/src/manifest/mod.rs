@@ -1,5 +1,6 @@
 //! What a module says about itself: its controllers, and everything that it may touch.
 
+mod crd;
 mod effort;
 mod resources;
 mod roles;
@@ -9,6 +10,7 @@ mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use crd::{Column, Crd};
 pub use resources::{Resources, Unresolved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -110,6 +112,9 @@ pub struct Kind {
     /// For a kind of role: the names of those that it gives rights which it does not hold.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub escalate: BTreeSet<String>,
+    /// Ship a CRD for it. Entries for several versions of one kind make one CRD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crd: Option<Crd>,
 }
 
 /// Something that a module may do with a kind.
@@ -215,7 +220,7 @@ impl Manifest {
 
     /// The CRDs that the module ships.
     pub fn crd_objects(&self) -> Result<Vec<Value>, ManifestError> {
-        let (mut crds, mut spent) = (Vec::new(), tenon_documents::Spent::default());
+        let (mut crds, mut spent) = (self.typed_crds()?, tenon_documents::Spent::default());
         for (index, text) in self.crds.iter().enumerate() {
             let refuse = |problem: String| ManifestError::new(format!("crds[{index}]"), problem);
             let parsed = tenon_documents::parse_after(text.as_bytes(), &mut spent);

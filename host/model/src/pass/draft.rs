@@ -7,7 +7,7 @@ use tenon_documents::Shape;
 use super::{Pass, budget::weight};
 use crate::{
     Key, Overrun,
-    plan::{Event, Propagation, Step},
+    plan::{Event, Propagation, Step, Target},
     write::FALLBACK_MESSAGE_BYTES,
 };
 
@@ -67,6 +67,10 @@ pub(super) struct Draft {
     /// The weight of those among them that keep their bodies in order to be sent.
     pub(super) to_send: usize,
     pub(super) events: Vec<Event>,
+    /// The children that no step names, and that pruning is to leave all the same.
+    pub(super) spared: Vec<Target>,
+    /// The reconciled object's conditions, once the pass has set one.
+    pub(super) conditions: Option<Vec<serde_json::Value>>,
     pub(super) wake_at: Option<u64>,
     pub(super) retry: Vec<String>,
     pub(super) note: Option<Arc<str>>,
@@ -100,6 +104,11 @@ impl Pass {
         Overrun::check(self.draft.steps.len() + 1, self.limits.steps, "planned writes")?;
         self.draft.steps.push(Planned { intent, options: Vec::new(), weight, shed: None });
         Ok(self.draft.steps.len() - 1)
+    }
+
+    /// Whether a write has this number.
+    pub fn has_step(&self, step: usize) -> bool {
+        step < self.draft.steps.len()
     }
 
     /// Refines a planned write.

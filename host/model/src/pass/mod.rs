@@ -10,6 +10,7 @@ mod child;
 mod draft;
 #[cfg(test)]
 mod fixture;
+mod helpers;
 mod metrics;
 mod options;
 mod previous;
@@ -28,6 +29,7 @@ pub use blind::Blind;
 pub use check::SERVER_FIELDS;
 pub use draft::{Intent, StepOption};
 use futures::future::BoxFuture;
+pub use helpers::{Condition, HelperError, JobRun, JobState, with_condition};
 pub use metrics::{MetricKind, Sample, Samples};
 pub use previous::{Difference, Previous, Seen, Since};
 pub use random::Random;

@@ -128,6 +128,7 @@ impl Pass {
     }
 
     fn plan_update(&mut self, child: Child<'_>, strategy: Strategy) -> Result<Option<usize>, Overrun> {
+        self.spare(child.alias, child.target.key.clone())?;
         match (&child.state, strategy) {
             (State::Leaving, _) | (State::Current(_) | State::Outdated(_), Strategy::OnDelete) => Ok(None),
             (State::Outdated(_), Strategy::Recreate) => {

@@ -105,6 +105,11 @@ impl ApiError {
         self.code == 0 || self.code >= 500
     }
 
+    /// Whether it refuses a new object because its namespace is being deleted.
+    pub fn is_namespace_terminating(&self) -> bool {
+        self.causes.iter().any(|cause| cause.reason == Cause::NAMESPACE_TERMINATING)
+    }
+
     /// Whether it says nothing of the write itself: there was no reply in time, or the server is busy.
     pub fn is_passing(&self) -> bool {
         matches!(self.code, 0 | 429 | 504)

@@ -86,6 +86,9 @@ pub struct Failure {
     pub reason: Reason,
     /// For people.
     pub message: String,
+    /// Whether it was refused because the target's namespace is being deleted.
+    #[serde(default, rename = "namespaceTerminating", skip_serializing_if = "std::ops::Not::not")]
+    pub namespace_terminating: bool,
 }
 
 impl fmt::Display for Failure {
@@ -104,6 +107,7 @@ impl Step {
             code: error.code,
             reason: error.reason.clone(),
             message: error.message.clone(),
+            namespace_terminating: error.is_namespace_terminating(),
         }
     }
 }

@@ -49,11 +49,6 @@ impl Language {
         }
     }
 
-    /// Where its template has the CRD.
-    pub(crate) fn crd_path(self) -> &'static str {
-        if self == Self::Go { "config/crd/widgets.yaml" } else { "crds.yaml" }
-    }
-
     /// What belongs in [`Project::sdk_dir`]. It is there, and current, before each compilation.
     pub(crate) fn sdk(self) -> Vec<File> {
         match self {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod context;
+mod helpers;
 mod http;
 mod metrics;
 mod plan;

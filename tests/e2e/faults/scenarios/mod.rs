@@ -2,6 +2,7 @@
 
 mod bitflow;
 mod caddy_lb;
+mod database;
 pub(super) mod go;
 mod nifi;
 pub(super) mod rollouts;
@@ -17,8 +18,15 @@ use tenon_tests::{Installation, Kind, Launch, Namespace};
 
 use super::{fault::Class, proxy::Write, state::Aliases};
 
-pub(super) const SCRIPTS: [&Script; 6] =
-    [&bitflow::SCRIPT, &caddy_lb::SCRIPT, &nifi::SCRIPT, &webapp::SCRIPT, &widget::SCRIPT, &workflow::SCRIPT];
+pub(super) const SCRIPTS: [&Script; 7] = [
+    &bitflow::SCRIPT,
+    &caddy_lb::SCRIPT,
+    &database::SCRIPT,
+    &nifi::SCRIPT,
+    &webapp::SCRIPT,
+    &widget::SCRIPT,
+    &workflow::SCRIPT,
+];
 
 /// Stands for the time before the first stage, in which no fault is placed.
 pub(super) const SET_UP: &str = "";

@@ -9,7 +9,9 @@ from typing import TypedDict
 
 import pools
 import template  # type: ignore[import-not-found]  # The test moves the template's policy here.
+from sample import SAMPLE
 from tenon import (
+    Check,
     Counter,
     Gauge,
     Incoming,
@@ -36,13 +38,15 @@ POD = Kind("v1", "Pod", can=["read", "create", "evict", "log"])
 DEPLOYMENT = Kind("apps/v1", "Deployment", can=["read", "scale"])
 GADGET = Kind("absent.example.com/v1", "Gadget", plural="gadgetry", optional=True)
 SECRET = Kind("v1", "Secret")
+VAULT = Kind("v1", "Secret", alias="Vault", can=["read", "create"])
+JOB = Kind("batch/v1", "Job", can=["read", "create", "delete"])
 ROLE = Kind("rbac.authorization.k8s.io/v1", "Role", can=["patch", "adopt"], escalate=["reader"])
 BINDING = Kind("rbac.authorization.k8s.io/v1", "RoleBinding", can=["create"], bind=["Role/reader"])
 
 policy = Policy(
     "surface",
     "1.2.3",
-    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING],
+    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING, VAULT, JOB, SAMPLE],
     settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
     one_at_a_time=True,
 )
@@ -123,6 +127,40 @@ def many(run: Pass, widget: Object) -> None:
         last = run.create(CONFIG_MAP, {"metadata": {"name": f"c{number}"}}, after=last)
 
 
+def helps(run: Pass, widget: Object) -> None:
+    job = {"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "none"}]}}}}
+    last = run.run_job_before_deletion(JOB, {**job, "metadata": {"name": "last"}}, "example.com/hold")
+    if last.state == "done":
+        return
+    secret = run.generate_secret(VAULT, {"metadata": {"name": "key"}}, ["password"], owned=False)
+    first = run.run_job(JOB, {**job, "metadata": {"name": "first"}}, widget["spec"]["value"], after=secret)
+    for name in widget["spec"]["names"]:
+        run.create(CONFIG_MAP, {"metadata": {"name": name}})
+    run.keep(CONFIG_MAP, "spared")
+    pruned = run.prune(CONFIG_MAP, after=secret)
+    run.set_condition("Known", None, "Silent")
+    conditions = run.set_condition("Ready", first.state == "done", "Job", first.message)
+    status = {"jobs": [first.state, last.state], "conditions": conditions}
+    run.set_status(status, after=[*first.steps, *last.steps, *pruned])
+
+
+def rolls(run: Pass, widget: Object) -> None:
+    def child(name: str) -> Object:
+        return {"metadata": {"name": name}, "data": {"x": widget["spec"]["value"]}}
+
+    left = run.update(CONFIG_MAP, child("left"), "on-delete")
+    run.update(CONFIG_MAP, child("anew"), "recreate")
+    progress = run.roll(CONFIG_MAP, [child("r1"), child("r2")], "in-place", [Check("Up")], after=left or [])
+    run.prune(CONFIG_MAP)
+    obstacle = run.obstacle(CONFIG_MAP, child("r1"), [Check("Up", None, "Fine")])
+    run.set_status({"waiting": progress.waiting, "obstacle": obstacle}, after=progress.steps)
+
+
+def typed(run: Pass, widget: Object) -> None:
+    sample = run.list(SAMPLE)[0]
+    run.set_status({"disk": sample.spec.disk, "mode": sample.spec.mode, "replicas": sample.spec.replicas})
+
+
 def retries(run: Pass, widget: Object) -> None:
     run.set_status({"written": True})
     run.retry("not ready yet")
@@ -173,7 +211,8 @@ def live(run: Pass, widget: Object) -> None:
 ACTS = {
     act.__name__: act for act in (reads, writes, calls, many, retries, refused, copies, unwritable, mistyped)
 }
-ACTS["greeting"] = template.reconcile
+ACTS.update(helps=helps, rolls=rolls, typed=typed)
+ACTS["greeting"] = lambda run, widget: template.reconcile(run, run.get(template.WIDGET, run.name))
 
 
 def farewell(run: Pass) -> None:

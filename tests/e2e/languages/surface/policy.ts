@@ -3,6 +3,7 @@
 import type { Handler, KubeObject, Pass, Policy } from "tenon";
 import { Counter, controller, Gauge, kind, log, ReadError, Reply, SendError, span } from "tenon";
 import { Pool, poolCrd, poolWebhooks } from "./pools.ts";
+import { Sample } from "./sample.ts";
 // @ts-expect-error: the test moves the template's policy here.
 import template from "./template.js";
 
@@ -16,6 +17,8 @@ const Pod = kind("v1", "Pod", { can: ["read", "create", "evict", "log"] });
 const Deployment = kind("apps/v1", "Deployment", { can: ["read", "scale"] });
 const Gadget = kind("absent.example.com/v1", "Gadget", { plural: "gadgetry", optional: true });
 const Secret = kind("v1", "Secret");
+const Vault = kind("v1", "Secret", { alias: "Vault", can: ["read", "create"] });
+const Job = kind("batch/v1", "Job", { can: ["read", "create", "delete"] });
 const Role = kind("rbac.authorization.k8s.io/v1", "Role", { can: ["patch", "adopt"], escalate: ["reader"] });
 const Binding = kind("rbac.authorization.k8s.io/v1", "RoleBinding", {
   can: ["create"],
@@ -35,7 +38,10 @@ function outcome(call: () => unknown): string {
 }
 
 const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<void>> = {
-  greeting: template.controllers[0].reconcile,
+  greeting(pass) {
+    const [{ kind, reconcile }] = template.controllers;
+    reconcile(pass, pass.get(kind, pass.name));
+  },
 
   reads(pass) {
     pass.setStatus({
@@ -112,6 +118,39 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
     }
   },
 
+  helps(pass, { spec }) {
+    const job = { spec: { template: { spec: { containers: [{ name: "main", image: "none" }] } } } };
+    const last = pass.runJobBeforeDeletion(Job, { ...job, metadata: { name: "last" } }, "example.com/hold");
+    if (last.state === "done") return;
+    const after = pass.generateSecret(Vault, { metadata: { name: "key" } }, ["password"], { owned: false });
+    const first = pass.runJob(Job, { ...job, metadata: { name: "first" } }, spec.value, { after });
+    for (const name of spec.names) pass.create(ConfigMap, { metadata: { name } });
+    pass.keep(ConfigMap, "spared");
+    const pruned = pass.prune(ConfigMap, { after });
+    pass.setCondition("Known", null, "Silent");
+    const conditions = pass.setCondition("Ready", first.state === "done", "Job", first.message);
+    const status = { jobs: [first.state, last.state], conditions };
+    pass.setStatus(status, { after: [...first.steps, ...last.steps, ...pruned] });
+  },
+
+  rolls(pass, { spec }) {
+    const child = (name: string) => ({ metadata: { name }, data: { x: spec.value } });
+    const after = pass.update(ConfigMap, child("left"), "on-delete") ?? [];
+    pass.update(ConfigMap, child("anew"), "recreate");
+    const children = [child("r1"), child("r2")];
+    const { steps, waiting } = pass.roll(ConfigMap, children, "in-place", [{ condition: "Up" }], { after });
+    pass.prune(ConfigMap);
+    const obstacle = pass.obstacle(ConfigMap, child("r1"), [
+      { condition: "Up", status: null, reason: "Fine" },
+    ]);
+    pass.setStatus({ waiting, obstacle }, { after: steps });
+  },
+
+  typed(pass) {
+    const { disk, mode, replicas } = pass.list(Sample)[0].spec;
+    pass.setStatus({ disk, mode, replicas });
+  },
+
   retries(pass) {
     pass.setStatus({ written: true });
     pass.retry("not ready yet");
@@ -180,7 +219,7 @@ export default {
       },
     }),
   ],
-  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool],
+  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool, Vault, Job, Sample],
   webhooks: poolWebhooks(ConfigMap),
   crds: [poolCrd],
   settings: { type: "object", properties: { greeting: { type: "string" } } },

@@ -1,0 +1,6 @@
+apiVersion: database.example.com/v1
+kind: Database
+metadata:
+  name: shop
+spec:
+  version: "17.4"
