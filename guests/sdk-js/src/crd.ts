@@ -36,10 +36,10 @@ export function describeCrd({ columns = {}, ...crd }: Crd, typed: Schema | undef
 }
 
 /** An object as the schema reads it, beside the top-level fields that it does not name. */
-export function conform<T>(kind: string, schema: Schema, object: { metadata?: { name?: string } }): T {
+export function readWith(kind: string, schema: Schema, object: { metadata?: { name?: string } }): object {
   const outcome = schema["~standard"].validate(object);
   if ("then" in outcome) throw new TypeError(`the schema of ${kind} is async, and a read cannot wait`);
-  if (!outcome.issues) return { ...object, ...(outcome.value as object) } as T;
+  if (!outcome.issues) return { ...object, ...(outcome.value as object) };
   const problems = outcome.issues.slice(0, 5).map(({ path = [], message }) => {
     const place = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
     return `${place}: ${message}`;

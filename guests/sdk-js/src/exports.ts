@@ -2,6 +2,7 @@
 
 import * as context from "tenon:policy/context@0.1.0";
 import { Incoming, Reply } from "./http.ts";
+import { parse } from "./json.ts";
 import { decode, type Key } from "./kind.ts";
 import { Pass } from "./pass.ts";
 import { describe, type Handler, type Policy } from "./policy.ts";

@@ -1,6 +1,6 @@
 /** Kinds of object, their keys, and what a policy may do with them. */
 
-import { type Crd, conform, describeCrd, type Schema } from "./crd.ts";
+import { type Crd, describeCrd, readWith, type Schema } from "./crd.ts";
 import { parse } from "./json.ts";
 
 type Verb = "read" | "apply" | "create" | "patch" | "delete" | "evict" | "adopt";
@@ -78,9 +78,14 @@ export function kind(apiVersion: string, name: string, options: KindOptions = {}
   return { ...options, apiVersion, kind: name, alias: options.alias ?? name };
 }
 
-/** An object as its kind is read. */
-export function decode<T>({ kind, schema }: Kind<T>, object: string): T {
-  return schema ? conform(kind, schema, parse(object)) : parse(object);
+/** An object's text as its kind is read. */
+export function decode<T>(kind: Kind<T>, object: string): T {
+  return conform(kind, parse(object));
+}
+
+/** The same for parsed JSON. An object that does not fit the schema throws. */
+export function conform<T>({ kind, schema }: Kind<T>, object: unknown): T {
+  return (schema ? readWith(kind, schema, object as KubeObject) : object) as T;
 }
 
 /** An entry of the manifest's `kinds`. Unknown options stay in it, for the host to refuse. */

@@ -5,7 +5,7 @@
  * only types from here.
  */
 
-import type { Kind, KubeObject } from "./kind.ts";
+import { conform, type Kind, type KubeObject } from "./kind.ts";
 import type { Pass } from "./pass.ts";
 
 /** What a request does to an object. */
@@ -91,7 +91,7 @@ export function validating<T>(
     name,
     type: "validating",
     kind,
-    answer: (pass, request) => admit(handler, pass, request),
+    answer: (pass, request) => admit(kind, handler, pass, request),
   };
 }
 
@@ -130,20 +130,31 @@ export function conversion<Hub>(name: string, hub: Kind<Hub>, others: readonly V
     versions: versions.map(({ kind }) => kind.apiVersion),
     async answer(_, { objects, desiredAPIVersion }) {
       // A promise would be written as an empty object, and so pass for a conversion that changes nothing.
-      const convert = async (it: { apiVersion: string }) =>
-        find(desiredAPIVersion).fromHub(await find(it.apiVersion).toHub(it));
+      const convert = async (it: { apiVersion: string }) => {
+        const old = find(it.apiVersion);
+        return find(desiredAPIVersion).fromHub(await old.toHub(conform(old.kind, it)));
+      };
       return { objects: await Promise.all(objects.map(convert)) };
     },
   };
 }
 
-async function admit<T>(handler: Admit<T>, pass: Pass, request: Review): Promise<object> {
+async function admit<T>(kind: Kind<T>, handler: Admit<T>, pass: Pass, request: Review): Promise<object> {
   const refusals: string[] = [];
   const warnings: string[] = [];
+  let [object, old]: (T | undefined)[] = [];
+  try {
+    const given = request.object ? [request.object, request.oldObject] : [request.oldObject];
+    [object, old] = given.map((it) => (it ? conform(kind, it) : undefined));
+  } catch (error) {
+    return { refusals: [error instanceof Error ? error.message : String(error)] };
+  }
+  // A schema has only some of the fields, so the host carries over just what the handler changes.
+  const read = kind.schema && structuredClone(object);
   const admission: Admission<T> = {
     operation: request.operation,
-    object: (request.object ?? request.oldObject) as T,
-    old: ((request.object && request.oldObject) ?? undefined) as T | undefined,
+    object: object as T,
+    old,
     user: { username: "", groups: [], ...request.userInfo },
     dryRun: request.dryRun ?? false,
     refuse: (reason) => void refusals.push(String(reason)),
@@ -153,5 +164,5 @@ async function admit<T>(handler: Admit<T>, pass: Pass, request: Review): Promise
   if (((await handler(pass, admission)) as unknown) === false) {
     throw new TypeError("a webhook returns nothing: call refuse");
   }
-  return { refusals, warnings, object: admission.object };
+  return { refusals, warnings, read, object: admission.object };
 }

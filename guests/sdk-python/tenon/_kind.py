@@ -86,10 +86,15 @@ def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
 
 
 def decode(kind: Kind[T], found: str) -> T:
-    """An object as its kind is read."""
+    """An object's text as its kind is read."""
+    return conform(kind, json.loads(found))
+
+
+def conform(kind: Kind[T], parsed: Any) -> T:
+    """The same for parsed JSON. An object that does not fit the model raises a `ValueError`."""
     model: Any = kind.model
-    decoded: T = json.loads(found) if model is None else model.parse_obj(json.loads(found))
-    return decoded
+    typed: T = parsed if model is None else model.parse_obj(parsed)
+    return typed
 
 
 def strings(values: Sequence[str]) -> list[str]:

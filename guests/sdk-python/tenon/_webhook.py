@@ -1,10 +1,11 @@
 """Admission and conversion webhooks. The host makes the API server's reviews of their verdicts."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
-from ._kind import Key, Kind, Object, T, alias, strings, text
+from ._kind import Key, Kind, Object, T, alias, conform, encode, strings, text
 from ._pass import Pass
 
 Operation: TypeAlias = Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
@@ -103,8 +104,8 @@ class Webhooks:
 
         def answer(request: Object) -> Object:
             wanted = versions[request["desiredAPIVersion"]]
-            objects = [wanted.from_hub(versions[it["apiVersion"]].to_hub(it)) for it in request["objects"]]
-            return {"objects": objects}
+            given = [(versions[it["apiVersion"]], it) for it in request["objects"]]
+            return {"objects": [wanted.from_hub(old.to_hub(conform(old.kind, it))) for old, it in given]}
 
         entry = {"name": name, "type": "conversion", "kind": alias(hub), "versions": list(versions)}
         self._webhooks.append(_Webhook(entry, hub, answer))
@@ -130,7 +131,7 @@ class Webhooks:
         }
 
         def register(handler: Admit[T]) -> Admit[T]:
-            self._webhooks.append(_Webhook(entry, kind, lambda request: _admit(handler, request)))
+            self._webhooks.append(_Webhook(entry, kind, lambda request: _admit(kind, handler, request)))
             return handler
 
         return register
@@ -143,16 +144,29 @@ def _same(value: Hub) -> Hub:
     return value
 
 
-def _admit(handler: Callable[[Pass, Admission[Any]], object], request: Object) -> Object:
+def _admit(kind: Kind[Any], handler: Callable[[Pass, Admission[Any]], object], request: Object) -> Object:
     new, old, user = request.get("object"), request.get("oldObject"), request.get("userInfo", {})
+    if new is None:
+        new, old = old, None
+    try:
+        new, old = (None if it is None else conform(kind, it) for it in (new, old))
+    except ValueError as error:
+        return {"refusals": [" ".join(str(error).split())]}
+    # A model has only some of the fields, so the host carries over just what the handler changes.
+    read = None if kind.model is None else json.loads(encode(new))
     admission = Admission(
         operation=request["operation"],
-        object=old if new is None else new,
-        old=None if new is None else old,
+        object=new,
+        old=old,
         user=User(user.get("username", ""), user.get("groups", [])),
         dry_run=bool(request.get("dryRun")),
     )
     # Otherwise `return False`, or an async handler, would admit everything.
     if handler(Pass(Key(request.get("namespace"), request.get("name", ""))), admission) is not None:
         raise TypeError("a webhook is a plain def that returns nothing: call refuse, or change the object")
-    return {"refusals": admission._refusals, "warnings": admission._warnings, "object": admission.object}
+    return {
+        "refusals": admission._refusals,
+        "warnings": admission._warnings,
+        "read": read,
+        "object": admission.object,
+    }

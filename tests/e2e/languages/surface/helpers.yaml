@@ -79,3 +79,13 @@ objects:
 expect:
   settled:
     Widget default/typed: {status: {disk: {sizeGb: 10, size_gb: null}, mode: fast, replicas: 1}}
+---
+caseVersion: 1
+name: a webhook changes a typed object, which keeps the fields that its type lacks
+steps:
+  - admit: {apiVersion: test.example.com/v1, kind: Draft, metadata: {name: a}, spec: {title: a, odd: 1, disk: {sizeGb: 2}}}
+    expect:
+      settled:
+        Draft default/a: {spec: {odd: 1, disk: {sizeGb: 4}, mode: null}}
+  - admit: {apiVersion: test.example.com/v1, kind: Draft, metadata: {name: b}, spec: {}}
+    expect: {refused: title}

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 import pools
 import template  # type: ignore[import-not-found]  # The test moves the template's policy here.
-from sample import SAMPLE
+from sample import DRAFT, SAMPLE, double
 from tenon import (
     Check,
     Counter,
@@ -46,11 +46,12 @@ BINDING = Kind("rbac.authorization.k8s.io/v1", "RoleBinding", can=["create"], bi
 policy = Policy(
     "surface",
     "1.2.3",
-    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING, VAULT, JOB, SAMPLE],
+    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING, VAULT, JOB, SAMPLE, DRAFT],
     settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
     one_at_a_time=True,
 )
 pools.add_to(policy, CONFIG_MAP)
+policy.mutating("double", DRAFT)(double)
 log = logging.getLogger(__name__)
 
 

@@ -3,7 +3,7 @@
 import type { Handler, KubeObject, Pass, Policy } from "tenon";
 import { Counter, controller, Gauge, kind, log, ReadError, Reply, SendError, span } from "tenon";
 import { Pool, poolCrd, poolWebhooks } from "./pools.ts";
-import { Sample } from "./sample.ts";
+import { double, Sample } from "./sample.ts";
 // @ts-expect-error: the test moves the template's policy here.
 import template from "./template.js";
 
@@ -219,8 +219,8 @@ export default {
       },
     }),
   ],
-  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool, Vault, Job, Sample],
-  webhooks: poolWebhooks(ConfigMap),
+  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool, Vault, Job, Sample, double.kind],
+  webhooks: [...poolWebhooks(ConfigMap), double],
   crds: [poolCrd],
   settings: { type: "object", properties: { greeting: { type: "string" } } },
   oneAtATime: true,

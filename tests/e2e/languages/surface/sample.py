@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from tenon import Crd, Kind
+from tenon import Admission, Crd, Kind, Pass
 
 
 class Mode(StrEnum):
@@ -54,3 +54,8 @@ class Sample(BaseModel):
 
 CRD = Crd(short_names=["smp"], categories=["samples-of-types"], columns={"Size": ".spec.disk.sizeGb"})
 SAMPLE = Kind("python.example.com/v1", "Sample", model=Sample, crd=CRD)
+DRAFT = Kind("test.example.com/v1", "Draft", model=Sample, optional=True)
+
+
+def double(_: Pass, request: Admission[Sample]) -> None:
+    request.object.spec.disk.size_gb *= 2

@@ -1,6 +1,6 @@
 // A kind with every sort of field. sample.rs and sample.py have the same.
 
-import { kind } from "tenon";
+import { kind, mutating } from "tenon";
 import * as z from "zod";
 
 const Mode = z.enum(["fast", "safe"]);
@@ -34,4 +34,10 @@ const Spec = z.object({
 export const Sample = kind("js.example.com/v1", "Sample", {
   schema: z.object({ spec: Spec, status: z.object({ conditions: z.array(z.any()) }).optional() }),
   crd: { shortNames: ["smp"], categories: ["samples-of-types"], columns: { Size: ".spec.disk.sizeGb" } },
+});
+
+const Draft = kind("test.example.com/v1", "Draft", { schema: z.object({ spec: Spec }), optional: true });
+
+export const double = mutating("double", Draft, (_, { object }) => {
+  object.spec.disk.sizeGb *= 2;
 });
