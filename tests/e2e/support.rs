@@ -36,9 +36,12 @@ pub(crate) fn policy_crds() -> Result<Vec<Value>> {
     Ok([written, shipped_crds(&files::policy("database")?)?].concat())
 }
 
-/// What `tenon crds` prints for a module.
+/// What `tenon crds` prints for a module. The namespace matters only to one that converts.
 pub(crate) fn shipped_crds(module: &Path) -> Result<Vec<Value>> {
-    let output = Host::command(&files::target("no-kubeconfig")?)?.arg("crds").arg(module).output()?;
+    let output = Host::command(&files::target("no-kubeconfig")?)?
+        .args(["crds", "--namespace=default"])
+        .arg(module)
+        .output()?;
     ensure!(output.status.success(), "tenon crds failed: {}", String::from_utf8_lossy(&output.stderr));
     files::parse(str::from_utf8(&output.stdout)?)
 }
