@@ -1,4 +1,4 @@
-"""Runs a hook's script up to the point where it would listen, and then hands its handler one request at a time."""
+"""Runs a hook's script up to where it would listen, and then hands its handler one request at a time."""
 
 import http.client
 import http.server
@@ -98,8 +98,8 @@ class Companion:
         # Otherwise every call would draw the numbers that follow the build's seed.
         random.seed()
         data = body.encode()
-        head = f"POST {path} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n"
-        connection = _Connection(head.encode() + data)
+        head = (f"POST {path} HTTP/1.0", "Content-Type: application/json", f"Content-Length: {len(data)}")
+        connection = _Connection("\r\n".join((*head, "", "")).encode() + data)
         try:
             _handler(connection, ("127.0.0.1", 0), _server)
             replied: Any = _Connection(bytes(connection.sent))
