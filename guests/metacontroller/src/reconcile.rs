@@ -8,7 +8,7 @@ use crate::{
     children::Children,
     config::{Config, Parent, Style},
     hook::Busy,
-    object::{Desired, has_finalizer, is_deleting},
+    object::{Desired, has_finalizer, is_deleting, items},
     protocol::{Question, Reply},
     revision::{self, History},
     rolling,
@@ -160,7 +160,10 @@ impl<'a> Sync<'a> {
                 pass.patch(kind, pass.key(), &json!({"metadata": {field: edits}}))?;
             }
         }
-        if let Some(status) = status {
+        // The last reply often has no status, and a schema that refused that would hold the parent for ever.
+        if let Some(status) =
+            status.filter(|_| !is_done_with_children || items(&parent["metadata"]["finalizers"]).len() > 1)
+        {
             pass.set_status(&status)?;
         }
         if let Some(name) = config.finalizer.filter(|_| is_finalized) {

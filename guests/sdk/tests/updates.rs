@@ -19,6 +19,10 @@ fn policy() -> Policy {
             Some("InPlace") => Strategy::InPlace,
             _ => Strategy::OnDelete,
         };
+        if spec["looks"] == true {
+            pass.obstacle(POD, &pod("a"), &[])?;
+            return Ok(pass.prune(POD).map(drop)?);
+        }
         if spec["rolls"] != true {
             return pass.update(POD, &pod("a"), strategy).map(drop);
         }
@@ -123,4 +127,12 @@ fn an_annotation_selector_leaves_an_object_without_a_pass() {
     test.patch("Set", "default/s", json!({"metadata": {"annotations": null}}));
     test.settle();
     assert_eq!(pod(&test, "a")["spec"]["image"], "two");
+}
+
+#[test]
+fn a_child_that_was_only_asked_about_is_not_pruned() {
+    let mut test = start("InPlace", true);
+    test.patch("Set", "default/s", json!({"spec": {"looks": true}}));
+    test.settle();
+    assert_eq!(images(&test), json!(["one", null, null]));
 }

@@ -59,6 +59,7 @@ fn policy() -> Policy {
 fn reconcile(pass: &Pass, Database { spec, status, .. }: Database) -> Result<()> {
     let (name, backups) = (pass.name(), format!("{}-backup", pass.name()));
     let live = pass.children(STATEFUL_SET).get(name)?.unwrap_or_default();
+    let is_up = live["status"]["readyReplicas"] == 1 && live["status"]["updatedReplicas"] == 1;
     let running = live["metadata"]["annotations"]["database.example.com/version"].as_str().map(String::from);
     let mut version = running.or(status.and_then(|status| status.version)).unwrap_or(spec.version.clone());
 
@@ -72,6 +73,8 @@ fn reconcile(pass: &Pass, Database { spec, status, .. }: Database) -> Result<()>
         JobState::Done => return Ok(()),
         JobState::Running => waiting = Some(("BackingUp", backup.message)),
         JobState::Failed => waiting = Some(("BackupFailed", backup.message)),
+        // A version that does not start, such as a mistyped one, could never run a migration.
+        JobState::Idle if spec.migration.is_empty() && !is_up => version = spec.version,
         JobState::Idle if version != spec.version => {
             let job = job(name, "migrate", &version, MIGRATE, &spec.migration);
             let migration = pass.run_job(JOB, &job, &format!("{} {}", spec.version, spec.migration))?;
@@ -112,8 +115,6 @@ fn reconcile(pass: &Pass, Database { spec, status, .. }: Database) -> Result<()>
     });
     steps.push(pass.apply(STATEFUL_SET, &set)?.after_all(&steps));
 
-    let pods = &live["status"];
-    let is_up = pods["readyReplicas"] == 1 && pods["updatedReplicas"] == 1;
     let starting =
         pass.obstacle(STATEFUL_SET, &set, &[])?.or((!is_up).then(|| "the Pod is not ready".into()));
     let waiting = waiting.or(starting.map(|message| ("Starting", message)));

@@ -63,3 +63,13 @@ steps:
         StatefulSet default/shop: null
         PersistentVolumeClaim default/shop-backup: {}
         Secret default/shop-password: {}
+---
+caseVersion: 1
+name: a version that never starts can be left, if there is nothing to migrate
+files: [../example.yaml]
+steps:
+  - patch:
+      Database default/shop: {spec: {version: "17.3", migration: ""}}
+    expect:
+      settled:
+        StatefulSet default/shop: {spec: {template: {spec: {containers: [{image: "postgres:17.3"}]}}}}

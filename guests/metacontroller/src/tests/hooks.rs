@@ -125,6 +125,8 @@ fn the_finalizer_holds_a_parent_until_its_hook_is_done() {
     test.delete("Herd", "default/goats");
     test.settle();
     assert_eq!((test.list("Herd").len(), test.list("Pod").len()), (1, 1));
+    test.fail(tenon_sdk::testing::Fault::on("status", "Herd").code(422).times(100));
+    test.patch("Herd", "default/goats", json!({"status": {"replicas": 1}}));
     test.patch("Pod", "default/goats-0", json!({"metadata": {"finalizers": null}}));
     test.settle();
     assert!(test.list("Herd").is_empty());

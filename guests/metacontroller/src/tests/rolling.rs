@@ -54,6 +54,18 @@ fn a_roll_waits_for_each_child_and_leaves_one_revision() {
 }
 
 #[test]
+fn a_version_that_only_adds_a_false_field_rolls_like_any_other() {
+    let mut test = grazing("RollingRecreate");
+    let template = json!({"spec": {"automountServiceAccountToken": false}});
+    test.patch("Herd", "default/goats", json!({"spec": {"template": template}}));
+    test.settle();
+    let pods = test.list("Pod");
+    let has_it: Vec<_> =
+        pods.iter().map(|pod| pod["spec"]["automountServiceAccountToken"] == false).collect();
+    assert_eq!(has_it, [true, false, false]);
+}
+
+#[test]
 fn a_roll_in_place_waits_until_the_child_has_seen_its_change() {
     let mut test = grazing("RollingInPlace");
     let seen = |test: &Harness| json!({"status": {"observedGeneration": test.list("Pod")[0]["metadata"]["generation"]}});

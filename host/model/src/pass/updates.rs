@@ -114,6 +114,7 @@ impl Pass {
             Ok(compared) => compared,
             Err(error) => return Ok(Err(error)),
         };
+        self.spare(alias, target.key.clone())?;
         // A deletion is guarded by what the pass has seen.
         self.note(target.clone(), live.clone());
         let parent = self.primary().map(|parent| parent.uid());
@@ -128,7 +129,6 @@ impl Pass {
     }
 
     fn plan_update(&mut self, child: Child<'_>, strategy: Strategy) -> Result<Option<usize>, Overrun> {
-        self.spare(child.alias, child.target.key.clone())?;
         match (&child.state, strategy) {
             (State::Leaving, _) | (State::Current(_) | State::Outdated(_), Strategy::OnDelete) => Ok(None),
             (State::Outdated(_), Strategy::Recreate) => {

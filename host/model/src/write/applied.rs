@@ -117,9 +117,11 @@ pub(crate) fn is_in_effect(desired: &Value, live: &Object, definition: Option<&D
     let is_comparable = match (controller(&live), mark(&live)) {
         (Some(uid), _) if controller(&desired) != Some(uid) => false,
         // The digest covers the owner, which a restore leaves out and an adoption replaces.
-        (_, Some(_)) if controller(&desired).is_some() => {
+        (None, Some(_)) if controller(&desired).is_some() => {
             is_same_digest || footprint::drops(&live, &desired) == Some(false)
         }
+        // A further path must count even if its value is zero, since that may well be a change.
+        (Some(_), Some(_)) => is_same_digest || footprint::is_same(&live, &desired),
         (_, Some(_)) => is_same_digest,
         // Nothing ties it to the policy but its content, so there must be some.
         (None, None) if comparison::is_zero(&content(&desired)) => false,

@@ -87,6 +87,11 @@ pub(super) fn drops(live: &Value, desired: &Value) -> Option<bool> {
     recorded(live, marks::FIELDS).map(|old| !covers(&of(desired), &old))
 }
 
+/// Whether `live` says that exactly the paths of `desired` were applied to it.
+pub(super) fn is_same(live: &Value, desired: &Value) -> bool {
+    recorded(live, marks::FIELDS) == Some(of(desired))
+}
+
 /// Whether applying `body` may have to remove something. If not, nobody's claims matter.
 pub(super) fn may_remove(live: &Value, body: &Value) -> bool {
     drops(live, body) != Some(false) || {
