@@ -133,6 +133,8 @@ impl Pass {
             (State::Leaving, _) | (State::Current(_) | State::Outdated(_), Strategy::OnDelete) => Ok(None),
             (State::Outdated(_), Strategy::Recreate) => {
                 let step = self.step(Intent::Delete(child.alias.into(), child.target.key))?;
+                // What makes it differ may be an edit that the guest has not seen, such as one that lets it go.
+                self.refine(step, StepOption::Exact)?;
                 // Left to itself, the API server would orphan a Job's Pods.
                 self.refine(step, StepOption::Propagation(Propagation::Background))?;
                 Ok(Some(step))
