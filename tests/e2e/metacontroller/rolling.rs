@@ -25,8 +25,10 @@ async fn until_waiting_for(ns: &Namespace, pod: &str) -> Result<()> {
 }
 
 fn deleted_pods(ns: &Namespace) -> Result<Vec<String>> {
-    let deletions =
-        ns.writes()?.into_iter().filter(|write| write.verb == "delete" && write.resource == "pods");
+    let deletions = ns
+        .writes()?
+        .into_iter()
+        .filter(|write| write.verb == "delete" && write.resource == "pods" && write.code != 409);
     Ok(deletions.map(|write| write.name).collect())
 }
 
