@@ -11,6 +11,9 @@ use tenon_sdk::{
 pub(crate) const LISTEN_PORT: &str = "tenon.dev/listen-port";
 /// Where a listener has its upstreams, both as a JSON pointer and as a path in the admin API.
 pub(crate) const UPSTREAMS: &str = "/routes/0/handle/0/upstreams";
+/// Caddy closes every WebSocket this long after any change to its configuration, whichever upstream it leads to. It has
+/// no value for "never", so this is a century.
+const STREAM_CLOSE_DELAY: &str = "876000h";
 
 /// No Kubernetes name has an underscore, so no two Services share this.
 pub(crate) fn server_name(service: &Key) -> String {
@@ -35,6 +38,7 @@ pub(crate) fn listener(service: &Service, bind: IpAddr) -> Result<Value> {
         "routes": [{"handle": [{
             "handler": "reverse_proxy",
             "load_balancing": {"selection_policy": {"policy": "round_robin"}},
+            "stream_close_delay": STREAM_CLOSE_DELAY,
             "upstreams": [],
         }]}],
     }))

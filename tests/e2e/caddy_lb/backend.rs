@@ -3,8 +3,9 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result};
-use axum::{Router, routing::get};
-use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
+use axum::{Router, extract::Request, http::StatusCode, response::IntoResponse, routing::get};
+use hyper_util::rt::TokioIo;
+use tokio::{io, net::TcpListener, sync::watch, task::JoinHandle};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Slow {
@@ -31,6 +32,7 @@ impl Backend {
             late_name
         };
         let router = Router::new().route("/", get(async move || name)).route("/slow", get(hold));
+        let router = router.route("/echo", get(echo));
         let address = listener.local_addr()?;
         Ok(Self { address, slow, task: tokio::spawn(async { drop(axum::serve(listener, router).await) }) })
     }
@@ -50,4 +52,13 @@ impl Drop for Backend {
         self.release();
         self.task.abort();
     }
+}
+
+/// Upgrades the connection, and sends back whatever arrives on it.
+async fn echo(request: Request) -> impl IntoResponse {
+    tokio::spawn(async {
+        let (mut from, mut to) = io::split(TokioIo::new(hyper::upgrade::on(request).await?));
+        anyhow::Ok(io::copy(&mut from, &mut to).await?)
+    });
+    (StatusCode::SWITCHING_PROTOCOLS, [("connection", "upgrade"), ("upgrade", "websocket")])
 }

@@ -7,6 +7,7 @@ mod faults;
 mod lifecycle;
 mod members;
 pub(crate) mod scene;
+mod streams;
 mod tap;
 mod webhook;
 
