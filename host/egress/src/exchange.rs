@@ -1,8 +1,7 @@
 //! One request and its reply, within bounds.
 
-use std::io;
-
 use reqwest::RequestBuilder;
+use serde_json::Value;
 use tenon_model::{
     http::{Response, SendError},
     root_cause,
@@ -31,11 +30,20 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendEr
     if announced > MAX_REPLY_BYTES as u64 {
         return Err(too_large());
     }
-    // Such a reply ends with its connection, and many servers close that without telling TLS.
-    let is_unframed =
-        response.content_length().is_none() && !response.headers().contains_key("transfer-encoding");
-    let end = |error| if is_unframed && is_closed(&error) { Ok(None) } else { Err(transport(error)) };
-    while let Some(chunk) = response.chunk().await.or_else(end)? {
+    let is_unframed_json = response.content_length().is_none()
+        && !response.headers().contains_key("transfer-encoding")
+        && response
+            .headers()
+            .get("content-type")
+            .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+    loop {
+        let chunk = match response.chunk().await {
+            Ok(Some(chunk)) => chunk,
+            Ok(None) => break,
+            // Python's server closes a connection without telling TLS. Only the body can then show that it is whole.
+            Err(_) if is_unframed_json && is_whole_json(&body) => break,
+            Err(error) => return Err(transport(error)),
+        };
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
             return Err(too_large());
         }
@@ -44,10 +52,9 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendEr
     Ok(Response { status, headers, body })
 }
 
-fn is_closed(error: &reqwest::Error) -> bool {
-    root_cause(error)
-        .downcast_ref()
-        .is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::UnexpectedEof)
+/// The start of a number would pass for one.
+fn is_whole_json(body: &[u8]) -> bool {
+    serde_json::from_slice(body).is_ok_and(|value: Value| !value.is_number())
 }
 
 fn transport(error: reqwest::Error) -> SendError {

@@ -15,7 +15,7 @@ use super::Scene;
 use crate::support::CLUSTER;
 
 #[test]
-fn a_closed_connection_ends_only_a_reply_that_has_no_length_of_its_own() -> Result<()> {
+fn a_closed_connection_ends_only_a_reply_that_is_plainly_whole() -> Result<()> {
     CLUSTER.test("egress-closing", async |ns| {
         let (authority, listener) = (Authority::generate()?, TcpListener::bind("127.0.0.1:0").await?);
         let acceptor = TlsAcceptor::from(Arc::new(authority.server_config("hook.test", false)?));
@@ -30,7 +30,10 @@ fn a_closed_connection_ends_only_a_reply_that_has_no_length_of_its_own() -> Resu
             }
         };
         for (reply, expected) in [
-            ("HTTP/1.0 200 OK\r\n\r\nall of it", "all of it"),
+            ("HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n[\"all of it\"]", "all of it"),
+            ("HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n[\"part\",", "peer closed connection"),
+            ("HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n12", "peer closed connection"),
+            ("HTTP/1.0 200 OK\r\n\r\npart", "peer closed connection"),
             ("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\npart", "peer closed connection"),
             ("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n4\r\npart\r\n", "peer closed connection"),
         ] {
