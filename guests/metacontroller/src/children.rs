@@ -9,6 +9,7 @@ use crate::{
     config::{Config, Style},
     object::{self, Desired, Observed, annotation, is_deleting, items},
     protocol::Reply,
+    revision::History,
     selector::Selector,
 };
 
@@ -56,15 +57,20 @@ impl<'a> Children<'a> {
         Ok(is_changing)
     }
 
+    /// Whether a child exists and Tenon has never applied it, so that a field which a hook drops would go unnoticed.
+    pub(crate) fn is_unmarked(&self, id: &object::Id) -> bool {
+        self.observed.get(id).is_some_and(|child| annotation(child, "tenon.dev/applied").is_none())
+    }
+
     /// Applies to Metacontroller's children what it last applied to them, which changes nothing but Tenon's marks.
     /// From those the host knows what a hook has dropped since. Returns whether there are any such children.
     pub(crate) fn take_over(&self) -> Result<bool> {
         let mut is_changing = false;
-        for ((rule, _), child) in &self.observed {
+        for (id @ (rule, _), child) in &self.observed {
             let rule = &self.config.children[*rule];
             if rule.strategy != Strategy::OnDelete
                 && !is_deleting(child)
-                && annotation(child, "tenon.dev/applied").is_none()
+                && self.is_unmarked(id)
                 && let Some(mut last) =
                     annotation(child, LAST_APPLIED).and_then(|text| serde_json::from_str::<Value>(text).ok())
                 && last["metadata"]["name"] == child["metadata"]["name"]
@@ -144,7 +150,14 @@ impl<'a> Children<'a> {
     }
 
     /// Deletes the children that are not desired, and creates or updates the rest, all `after` some steps.
-    pub(crate) fn reconcile(&self, desired: &Desired, after: &[Step]) -> Result<Vec<Step>> {
+    ///
+    /// Rolling children that share a revision are updated one at a time, since a changed hook makes them all differ.
+    pub(crate) fn reconcile(
+        &self,
+        desired: &Desired,
+        history: Option<&History>,
+        after: &[Step],
+    ) -> Result<Vec<Step>> {
         let (pass, rules, mut steps) = (self.pass, &self.config.children, Vec::new());
         let wanted: std::collections::BTreeSet<_> = desired.iter().map(|(id, _)| id).collect();
         for (rule, key) in self.observed.keys().filter(|id| !wanted.contains(id)) {
@@ -154,6 +167,7 @@ impl<'a> Children<'a> {
                     .after_all(after),
             );
         }
+        let mut rolling = BTreeMap::<_, Vec<_>>::new();
         for (id @ (rule, key), child) in desired {
             let (kind, strategy) = (rules[*rule].resource.kind, rules[*rule].strategy);
             let is_taken = || {
@@ -173,7 +187,15 @@ impl<'a> Children<'a> {
                 );
                 continue;
             }
-            steps.extend(pass.update(kind, child, strategy)?.map(|step| step.after_all(after)));
+            match history.and_then(|history| history.revision_of(id)) {
+                Some(revision) => rolling.entry((*rule, &revision.name)).or_default().push(child),
+                None => steps.extend(pass.update(kind, child, strategy)?.map(|step| step.after_all(after))),
+            }
+        }
+        for ((rule, _), children) in rolling {
+            let rule = &rules[rule];
+            let progress = pass.roll(rule.resource.kind, &children, rule.strategy, &rule.checks())?;
+            steps.extend(progress.steps.into_iter().map(|step| step.after_all(after)));
         }
         Ok(steps)
     }

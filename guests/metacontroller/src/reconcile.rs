@@ -138,10 +138,10 @@ impl<'a> Sync<'a> {
         let is_done_with_children = is_finalized && is_deleting(parent) && config.style == Style::Composite;
         let mut steps = Vec::new();
         if manages_children && !is_done_with_children {
-            if let Some(history) = history {
+            if let Some(history) = &history {
                 first.extend(history.store(&children, rule, parent)?);
             }
-            steps = children.reconcile(&desired, &first)?;
+            steps = children.reconcile(&desired, history.as_ref(), &first)?;
         }
         let status = match config.style {
             Style::Decorator => reply.status,

@@ -99,6 +99,11 @@ impl History {
         Ok(Self { latest, earlier })
     }
 
+    /// The version that a rolling child is at.
+    pub(crate) fn revision_of(&self, child: &Id) -> Option<&Revision> {
+        [&self.latest].into_iter().chain(&self.earlier).find(|it| it.children.contains(child))
+    }
+
     /// A child is added to the latest revision before it leaves another, and that one's claim comes first. So a
     /// crash between the writes loses track of none.
     pub(crate) fn store(&self, children: &Children<'_>, rule: &Parent, parent: &Value) -> Result<Vec<Step>> {

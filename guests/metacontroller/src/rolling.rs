@@ -52,7 +52,8 @@ fn settle_claims(children: &Children<'_>, history: &mut History, desired: &Desir
     for (id, child) in rolling(children, desired) {
         let is_behind = !history.latest.children.contains(id)
             && history.earlier.iter().any(|it| it.children.contains(id))
-            && !children.pass.is_applied(children.config.children[id.0].resource.kind, child)?;
+            && (children.is_unmarked(id)
+                || !children.pass.is_applied(children.config.children[id.0].resource.kind, child)?);
         if is_behind { &mut waiting } else { &mut latest }.insert(id.clone());
     }
     history.latest.children = latest;
@@ -74,6 +75,9 @@ fn move_one(children: &Children<'_>, history: &mut History, desired: &Desired) -
             format!("latest ControllerRevision: {}", history.latest.name),
         ));
     };
+    if children.is_unmarked(next) {
+        return Ok(("False", "RolloutWaiting", format!("taking over {}", next.1.name)));
+    }
     for ((rule, _), child) in done {
         if let Some(obstacle) = pass.obstacle(rules[*rule].resource.kind, child, &rules[*rule].checks())? {
             return Ok(("False", "RolloutWaiting", obstacle));

@@ -94,6 +94,15 @@ fn a_generated_selector_labels_the_children() {
 /// The new template only drops a field, so the Pods' contents alone would pass for up to date.
 #[test]
 fn a_roll_that_metacontroller_began_goes_on_one_child_at_a_time() {
+    takes_over_a_roll(true);
+}
+
+#[test]
+fn a_roll_goes_on_even_if_metacontroller_left_no_record_of_what_it_applied() {
+    takes_over_a_roll(false);
+}
+
+fn takes_over_a_roll(has_record: bool) {
     let (mut test, _) = start(&controller(json!({})), |_, request| numbered_pods(request));
     test.put(herd());
     let owners = json!([{"apiVersion": "demo.example.com/v1", "kind": "Herd", "name": "goats", "controller": true, "uid": parent(&test)["metadata"]["uid"]}]);
@@ -105,8 +114,10 @@ fn a_roll_that_metacontroller_began_goes_on_one_child_at_a_time() {
         for name in pods {
             let mut pod = pod(name, "goats");
             pod["spec"] = template["spec"].clone();
-            pod["metadata"]["annotations"] =
-                json!({"metacontroller.k8s.io/last-applied-configuration": pod.to_string()});
+            if has_record {
+                pod["metadata"]["annotations"] =
+                    json!({"metacontroller.k8s.io/last-applied-configuration": pod.to_string()});
+            }
             pod["metadata"]["ownerReferences"] = owners.clone();
             test.put(pod);
         }

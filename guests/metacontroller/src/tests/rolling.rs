@@ -54,6 +54,29 @@ fn a_roll_waits_for_each_child_and_leaves_one_revision() {
 }
 
 #[test]
+fn a_changed_hook_rolls_as_a_changed_parent_does() {
+    let image = Arc::new(Mutex::new("example.com/goat:1"));
+    let chosen = image.clone();
+    let (mut test, _) =
+        start(&controller(json!({"childResources": pods("RollingRecreate")})), move |_, request| {
+            let mut request = request.clone();
+            request["parent"]["spec"]["template"]["spec"]["containers"][0]["image"] =
+                json!(*chosen.lock().unwrap());
+            numbered_pods(&request)
+        });
+    test.put(herd());
+    test.settle();
+    (0..3).for_each(|number| set_ready(&mut test, number));
+    *image.lock().unwrap() = "example.com/goat:2";
+    test.restart();
+    test.settle();
+    for (number, expected) in ["211", "221", "222"].into_iter().enumerate() {
+        assert_eq!(versions(&test), expected);
+        set_ready(&mut test, number);
+    }
+}
+
+#[test]
 fn a_version_that_only_adds_a_false_field_rolls_like_any_other() {
     let mut test = grazing("RollingRecreate");
     let template = json!({"spec": {"automountServiceAccountToken": false}});
