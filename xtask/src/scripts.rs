@@ -53,6 +53,7 @@ fn python(root: &Path, venv: &Path) -> Result<()> {
         run(mypy.args(sources).env("MYPYPATH", &path).env("MYPY_CACHE_DIR", venv.join("cache")))?;
     }
     run(tool("mypy", &["--strict", "tests/peers/kopf", COMPANION, "guests/metacontroller/examples"])
+        .env("MYPYPATH", root.join("guests/sdk-python"))
         .env("MYPY_CACHE_DIR", venv.join("cache")))
 }
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 from unittest.mock import MagicMock
 
+from tenon_top_level import no_secrets
+
 _BUILT = Path(__file__).with_name("built.json").read_text(encoding="utf-8")
 # Where the build mounts the project.
 _PROJECT = Path("/0")
@@ -80,7 +82,8 @@ def _start(script: str) -> _Server:
     raise RuntimeError(f"{script} ended without calling serve_forever() on a server of http.server")
 
 
-_server = _start(json.loads(_BUILT)["code"][0])
+with no_secrets():
+    _server = _start(json.loads(_BUILT)["code"][0])
 # A call has no files to import from.
 for _name in ("encodings.ascii", "encodings.latin_1", "copy", "traceback", "_strptime"):
     importlib.import_module(_name)

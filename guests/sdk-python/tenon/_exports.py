@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from componentize_py_types import Err
+from tenon_top_level import no_secrets
 from wit_world import exports
 from wit_world.imports import http, types
 
@@ -37,7 +38,8 @@ for _name in _LAZY.split():
     with suppress(ImportError):
         importlib.import_module(_name)
 
-_module = importlib.import_module("policy")
+with no_secrets():
+    _module = importlib.import_module("policy")
 if not isinstance(getattr(_module, "policy", None), Policy):
     raise TypeError("policy.py must define `policy`, a tenon.Policy")
 if hasattr(_module, "serve") and not hasattr(exports, "Server"):

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use tenon_tests::{files, text};
 
-use super::Project;
+use super::{Project, project::ended};
 use crate::{
     metacontroller::{EXAMPLES, HERD, example, until_versions},
     support::CLUSTER,
@@ -26,21 +26,25 @@ module.exports = async function (context) {
 
 #[test]
 fn a_python_hook_is_compiled_in_unchanged() -> Result<()> {
-    runs("python", ("sync.py", &fs::read_to_string(files::repository(EXAMPLES).join("sync.py"))?), "KeyError")
+    let code = fs::read_to_string(files::repository(EXAMPLES).join("sync.py"))?;
+    runs("python", ("sync.py", &code), "import secrets; KEY = secrets.token_hex()", "KeyError")
 }
 
 #[test]
 fn a_javascript_hook_is_compiled_in_unchanged() -> Result<()> {
-    runs("js", ("sync.js", JS_HOOK), "TypeError")
+    runs("js", ("sync.js", JS_HOOK), "const key = crypto.randomUUID();", "TypeError")
 }
 
-fn runs(language: &str, (file, code): (&str, &str), exception: &str) -> Result<()> {
+fn runs(language: &str, (file, code): (&str, &str), secret: &str, exception: &str) -> Result<()> {
     let project = Project::empty()?;
-    fs::write(project.path(file), code)?;
+    fs::write(project.path(file), format!("{secret}\n{code}"))?;
     for file in ["controller.yaml", "crds.yaml"] {
         fs::copy(files::repository(EXAMPLES).join(file), project.path(file))?;
     }
     project.run(&["init"])?;
+    let refusal = ended(&mut project.tenon(&["build"])?, 2)?;
+    assert!(refusal.contains("a secret that the top level draws"), "{refusal}");
+    fs::write(project.path(file), code)?;
     project.run(&["build"])?;
     CLUSTER.test(&format!("{language}-hooks"), async |ns| {
         // No rule lets it call out.

@@ -29,7 +29,7 @@ const INSTALL: &str =
 const REINSTALL: &str = "list componentize-py in requirements.txt, or delete .venv to have it made again";
 
 pub(super) fn sdk() -> Vec<File> {
-    let parts = [("guests/sdk-python/tenon", "tenon"), ("wit", "wit"), ("LICENSE", "LICENSE")];
+    let parts = [("guests/sdk-python", ""), ("wit", "wit"), ("LICENSE", "LICENSE")];
     parts.into_iter().flat_map(|(from, to)| embedded::files(from, to)).collect()
 }
 
