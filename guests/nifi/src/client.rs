@@ -14,17 +14,22 @@ use crate::{
     decision::Call,
     endpoint::{Credential, Endpoint},
     listing::{Listed, Member},
-    round::Nifi,
+    round::{MAX_CONTACTS, Nifi},
 };
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// After so many changes have timed out, the rest wait for the next pass.
+const MAX_HUNG_CHANGES: usize = 2;
+// The host ends a pass after 120 seconds, and discards its plan.
+const _: () = assert!((MAX_CONTACTS + MAX_HUNG_CHANGES) as u64 * TIMEOUT.as_secs() < 120);
 /// Bytes of a refusal that are passed on.
 const EXCERPT: usize = 200;
 
 pub(crate) struct Client<'a> {
-    pub(crate) pass: &'a Pass,
+    pass: &'a Pass,
     /// Or else what is wrong with the spec. That matters only once there is a call to make.
-    pub(crate) endpoint: &'a Result<Endpoint>,
+    endpoint: &'a Result<Endpoint>,
+    hung_changes: usize,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +51,11 @@ struct Node {
     status: String,
 }
 
-impl Client<'_> {
+impl<'a> Client<'a> {
+    pub(crate) fn new(pass: &'a Pass, endpoint: &'a Result<Endpoint>) -> Self {
+        Self { pass, endpoint, hung_changes: 0 }
+    }
+
     fn endpoint(&self) -> Result<&Endpoint> {
         self.endpoint.as_ref().map_err(|error| anyhow!("{error}"))
     }
@@ -91,7 +100,13 @@ impl Nifi for Client<'_> {
             }
             Call::Delete => ("DELETE", [200, 404], self.request("DELETE", via, &path)?),
         };
-        match request.send() {
+        ensure!(
+            self.hung_changes < MAX_HUNG_CHANGES,
+            "{method} 0: not sent, because earlier calls timed out"
+        );
+        let reply = request.send();
+        self.hung_changes += usize::from(matches!(reply, Err(SendError::Timeout)));
+        match reply {
             Ok(reply) if accepted.contains(&reply.status) => Ok(()),
             // A dry run goes on to show the plan that would follow.
             Err(SendError::Withheld) => Ok(()),

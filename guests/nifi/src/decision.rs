@@ -16,6 +16,8 @@ pub(crate) struct Rules {
     pub(crate) now: Timestamp,
     /// The seconds that one step may take.
     pub(crate) timeout: i64,
+    /// It differs from pass to pass.
+    pub(crate) random: u16,
 }
 
 /// A node's Pod. Of several, the latest here counts.

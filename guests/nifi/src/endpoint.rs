@@ -24,6 +24,10 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     pub(crate) fn new(name: &str, namespace: &str, spec: &Spec) -> Result<Self> {
+        ensure!(
+            !name.contains('.'),
+            "metadata.name {name:?} has a dot, which the names of the cluster's Service and hosts cannot have"
+        );
         let (listeners, headless) = (&spec.listeners_config, spec.service.headless_enabled);
         let template =
             or(&spec.service.service_template, if headless { "%s-headless" } else { "%s-all-node" });
@@ -34,7 +38,6 @@ impl Endpoint {
         );
         let domain = or(&listeners.cluster_domain, "cluster.local");
         ensure!(is_host(domain), "spec.listenersConfig.clusterDomain {domain:?} is not a DNS name");
-        ensure!(is_host(name), "metadata.name {name:?} is not a DNS name");
 
         let tail =
             if listeners.use_external_dns { domain.into() } else { format!("{namespace}.svc.{domain}") };

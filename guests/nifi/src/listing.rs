@@ -22,7 +22,7 @@ pub(crate) struct Member {
     pub(crate) status: Listed,
 }
 
-/// The node with this id. One that was rebuilt on empty disks is listed twice.
+/// The node with this id. One that was rebuilt on empty disks, with other cluster ports, is listed twice.
 pub(crate) fn find(members: &[Member], id: i32) -> Option<&Member> {
     members.iter().filter(|member| member.id == id).min_by_key(|member| (member.status, &member.uuid))
 }

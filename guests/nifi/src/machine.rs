@@ -13,6 +13,13 @@ use crate::{
 };
 
 const TIMED_OUT: &str = "Timed out waiting for the task to complete";
+const ASKED_AGAIN: &str = "NiFi has not reported the end of the offload yet, and was asked for it again";
+/// Seconds after which an offload is asked for again, once.
+///
+/// A node reports the end only if it has heard that its status is `OFFLOADING`. It can miss that, as when the
+/// coordinator is changing, and NiFi announces only a status that differs from the last. Going through
+/// `DISCONNECTED` makes it announce the status again, and does not disturb an offload that is still running.
+const REPORT_DUE: i64 = 20;
 /// Seconds by which a start may lie in the future and still be believed.
 const CLOCK_SKEW: i64 = 60;
 
@@ -116,6 +123,7 @@ pub(crate) fn leaving(rules: &Rules, node: &Node, task: &Task, seen: Seen) -> De
         decision if decision.cleanup == Some(Cleanup::KeepDisks) && node.has_disk => decision.warn(Warning::DisksKept),
         decision => decision,
     };
+    let is_unreported = at(Offloading) && task.message != ASKED_AGAIN && age(rules, &timed) >= Some(REPORT_DUE);
     let skip = |step, why| reach(DownRunning, step).warn(Warning::OffloadSkipped(why));
 
     match (pod, seen.listed) {
@@ -146,6 +154,7 @@ pub(crate) fn leaving(rules: &Rules, node: &Node, task: &Task, seen: Seen) -> De
         (_, None)                                       => skip(Offloaded, "it has not joined the cluster"),
         (_, Some(N::Connected | N::Connecting)) if late => time_out(DownRequired, now),
         _ if late                                       => time_out(DownRequired, now).call(CONNECT),
+        (_, Some(N::Offloading)) if is_unreported       => Decision::set(Task { message: ASKED_AGAIN.into(), ..timed }).call(DISCONNECT),
         (_, Some(N::Offloading))                        => begin(Offloading),
         (_, Some(N::Disconnected)) if at(Disconnected) || at(Offloading)
                                                         => begin(Offloading).call(OFFLOAD),
@@ -168,9 +177,15 @@ fn may_hold_data(pod: Pod, listed: Option<Listed>) -> bool {
 
 /// The task with a start that can be believed, and whether it is late.
 fn check_clock(rules: &Rules, task: &Task) -> (Task, bool) {
-    let age = |started: Timestamp| rules.now.as_second() - started.as_second();
-    let started = task.started.filter(|started| age(*started) >= -CLOCK_SKEW).unwrap_or(rules.now);
-    (Task { started: Some(started), ..task.clone() }, age(started) > rules.timeout)
+    match age(rules, task) {
+        Some(age) if age >= -CLOCK_SKEW => (task.clone(), age > rules.timeout),
+        _ => (Task { started: Some(rules.now), ..task.clone() }, false),
+    }
+}
+
+/// The seconds since the task's start.
+fn age(rules: &Rules, task: &Task) -> Option<i64> {
+    task.started.map(|started| rules.now.as_second() - started.as_second())
 }
 
 /// The message stays, as the sign that this node has timed out before.

@@ -21,7 +21,14 @@ pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
     }
     let Settings { mode, allow_scale_to_zero, intervals } = pass.settings()?;
     let now = Timestamp::from_second(pass.now().as_second())?;
-    let rules = Rules { mode, allow_scale_to_zero, now, timeout: spec.timeout() };
+    let random @ [low, high, ..] = pass.random::<8>();
+    let rules = Rules {
+        mode,
+        allow_scale_to_zero,
+        now,
+        timeout: spec.timeout(),
+        random: u16::from_le_bytes([low, high]),
+    };
 
     let wanted = Node { wanted: true, ..Node::default() };
     let mut nodes: Nodes = spec.nodes.iter().map(|node| (node.id, wanted.clone())).collect();
@@ -33,7 +40,7 @@ pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
     workload.describe(&mut nodes);
 
     let endpoint = Endpoint::new(pass.name(), &metadata.namespace.unwrap_or_default(), &spec);
-    let round = round::advance(&rules, &nodes, &mut Client { pass, endpoint: &endpoint });
+    let round = round::advance(&rules, &nodes, &mut Client::new(pass, &endpoint));
     match (&round.unreachable, &endpoint) {
         (Some(_), Err(fault)) => drop(pass.warn("ScaleBlocked", &fault.to_string())),
         (Some(cause), Ok(_)) => drop(pass.warn("NifiUnreachable", cause)),
@@ -73,7 +80,6 @@ pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
 
     let is_troubled = round.unreachable.is_some() || !round.undeleted.is_empty();
     let due = round.decisions.values().filter_map(|decision| decision.interval);
-    let random = pass.random();
     let delays = due
         .chain(is_troubled.then_some(Interval::NotReady))
         .map(|interval| intervals.delay(interval, random));

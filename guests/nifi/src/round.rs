@@ -15,6 +15,11 @@ use crate::{
 /// Every id that has a place in the spec, an entry or a Pod.
 pub(crate) type Nodes = BTreeMap<i32, Node>;
 
+/// The most nodes that one pass asks for a listing. Each may hang until its call times out.
+pub(crate) const MAX_CONTACTS: usize = 5;
+/// Of those, so many are always the likeliest to answer. The others take turns, so that none is left out.
+const FIXED_CONTACTS: usize = 2;
+
 /// NiFi, reached through the node `via`.
 pub(crate) trait Nifi {
     fn list(&mut self, via: i32) -> Result<Vec<Member>>;
@@ -44,7 +49,7 @@ pub(crate) fn advance(rules: &Rules, nodes: &Nodes, nifi: &mut impl Nifi) -> Rou
     if open.is_empty() {
         return round;
     }
-    let (via, members) = match contact(nodes, nifi) {
+    let (via, members) = match contact(rules, nodes, nifi) {
         Ok(found) => found,
         Err(cause) => return Round { unreachable: Some(cause.to_string()), ..round },
     };
@@ -79,7 +84,7 @@ pub(crate) fn advance(rules: &Rules, nodes: &Nodes, nifi: &mut impl Nifi) -> Rou
 }
 
 /// Finds a node that gives a listing: a settled one if possible, and never one that is leaving.
-fn contact(nodes: &Nodes, nifi: &mut impl Nifi) -> Result<(i32, Vec<Member>)> {
+fn contact(rules: &Rules, nodes: &Nodes, nifi: &mut impl Nifi) -> Result<(i32, Vec<Member>)> {
     let mut candidates: Vec<_> = nodes.iter().filter(|(_, node)| node.wanted).collect();
     candidates.sort_by_key(|(_, node)| match node.task.as_ref().map(|task| task.state) {
         Some(State::UpSucceeded) if node.marked_ready => 0,
@@ -87,8 +92,12 @@ fn contact(nodes: &Nodes, nifi: &mut impl Nifi) -> Result<(i32, Vec<Member>)> {
         Some(state) if state.is_down() => 2,
         _ => 1,
     });
+    if candidates.len() > MAX_CONTACTS {
+        let others = &mut candidates[FIXED_CONTACTS..];
+        others.rotate_left(usize::from(rules.random) % others.len());
+    }
     let mut causes = Vec::new();
-    for (&id, _) in candidates {
+    for (&id, _) in candidates.into_iter().take(MAX_CONTACTS) {
         match nifi.list(id) {
             Ok(members) => return Ok((id, members)),
             Err(cause) => causes.push(format!("node {id}: {cause}")),

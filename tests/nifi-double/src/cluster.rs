@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{Node, Reply, Status, rest::Front};
 
-/// Heartbeats that an election takes.
+/// Heartbeats that pass before a coordinator that died is replaced.
 const ELECTION: u8 = 2;
 
 /// Ways in which a test slows the cluster down or breaks it.
@@ -16,6 +16,8 @@ pub struct Quirks {
     pub ignore_connects: bool,
     /// The most flow files that a node offloads in one heartbeat.
     pub offload_rate: Option<u64>,
+    /// The next node to offload misses the change of its status, and never reports the end.
+    pub miss_next_offload: bool,
     /// The caller may read but not write.
     pub read_only: bool,
     /// The reply to every PUT and DELETE.
@@ -24,7 +26,7 @@ pub struct Quirks {
     pub replies: BTreeMap<i32, Reply>,
 }
 
-/// A cluster. The node with the id 3 has the UUID `u3`.
+/// A cluster. The node with the id 3 has the UUID `u3`, until it is rebuilt.
 #[derive(Clone, Debug)]
 pub struct Nifi {
     /// What is wrong with it.
@@ -44,8 +46,9 @@ impl Nifi {
 
     /// Adds a connected node that holds some data. The first is the coordinator.
     pub fn join(&mut self, id: i32, queued: u64) {
-        self.nodes
-            .insert(id, Node { status: Some(Status::Connected), running: true, queued, dismissed: false });
+        let node = self.node(id);
+        *node = Node::default();
+        (node.status, node.running, node.queued) = (Some(Status::Connected), true, queued);
         self.coordinator.get_or_insert(id);
     }
 
@@ -59,6 +62,14 @@ impl Nifi {
         self.nodes.iter().map(|(id, node)| (*id, node))
     }
 
+    /// The UUID by which the cluster knows a node.
+    pub fn uuid(&self, id: i32) -> String {
+        match self.nodes.get(&id).map_or(0, |node| node.rebuilds) {
+            0 => format!("u{id}"),
+            rebuilds => format!("u{id}-{rebuilds}"),
+        }
+    }
+
     /// Makes a node the coordinator.
     pub fn elect(&mut self, id: i32) {
         self.coordinator = Some(id);
@@ -70,17 +81,17 @@ impl Nifi {
         let mut moved = 0;
         for node in self.nodes.values_mut() {
             node.beat(self.quirks.linger);
-            if node.running && node.status == Some(Status::Offloading) && receiver.is_some() {
-                let batch = node.queued.min(self.quirks.offload_rate.unwrap_or(u64::MAX));
-                node.queued -= batch;
-                moved += batch;
+            if receiver.is_some() {
+                moved += node.hand_over(self.quirks.offload_rate.unwrap_or(u64::MAX));
             }
         }
         if let Some(receiver) = receiver {
             self.node(receiver).queued += moved;
         }
         self.election = self.election.saturating_sub(1);
-        self.check_coordinator();
+        if self.coordinator.is_some_and(|id| !self.node(id).is_working()) {
+            (self.coordinator, self.election) = (None, ELECTION);
+        }
         if self.coordinator.is_none() && self.election == 0 {
             self.coordinator = receiver;
         }
@@ -90,10 +101,14 @@ impl Nifi {
         self.nodes().filter(|(_, node)| node.is_working()).map(|(id, _)| id)
     }
 
-    fn check_coordinator(&mut self) {
-        if self.coordinator.is_some_and(|id| !self.node(id).is_working()) {
-            (self.coordinator, self.election) = (None, ELECTION);
+    /// The outcome of a change to the node `id` that has been made. The coordinator answers once it has told every
+    /// node, and it tries a dead one for longer than a node that passed the call on will wait.
+    fn announce(&self, via: i32, id: i32) -> Result<(), Reply> {
+        let is_dead = |(other, node): (i32, &Node)| other != id && node.status.is_some() && !node.running;
+        if self.coordinator != Some(via) && self.nodes().any(is_dead) {
+            return Err(Reply::new(500, "the coordinator did not answer in time"));
         }
+        Ok(())
     }
 
     /// The refusals that all calls to the node `via` share.
@@ -120,8 +135,7 @@ impl Nifi {
 
     fn listed(&self, via: i32, uuid: &str) -> Result<(i32, Status), Reply> {
         self.admit(via, true)?;
-        let id = uuid.strip_prefix('u').and_then(|id| id.parse().ok());
-        let found = id.and_then(|id| Some((id, self.nodes.get(&id)?.status?)));
+        let found = self.list(via)?.into_iter().find(|(id, _)| self.uuid(*id) == uuid);
         found.ok_or_else(|| Reply::new(404, "no such node"))
     }
 
@@ -136,15 +150,22 @@ impl Nifi {
             }
             ("DISCONNECTING", _) if self.quirks.linger => Disconnecting,
             ("DISCONNECTING", _) => Disconnected,
-            ("OFFLOADING", Offloading | Offloaded) => status,
+            ("OFFLOADING", Offloading | Offloaded) => return Ok((id, status)),
             ("OFFLOADING", Disconnected) => Offloading,
             ("OFFLOADING", _) => return Err(Reply::new(409, "only a disconnected node can be offloaded")),
             ("CONNECTING", _) if !self.quirks.ignore_connects => Connecting,
             _ => return Ok((id, status)),
         };
         self.node(id).set_status(Some(next));
-        self.check_coordinator();
-        Ok((id, next))
+        if next == Offloading && std::mem::take(&mut self.quirks.miss_next_offload) {
+            self.node(id).miss_announcement();
+        }
+        let outcome = self.announce(via, id);
+        if self.coordinator == Some(id) {
+            let successor = self.working().next();
+            self.coordinator = successor;
+        }
+        outcome.map(|()| (id, next))
     }
 
     /// Takes a node off the list.
@@ -152,7 +173,7 @@ impl Nifi {
         let (id, Status::Disconnected | Status::Offloaded) = self.listed(via, uuid)? else {
             return Err(Reply::new(409, "only a disconnected or offloaded node can be deleted"));
         };
-        self.node(id).set_status(None);
-        Ok(())
+        self.node(id).status = None;
+        self.announce(via, id)
     }
 }

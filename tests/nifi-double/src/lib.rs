@@ -1,5 +1,5 @@
 //! An imitation of a NiFi cluster: its membership, the REST calls that change it, and the data queued on each
-//! node, so that a test can see a loss. It was written from NiFi's source and never compared with a live NiFi.
+//! node, so that a test can see a loss. `cargo xtask nifi` holds it and real NiFi to the same checks.
 //!
 //! It has no clock and does no I/O. [`Nifi::tick`] is one heartbeat, and [`Nifi::handle`] answers one request.
 

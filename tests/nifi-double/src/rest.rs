@@ -116,6 +116,12 @@ impl Nifi {
         self.requests().iter().filter(|it| ["PUT", "DELETE"].contains(&&*it.method)).map(describe).collect()
     }
 
+    /// Whether a request must wait for a heartbeat, because its node is starting.
+    pub fn hangs(&self, request: &Request) -> bool {
+        let node = self.front.id_of(&request.host).and_then(|id| self.nodes.get(&id));
+        node.is_some_and(|node| node.running && node.is_starting)
+    }
+
     /// Answers a request, unless no node runs at its host.
     pub fn handle(&mut self, request: &Request) -> Option<Reply> {
         self.front.requests.push(request.clone());
@@ -140,7 +146,7 @@ impl Nifi {
                 json!({"cluster": {"nodes": nodes, "generated": "12:00:00 UTC"}})
             }
             ("GET", Some(uuid)) => {
-                let found = self.list(via)?.into_iter().find(|(id, _)| format!("u{id}") == uuid);
+                let found = self.list(via)?.into_iter().find(|(id, _)| self.uuid(*id) == uuid);
                 json!({"node": self.describe(found.ok_or_else(|| Reply::new(500, "an unexpected error"))?)})
             }
             ("PUT", Some(uuid)) => {
@@ -161,7 +167,7 @@ impl Nifi {
         let Front { name, domain, port, .. } = &self.front;
         let roles: &[_] = if self.coordinator == Some(id) { &["Cluster Coordinator"] } else { &[] };
         let mut node = json!({
-            "nodeId": format!("u{id}"),
+            "nodeId": self.uuid(id),
             "address": format!("{name}-{id}-node.{domain}"),
             "apiPort": port,
             "status": status.name(),

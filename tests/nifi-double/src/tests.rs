@@ -1,4 +1,4 @@
-//! The rules that a correct policy never runs into.
+//! What the checks that are shared with real NiFi cannot bring about at will.
 
 use crate::{Nifi, Request, Status::*};
 
@@ -16,54 +16,34 @@ fn send(nifi: &mut Nifi, method: &str, path: &str, body: &str) -> u16 {
 }
 
 #[test]
-fn changes_out_of_order_are_refused() {
-    let mut nifi = two_nodes();
-    assert_eq!(nifi.update(1, "u2", "OFFLOADING").unwrap_err().code, 409);
-    assert_eq!(nifi.delete(1, "u2").unwrap_err().code, 409);
-    assert_eq!(nifi.update(1, "u2", "SIDEWAYS"), Ok((2, Connected)));
-    assert_eq!(nifi.update(1, "u2", "disconnecting"), Ok((2, Disconnected)));
-    assert_eq!(nifi.update(1, "u1", "DISCONNECTING").unwrap_err().code, 409);
-    assert_eq!(nifi.list(2).unwrap_err().code, 404);
-}
-
-#[test]
-fn bad_requests_are_refused() {
-    let (nifi, node) = (&mut two_nodes(), "controller/cluster/nodes/u9");
-    assert_eq!(send(nifi, "PUT", node, r#"{"node": {"nodeId": "u2"}}"#), 400);
-    assert_eq!(send(nifi, "PUT", node, r#"{"node": {"nodeId": "u9"}}"#), 404);
-    assert_eq!(send(nifi, "GET", node, ""), 500);
+fn callers_without_the_right_are_refused() {
+    let nifi = &mut two_nodes();
     nifi.quirks.read_only = true;
-    assert_eq!(send(nifi, "DELETE", node, ""), 403);
+    assert_eq!(send(nifi, "DELETE", "controller/cluster/nodes/u2", ""), 403);
     nifi.require_login("a", "b");
     assert_eq!(send(nifi, "GET", "controller/cluster", ""), 401);
     assert_eq!(send(nifi, "POST", "access/token", "username=a&password=b"), 409);
 }
 
 #[test]
-fn an_unreachable_node_falls_back_with_its_data() {
+fn a_crash_during_an_offload_duplicates_the_last_batch() {
     let mut nifi = two_nodes();
+    nifi.quirks.offload_rate = Some(2);
     nifi.node(2).set_status(Some(Offloading));
+    nifi.tick();
+    nifi.tick();
     nifi.node(2).running = false;
-    nifi.tick();
-    assert_eq!((nifi.node(2).status, nifi.node(2).queued), (Some(Disconnected), 5));
+    nifi.node(2).start();
+    assert_eq!([1, 2].map(|id| nifi.node(id).queued), [9, 3]);
 }
 
 #[test]
-fn a_deleted_node_that_still_runs_comes_back() {
+fn a_coordinator_that_dies_is_replaced_after_a_while() {
     let mut nifi = two_nodes();
-    nifi.node(2).set_status(Some(Offloaded));
-    nifi.delete(1, "u2").unwrap();
-    assert_eq!(nifi.list(1).unwrap(), [(1, Connected)]);
-    nifi.tick();
-    assert_eq!(nifi.node(2).status, Some(Connecting));
-}
-
-#[test]
-fn disconnecting_the_coordinator_starts_an_election() {
-    let mut nifi = two_nodes();
-    nifi.update(2, "u1", "DISCONNECTING").unwrap();
+    nifi.node(1).running = false;
     nifi.tick();
     assert_eq!(nifi.list(2).unwrap_err().code, 503);
+    nifi.tick();
     nifi.tick();
     assert_eq!(nifi.list(2).unwrap(), [(1, Disconnected), (2, Connected)]);
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{RootCertStore, ServerConfig, pki_types::PrivatePkcs8KeyDer, server::WebPkiClientVerifier};
 use serde_json::{Value, json};
 
-/// Issues the double's certificate, and its clients'.
+/// Issues the certificates of NiFi and of its clients.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
@@ -24,10 +24,15 @@ impl Authority {
         self.0.pem()
     }
 
+    /// A certificate for these names, and its key.
+    pub fn issue(&self, names: &[String]) -> Result<(Certificate, KeyPair)> {
+        let key = KeyPair::generate()?;
+        Ok((CertificateParams::new(names)?.signed_by(&key, &self.0)?, key))
+    }
+
     /// A Secret with a client certificate from this authority, whose holder trusts `trusted`.
     pub fn client_secret(&self, trusted: &Self) -> Result<Value> {
-        let key = KeyPair::generate()?;
-        let certificate = CertificateParams::new(["controller".to_owned()])?.signed_by(&key, &self.0)?;
+        let (certificate, key) = self.issue(&["controller".into()])?;
         let data =
             json!({"tls.crt": certificate.pem(), "tls.key": key.serialize_pem(), "ca.crt": trusted.pem()});
         Ok(json!({"stringData": data}))
@@ -44,8 +49,7 @@ impl Authority {
         } else {
             WebPkiClientVerifier::no_client_auth()
         };
-        let key = KeyPair::generate()?;
-        let certificate = CertificateParams::new([host.to_owned()])?.signed_by(&key, &self.0)?;
+        let (certificate, key) = self.issue(&[host.into()])?;
         Ok(ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier)

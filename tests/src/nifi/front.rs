@@ -1,6 +1,6 @@
 //! Serving the double over HTTP or HTTPS. One port stands for all nodes, and the `Host` header picks one.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -53,6 +53,9 @@ async fn answer(
         has_cookie: headers.contains_key(header::COOKIE),
         body,
     };
+    while nodes.nifi.lock().hangs(&request) {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     let reply = match nodes.current().await {
         Ok(mut nifi) => nifi.handle(&request).unwrap_or_else(|| Reply::new(502, "no node runs at this host")),
         Err(error) => Reply::new(502, format!("{error:#}")),

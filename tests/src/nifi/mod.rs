@@ -37,6 +37,27 @@ pub fn position(cluster: &Value, id: i32) -> String {
     format!("{}/{}", text(&action["actionState"]), text(&action["actionStep"])).trim_end_matches('/').into()
 }
 
+/// Creates a node's Pod and claim, both named `<cluster>-<id>-node`, and its Secret.
+pub async fn put_node(ns: &Namespace, cluster: &str, id: i32) -> Result<()> {
+    let metadata = json!({"labels": {
+        "app": "nifi",
+        "nifi_cr": cluster,
+        "nodeId": id.to_string(),
+        "nifi.konpyutaika.com/nifi-data": "true",
+        "nifi.konpyutaika.com/nifi-volume-reclaim-policy": "Delete",
+    }});
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let name = format!("{cluster}-{id}-node");
+    let pod = json!({
+        "restartPolicy": "Never",
+        "containers": [{"name": "nifi", "image": "nifi"}],
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}],
+    });
+    ns.put(CLAIM, &name, json!({"metadata": metadata, "spec": claim})).await?;
+    ns.put(POD, &name, json!({"metadata": metadata, "spec": pod})).await?;
+    ns.put(SECRET, &format!("{cluster}-config-{id}"), json!({})).await.map(drop)
+}
+
 /// One cluster and its double.
 pub struct Rig {
     /// The issuer of the double's certificate.
@@ -87,18 +108,7 @@ impl Rig {
 
     async fn add_node(&self, id: i32) -> Result<()> {
         self.nifi().join(id, QUEUED);
-        let metadata = json!({"labels": {
-            "app": "nifi",
-            "nifi_cr": self.name,
-            "nodeId": id.to_string(),
-            "nifi.konpyutaika.com/nifi-data": "true",
-            "nifi.konpyutaika.com/nifi-volume-reclaim-policy": "Delete",
-        }});
-        let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-        let pod = json!({"restartPolicy": "Never", "containers": [{"name": "nifi", "image": "nifi"}]});
-        self.ns.put(CLAIM, &self.node(id), json!({"metadata": metadata, "spec": claim})).await?;
-        self.ns.put(POD, &self.node(id), json!({"metadata": metadata, "spec": pod})).await?;
-        self.ns.put(SECRET, &format!("{}-config-{id}", self.name), json!({})).await.map(drop)
+        put_node(&self.ns, &self.name, id).await
     }
 
     /// The name of a node's Pod and claim.

@@ -21,7 +21,7 @@ impl Nodes {
     /// The double, once every node whose Pod is gone has stopped.
     ///
     /// A kubelet ends a Pod's processes before the Pod goes, so whoever has seen it go must find its node
-    /// stopped. A node that ran on until the next heartbeat would list itself again after being deleted.
+    /// stopped.
     pub(super) async fn current(&self) -> Result<MutexGuard<'_, Nifi>> {
         let pods = self.ns.list(POD).await?;
         let mut nifi = self.nifi.lock();

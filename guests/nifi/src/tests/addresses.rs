@@ -57,6 +57,19 @@ fn a_spec_that_gives_no_plain_address_blocks_every_call_and_names_the_field() {
 }
 
 #[test]
+fn a_dot_in_the_clusters_name_is_named_as_the_cause() {
+    let scene = Scene::beside();
+    scene.node(3, "DownscaleRequired", Some(Connected));
+    let (mut test, status) = (harness_with(crate::policy, &json!({"mode": "beside"})), scene.status());
+    test.put_yaml(&include_str!("../../example.yaml").replace("name: demo", "name: demo.eu"));
+    test.patch("NifiCluster", "data/demo.eu", json!({"status": status}));
+    let report = test.reconcile("tasks", "data/demo.eu");
+    assert_eq!(warnings(&report), ["ScaleBlocked"]);
+    let message = &report.events[0].message;
+    assert!(message.starts_with(r#"metadata.name "demo.eu" has a dot"#), "{message}");
+}
+
+#[test]
 fn mutual_tls_names_the_controllers_secret() {
     for (mut spec, secret) in [
         (json!({}), "demo-controller"),

@@ -41,6 +41,9 @@ fn a_late_offload_is_rolled_back_and_starts_over_once_the_node_has_connected() {
     assert_eq!(scene.changes(), ["CONNECTING u3"]);
     scene.nifi().tick();
     scene.pass();
+    assert_eq!(scene.nifi().node(3).queued, 0, "the offload finishes first");
+    scene.nifi().tick();
+    scene.pass();
     assert_eq!(scene.changes(), ["CONNECTING u3", "DISCONNECTING u3"]);
 }
 
@@ -62,6 +65,48 @@ fn an_offload_that_fell_back_is_asked_for_again_on_the_same_clock() {
     assert_eq!(scene.changes(), ["OFFLOADING u3"]);
 }
 
+/// Lets so many seconds pass, with a heartbeat every five.
+fn run_for(scene: &mut Scene, seconds: u64) {
+    for _ in 0..seconds / 5 {
+        scene.test.advance(std::time::Duration::from_secs(5));
+        scene.nifi().tick();
+    }
+}
+
+#[test]
+fn an_offload_whose_end_is_not_reported_is_confirmed_within_a_minute() {
+    let mut scene = leaving("DownscaleRequired", Some(Connected));
+    scene.nifi().quirks.miss_next_offload = true;
+    run_for(&mut scene, 15);
+    assert_eq!(scene.nifi().node(3).queued, 0);
+    assert_eq!(scene.position(3), "DownscaleRunning/OFFLOADING", "only NiFi's word counts");
+    run_for(&mut scene, 30);
+    assert_eq!(scene.position(3), "DownscaleRunning/OFFLOADED");
+    assert_eq!(scene.changes(), ["DISCONNECTING u3", "OFFLOADING u3"].repeat(2));
+}
+
+#[test]
+fn a_slow_offload_is_asked_for_again_only_once_and_keeps_its_clock() {
+    let mut scene = leaving("DownscaleRequired", Some(Connected));
+    scene.nifi().quirks.offload_rate = Some(0);
+    run_for(&mut scene, 300);
+    assert_eq!((&*scene.position(3), scene.changes().len()), ("DownscaleRunning/OFFLOADING", 4));
+    assert_eq!(scene.action(3)["TaskStarted"], NOON);
+    run_for(&mut scene, 25);
+    assert_eq!(scene.changes()[4..], ["CONNECTING u3"]);
+}
+
+#[test]
+fn changes_that_fail_and_yet_take_effect_still_drain_a_node() {
+    let mut scene = leaving("DownscaleRequired", Some(Connected));
+    scene.nifi().elect(2);
+    scene.nifi().node(4).set_status(Some(Disconnected));
+    assert_eq!(warnings(&scene.pass()), ["NifiRefused"]);
+    run_for(&mut scene, 60);
+    assert_eq!(scene.position(3), "DownscaleRunning/OFFLOADED");
+    assert_eq!(scene.changes(), ["DISCONNECTING u3", "OFFLOADING u3"]);
+}
+
 #[test]
 fn nodes_move_together_in_numeric_order_with_one_write() {
     let mut scene = leaving("DownscaleRequired", Some(Connected));
@@ -78,7 +123,6 @@ fn the_next_node_is_asked_when_the_first_is_disconnected() {
     scene.pass();
     let asked: Vec<_> = scene.nifi().requests().iter().map(|it| it.host[..6].to_owned()).collect();
     assert_eq!(asked, ["demo-1", "demo-2", "demo-2"]);
-    assert_eq!(warnings(&scene.pass()), ["NifiUnreachable"], "an election follows");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_start_that_cannot_be_believed_becomes_now() {
 
 #[test]
 fn a_padded_day_is_read_and_not_rewritten() {
-    for (time, writes) in [("11:59:00", 0), ("11:00:00", 1)] {
+    for (time, writes) in [("11:59:50", 0), ("11:00:00", 1)] {
         let mut scene = Scene::beside();
         scene.node(3, "DownscaleRunning/OFFLOADING", Some(Offloading));
         scene.set(3, "TaskStarted", &format!("Tue, 03 Mar 2026 {time} GMT"));

@@ -3,6 +3,7 @@
 mod addresses;
 mod draining;
 mod entries;
+mod hanging;
 mod joining;
 mod removal;
 mod simulation;
@@ -167,6 +168,9 @@ fn forward(nifi: &mut Nifi, call: &http::Request) -> Result<http::Response, http
     let (host, path) = rest.split_at(rest.find('/').unwrap());
     let (method, body) = (call.method.clone(), String::from_utf8(call.body.clone()).unwrap());
     let request = Request { method, host: host.into(), path: path.into(), body, ..Request::default() };
+    if nifi.hangs(&request) {
+        return Err(http::SendError::Timeout);
+    }
     let reply = nifi.handle(&request).ok_or(http::SendError::Transport("connection refused".into()))?;
     Ok(http::Response { status: reply.code, headers: Vec::new(), body: reply.body.into() })
 }

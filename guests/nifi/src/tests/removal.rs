@@ -24,8 +24,8 @@ fn deletes(report: &Report) -> Vec<String> {
 #[test]
 fn a_whole_downscale_moves_the_data_and_never_calls_the_leaving_node() {
     let mut scene = with_disk("DownscaleRequired", Some(Connected));
-    for _ in 0..5 {
-        scene.test.advance(Duration::from_secs(20));
+    for _ in 0..20 {
+        scene.test.advance(Duration::from_secs(5));
         scene.nifi().node(3).running = scene.test.get("Pod", "data/pod-3").is_some();
         scene.nifi().tick();
     }

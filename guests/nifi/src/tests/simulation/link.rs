@@ -25,7 +25,9 @@ impl Nifi for World {
         self.reach(via)?;
         let listed = self.nifi.list(via).map_err(|refusal| Error::msg(refusal.body))?.into_iter();
         let status = |status: nifi_double::Status| Listed::parse(status.name()).unwrap();
-        Ok(listed.map(|(id, listed)| Member { id, uuid: format!("u{id}"), status: status(listed) }).collect())
+        Ok(listed
+            .map(|(id, listed)| Member { id, uuid: self.nifi.uuid(id), status: status(listed) })
+            .collect())
     }
 
     fn send(&mut self, via: i32, uuid: &str, call: Call) -> Result<()> {

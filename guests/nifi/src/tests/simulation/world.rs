@@ -48,7 +48,13 @@ impl World {
         let mut nifi = Nifi::new("demo", "example", 8080);
         ids.iter().for_each(|id| nifi.join(*id, 10));
         Self {
-            rules: Rules { mode, allow_scale_to_zero: false, now: Timestamp::UNIX_EPOCH, timeout: 300 },
+            rules: Rules {
+                mode,
+                allow_scale_to_zero: false,
+                now: Timestamp::UNIX_EPOCH,
+                timeout: 300,
+                random: 0,
+            },
             nifi,
             spec: ids.into(),
             entries: ids.map(|id| (id, Task::bare(State::UpSucceeded))).into(),
@@ -85,6 +91,7 @@ impl World {
                 self.nifi.quirks.replies = on.then(|| (id, Reply::new(500, "broken"))).into_iter().collect()
             }
             16 => self.rules.now += Duration::from_secs(400),
+            17 => self.nifi.quirks.miss_next_offload = true,
             _ => {}
         }
         self.host_is_down = if self.host_is_down { !self.fault(4) } else { self.fault(15) };
@@ -103,6 +110,7 @@ impl World {
     /// Twenty seconds of Pods starting and stopping, data arriving and heartbeats.
     pub(super) fn advance(&mut self) -> Result<()> {
         self.rules.now += Duration::from_secs(20);
+        self.rules.random = self.random.u16(..);
         for id in 0..=SPARE {
             let (is_slow, can_start) = (self.fault(2), self.can_start(id));
             let node = self.nifi.node(id);
