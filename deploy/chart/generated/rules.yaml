@@ -62,6 +62,7 @@ workflow:
     - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
+    - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflows"],"verbs":["get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/status","workflows/status"],"verbs":["patch"]}
@@ -70,6 +71,7 @@ workflow:
     - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]}
     - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
+    - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["awschaos","azurechaos","blockchaos","dnschaos","gcpchaos","httpchaos","iochaos","jvmchaos","kernelchaos","networkchaos","physicalmachinechaos","podchaos","schedules","statuschecks","stresschaos","timechaos","workflownodes"],"verbs":["create","delete","get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflows"],"verbs":["get","list","patch","watch"]}
     - {"apiGroups":["chaos-mesh.org"],"resources":["workflownodes/status","workflows/status"],"verbs":["patch"]}

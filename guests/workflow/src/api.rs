@@ -87,6 +87,7 @@ pub(crate) struct Branch {
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct BranchesStatus {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) branches: Vec<BranchResult>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) context: Vec<String>,
@@ -96,6 +97,11 @@ impl BranchesStatus {
     pub(crate) fn pending(branches: &[Branch]) -> Self {
         let branches = branches.iter().map(|branch| BranchResult::new(&branch.target, None)).collect();
         Self { branches, context: Vec::new() }
+    }
+
+    /// Whether the Pod's result is recorded.
+    pub(crate) fn has_result(&self) -> bool {
+        !self.context.is_empty()
     }
 
     /// The targets to run, if there are branches and each has a result.
@@ -135,6 +141,7 @@ pub(crate) struct Meta {
     pub(crate) uid: String,
     pub(crate) creation_timestamp: Option<Timestamp>,
     pub(crate) annotations: Fields,
+    pub(crate) deletion_grace_period_seconds: i64,
     deletion_timestamp: Option<Timestamp>,
     owner_references: Vec<OwnerReference>,
 }

@@ -2,7 +2,10 @@
 
 use tenon_sdk::prelude::*;
 
-use crate::api::{Node, Workflow};
+use crate::{
+    api::{Node, Workflow},
+    pod::Pod,
+};
 
 pub(crate) const GROUP: &str = "chaos-mesh.org";
 const API_VERSION: &str = "chaos-mesh.org/v1alpha1";
@@ -10,7 +13,7 @@ const API_VERSION: &str = "chaos-mesh.org/v1alpha1";
 pub(crate) const WORKFLOW: Kind<Workflow> = Kind::new(API_VERSION, "Workflow");
 pub(crate) const NODE: Kind<Node> = Kind::new(API_VERSION, "WorkflowNode");
 pub(crate) const STATUS_CHECK: Kind = Kind::new(API_VERSION, "StatusCheck").plural("statuschecks");
-pub(crate) const POD: Kind = Kind::new("v1", "Pod");
+pub(crate) const POD: Kind<Pod> = Kind::new("v1", "Pod");
 
 /// A kind whose objects cause a fault for as long as they exist.
 pub(crate) struct Injectable {

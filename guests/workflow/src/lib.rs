@@ -6,7 +6,7 @@
 //!
 //! Each arrow is a controller owner reference. The `entry` controller makes the first and `node` the rest. A
 //! pass writes only its own object's status: completion travels up as parents read their children, and abort
-//! and expiry travel down as children read their parents.
+//! and expiry travel down as children read their parents. The `pod` controller keeps the finalizer on a Task's Pod.
 
 mod api;
 mod conditions;
@@ -16,6 +16,7 @@ mod expression;
 mod kinds;
 mod names;
 mod node;
+mod pod;
 mod problem;
 mod render;
 
@@ -45,9 +46,13 @@ fn policy() -> Policy {
     let policy = Policy::new("workflow", env!("CARGO_PKG_VERSION"))
         .controller(Controller::new("entry", WORKFLOW, entry::reconcile))
         .controller(Controller::new("node", NODE, node::reconcile))
+        .controller(
+            Controller::new("pod", POD, pod::reconcile).selector(WORKFLOW_LABEL).finalizer(pod::FINALIZER),
+        )
         .uses(WORKFLOW.can([Can::Patch, Can::Status]))
         .uses(NODE.can([Can::Create, Can::Delete, Can::Status]))
-        .uses(POD.can([Can::Read, Can::Create, Can::Delete, Can::Log]).selector(WORKFLOW_LABEL))
+        // With a selector here, a Pod that lost its label would be out of sight, and keep its finalizer for ever.
+        .uses(POD.can([Can::Create, Can::Delete, Can::Log]))
         .uses(STATUS_CHECK.can([Can::Read, Can::Create, Can::Delete]).selector(WORKFLOW_LABEL).optional())
         .settings::<Settings>()
         .crds(include_str!("../crds.yaml"));

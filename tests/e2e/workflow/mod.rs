@@ -1,5 +1,6 @@
 //! The `workflow` policy. Nothing injects faults here: chaos objects and StatusChecks are only stored.
 
+mod held_pods;
 pub(crate) mod scenarios;
 mod tasks_and_checks;
 mod upstream;

@@ -10,7 +10,7 @@ use super::{
 use crate::support::CLUSTER;
 
 /// The Task `main`, with these branches to `yes` and `no`.
-fn task(yes: &str, no: &str) -> Value {
+pub(super) fn task(yes: &str, no: &str) -> Value {
     json!([
         {
             "name": "main",
@@ -61,6 +61,24 @@ fn an_oversized_log_is_cut_and_kept_out_of_the_status() -> Result<()> {
 }
 
 #[test]
+fn patterns_are_refused_before_they_use_up_the_cpu_limit() -> Result<()> {
+    CLUSTER.test("wf-heavy", async |ns| {
+        let mut host = start(&ns).await?;
+        // Every state of these stays active. The first takes nearly all that a Task may spend.
+        submit(&ns, task("stdout matches 'x{1,90}y'", "stdout matches 'x{1,600}y'")).await?;
+        end_pod(&ns, 0, &"x".repeat(64 << 10)).await?;
+
+        let node = until_node(&ns, "main", "Accomplished", "False/InvalidExpression").await?;
+        assert_eq!(node["status"]["conditionalBranchesStatus"]["branches"][0]["evaluationResult"], "False");
+        let warning = ns.until_event("NodeInvalid", name(&node)).await?;
+        assert!(text(&warning["message"]).contains("[1].expression: too much work"), "{warning}");
+        settle_and_stop(&ns, &mut host).await?;
+        assert_eq!(host.log()?.lines("pass failed").next(), None);
+        Ok(())
+    })
+}
+
+#[test]
 fn a_deleted_pod_is_not_run_again() -> Result<()> {
     CLUSTER.test("wf-pod-gone", async |ns| {
         let mut host = start(&ns).await?;
@@ -71,6 +89,7 @@ fn a_deleted_pod_is_not_run_again() -> Result<()> {
         ns.delete(POD, name(&pods[0])).await?;
 
         until_node(&ns, "main", "Accomplished", "False/TaskPodGone").await?;
+        ns.until_count(POD, 0).await?;
         settle_and_stop(&ns, &mut host).await?;
         assert_eq!(creations(&ns)?, ["workflownodes", "pods"]);
         Ok(())

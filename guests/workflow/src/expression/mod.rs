@@ -1,18 +1,19 @@
 //! The conditions of a Task's branches: a subset of the `expr` language.
 
+mod budget;
 mod parser;
 mod tokens;
 
 use std::cmp::Ordering;
 
-use regex_lite::RegexBuilder;
 use tenon_sdk::anyhow::{Context, Error, Result, anyhow, bail};
 
-use self::parser::{Expression, Operator};
+use self::{
+    budget::Budget,
+    parser::{Expression, Operator},
+};
 
 const MAX_BYTES: usize = 4096;
-/// Matching takes time in proportion to this times the length of the log.
-const MAX_COMPILED_PATTERN_BYTES: usize = 32 << 10;
 
 /// How a Task's container ended.
 pub(crate) struct Outcome<'a> {
@@ -30,65 +31,84 @@ enum Value<'a> {
     List(Vec<Value<'a>>),
 }
 
-/// Whether `source` holds for this outcome. An empty one always does.
-pub(crate) fn holds(source: &str, outcome: &Outcome<'_>) -> Result<bool> {
-    if source.len() > MAX_BYTES {
-        bail!("it is longer than {MAX_BYTES} bytes");
-    }
-    if source.trim().is_empty() {
-        return Ok(true);
-    }
-    evaluate(&parser::parse(source)?, outcome)?.truth()
+/// Evaluates the expressions of one Task, which share a bound on their work.
+pub(crate) struct Evaluator<'a> {
+    outcome: Outcome<'a>,
+    budget: Budget,
 }
 
-fn evaluate<'a>(expression: &'a Expression, outcome: &Outcome<'a>) -> Result<Value<'a>> {
-    Ok(match expression {
-        Expression::Nil => Value::Nil,
-        Expression::Bool(value) => Value::Bool(*value),
-        Expression::Number(value) => Value::Number(*value),
-        Expression::Text(value) => Value::Text(value),
-        Expression::ExitCode => Value::Number(outcome.exit_code.into()),
-        Expression::Stdout => Value::Text(outcome.stdout.context("the log could not be read")?),
-        Expression::List(items) => {
-            Value::List(items.iter().map(|item| evaluate(item, outcome)).collect::<Result<_, _>>()?)
-        }
-        Expression::Not(operand) => Value::Bool(!evaluate(operand, outcome)?.truth()?),
-        Expression::Negative(operand) => match evaluate(operand, outcome)? {
-            Value::Number(value) => Value::Number(-value),
-            other => return Err(other.mismatch("a number")),
-        },
-        Expression::Chain(first, rest) => {
-            rest.iter().try_fold(evaluate(first, outcome)?, |left, (operator, right)| {
-                apply(&left, *operator, || evaluate(right, outcome)).map(Value::Bool)
-            })?
-        }
-    })
-}
+impl<'a> Evaluator<'a> {
+    pub(crate) fn new(outcome: Outcome<'a>) -> Self {
+        Self { outcome, budget: Budget::new() }
+    }
 
-fn apply<'a>(
-    left: &Value<'a>,
-    operator: Operator,
-    right: impl FnOnce() -> Result<Value<'a>>,
-) -> Result<bool> {
-    Ok(match operator {
-        Operator::Or => left.truth()? || right()?.truth()?,
-        Operator::And => left.truth()? && right()?.truth()?,
-        Operator::Equal => *left == right()?,
-        Operator::NotEqual => *left != right()?,
-        Operator::Less => left.compare(&right()?)?.is_lt(),
-        Operator::AtMost => left.compare(&right()?)?.is_le(),
-        Operator::Greater => left.compare(&right()?)?.is_gt(),
-        Operator::AtLeast => left.compare(&right()?)?.is_ge(),
-        Operator::In => right()?.items()?.contains(left),
-        Operator::NotIn => !right()?.items()?.contains(left),
-        Operator::Contains => left.text()?.contains(right()?.text()?),
-        Operator::StartsWith => left.text()?.starts_with(right()?.text()?),
-        Operator::EndsWith => left.text()?.ends_with(right()?.text()?),
-        Operator::Matches => {
-            let pattern = RegexBuilder::new(right()?.text()?).size_limit(MAX_COMPILED_PATTERN_BYTES).build();
-            pattern.map_err(|error| anyhow!("bad pattern: {error}"))?.is_match(left.text()?)
+    /// Whether `source` holds for the outcome. An empty one always does.
+    pub(crate) fn holds(&mut self, source: &str) -> Result<bool> {
+        if source.len() > MAX_BYTES {
+            bail!("it is longer than {MAX_BYTES} bytes");
         }
-    })
+        if source.trim().is_empty() {
+            return Ok(true);
+        }
+        self.budget.parse(source)?;
+        self.evaluate(&parser::parse(source)?)?.truth()
+    }
+
+    fn evaluate<'b>(&mut self, expression: &'b Expression) -> Result<Value<'b>>
+    where
+        'a: 'b,
+    {
+        Ok(match expression {
+            Expression::Nil => Value::Nil,
+            Expression::Bool(value) => Value::Bool(*value),
+            Expression::Number(value) => Value::Number(*value),
+            Expression::Text(value) => Value::Text(value),
+            Expression::ExitCode => Value::Number(self.outcome.exit_code.into()),
+            Expression::Stdout => {
+                let stdout = self.outcome.stdout.context("the log could not be read")?;
+                // Whichever operator gets it may read all of it. Other text is paid for when it is parsed.
+                self.budget.scan(stdout.len())?;
+                Value::Text(stdout)
+            }
+            Expression::List(items) => {
+                Value::List(items.iter().map(|item| self.evaluate(item)).collect::<Result<_, _>>()?)
+            }
+            Expression::Not(operand) => Value::Bool(!self.evaluate(operand)?.truth()?),
+            Expression::Negative(operand) => match self.evaluate(operand)? {
+                Value::Number(value) => Value::Number(-value),
+                other => return Err(other.mismatch("a number")),
+            },
+            Expression::Chain(first, rest) => {
+                let first = self.evaluate(first)?;
+                rest.iter().try_fold(first, |left, (operator, right)| {
+                    self.apply(&left, *operator, right).map(Value::Bool)
+                })?
+            }
+        })
+    }
+
+    fn apply(&mut self, left: &Value<'_>, operator: Operator, right: &Expression) -> Result<bool> {
+        let mut right = || self.evaluate(right);
+        Ok(match operator {
+            Operator::Or => left.truth()? || right()?.truth()?,
+            Operator::And => left.truth()? && right()?.truth()?,
+            Operator::Equal => *left == right()?,
+            Operator::NotEqual => *left != right()?,
+            Operator::Less => left.compare(&right()?)?.is_lt(),
+            Operator::AtMost => left.compare(&right()?)?.is_le(),
+            Operator::Greater => left.compare(&right()?)?.is_gt(),
+            Operator::AtLeast => left.compare(&right()?)?.is_ge(),
+            Operator::In => right()?.items()?.contains(left),
+            Operator::NotIn => !right()?.items()?.contains(left),
+            Operator::Contains => left.text()?.contains(right()?.text()?),
+            Operator::StartsWith => left.text()?.starts_with(right()?.text()?),
+            Operator::EndsWith => left.text()?.ends_with(right()?.text()?),
+            Operator::Matches => {
+                let (text, pattern) = (left.text()?, right()?.text()?);
+                self.budget.pattern(pattern, text)?.is_match(text)
+            }
+        })
+    }
 }
 
 impl<'a> Value<'a> {

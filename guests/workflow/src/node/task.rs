@@ -1,9 +1,8 @@
 //! Nodes whose work is to run one Pod, and then the branches that its outcome selects.
 //!
-//! `conditionalBranchesStatus` is the node's memory. Its presence says that the Pod was created, and results
-//! with none `Unknown` are a decision that no longer depends on the Pod.
+//! `conditionalBranchesStatus` is the node's memory. Its presence says that the Pod was created, its context is
+//! the Pod's result, and branches with none `Unknown` are a decision. [`crate::pod`] holds the Pod until then.
 
-use serde::Deserialize;
 use tenon_sdk::prelude::*;
 
 use super::{
@@ -11,62 +10,31 @@ use super::{
     children::{self, Order},
 };
 use crate::{
-    api::{BranchesStatus, Meta},
+    api::BranchesStatus,
     conditions::ACCOMPLISHED,
     events,
     kinds::POD,
     names::Namer,
+    pod::{self, Pod},
     problem::Problem,
 };
 
-const POD_FIELDS: [&str; 4] = [
-    "/metadata/creationTimestamp",
-    "/status/phase",
-    "/status/containerStatuses/*/name",
-    "/status/containerStatuses/*/state/terminated/exitCode",
-];
-
-#[derive(Deserialize)]
-struct Pod {
-    metadata: Meta,
-    #[serde(default)]
-    status: Value,
-}
-
-impl Pod {
-    fn has_ended(&self) -> bool {
-        matches!(self.status["phase"].as_str(), Some("Succeeded" | "Failed"))
-    }
-
-    /// A Pod that was evicted or refused by its node can end without one.
-    fn exit_code(&self, container: &str) -> Option<i32> {
-        let status =
-            self.status["containerStatuses"].as_array()?.iter().find(|it| it["name"] == container)?;
-        status["state"]["terminated"]["exitCode"].as_i64()?.try_into().ok()
-    }
-}
-
 pub(super) fn run(run: &mut NodePass<'_>) -> Result<(), Problem> {
-    let mut pods = run.pass.children(POD.cast::<Pod>()).fields(&POD_FIELDS).list()?;
-    pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
+    let pods = pod::of_node(run.pass, &run.node.metadata.uid)?;
     // Those that have ended stay, for their logs.
     for unwanted in pods.iter().skip(usize::from(!run.is_finished())).filter(|pod| !pod.has_ended()) {
         run.pass.delete(POD, &unwanted.metadata.name);
     }
-    if !run.is_finished() && selected(run).is_none() {
+    // Branches start only once the decision is stored, since the log that it rests on can go at any time.
+    let selected = run.node.status.conditional_branches_status.as_ref().and_then(BranchesStatus::selected);
+    if !run.is_finished() && selected.is_none() {
         match pods.first() {
             Some(pod) => follow(run, pod)?,
             None if run.status.conditional_branches_status.is_none() => spawn(run)?,
-            None => {
-                run.stall("TaskPodGone", "its Pod was removed before giving a result, and is not run again")
-            }
+            None => branches::decide_without_pod(run),
         }
     }
-    selected(run).map_or(Ok(()), |targets| children::run(run, "task", Order::AllAtOnce, &targets))
-}
-
-fn selected(run: &NodePass<'_>) -> Option<Vec<String>> {
-    run.status.conditional_branches_status.as_ref()?.selected()
+    selected.map_or(Ok(()), |targets| children::run(run, "task", Order::AllAtOnce, &targets))
 }
 
 fn task<'a>(run: &NodePass<'a>) -> &'a Value {
@@ -85,7 +53,7 @@ fn spawn(run: &mut NodePass<'_>) -> Result<(), Problem> {
     }
     let mut namer = Namer::new(pass, POD, &node.metadata.uid, &node.spec.workflow_name);
     let (name, mut metadata) = namer.metadata(&node.metadata.name, 0)?;
-    metadata["finalizers"] = json!(["foregroundDeletion"]);
+    metadata["finalizers"] = json!(["foregroundDeletion", pod::FINALIZER]);
     for (key, value) in task["labels"].as_object().into_iter().flatten() {
         if metadata["labels"].get(key).is_none() {
             metadata["labels"][key] = value.clone();
@@ -102,7 +70,6 @@ fn spawn(run: &mut NodePass<'_>) -> Result<(), Problem> {
     let created = pass.create(POD, &json!({"metadata": metadata, "spec": spec}))?.after(&is_current);
     events::pod_spawned(&name).plan(pass).if_changed(&created);
     events::pod_spawn_failed(events::refusal(pass)).plan(pass).if_failed(&created);
-    // Recorded by this plan, because the Pod may be gone again before the next pass.
     run.status.conditional_branches_status = Some(BranchesStatus::pending(&node.spec.conditional_branches));
     run.write_status()?.after(&created);
     Ok(())
@@ -111,14 +78,16 @@ fn spawn(run: &mut NodePass<'_>) -> Result<(), Problem> {
 fn follow(run: &mut NodePass<'_>, pod: &Pod) -> Result<(), Problem> {
     let (name, branches) = (&pod.metadata.name, &run.node.spec.conditional_branches);
     run.status.conditional_branches_status.get_or_insert_with(|| BranchesStatus::pending(branches));
-    if !pod.has_ended() {
+    if pod.is_lost() {
+        branches::decide_without_pod(run);
+    } else if !pod.has_ended() {
         run.status.conditions.latch(ACCOMPLISHED, false, "");
     } else if branches.is_empty() {
         run.notices.push(events::pod_completed(name));
         run.set_accomplished("task", true);
     } else {
         let container = task(run)["container"]["name"].as_str().unwrap_or_default();
-        branches::decide(run, name, container, pod.exit_code(container))?;
+        branches::decide(run, pod, container)?;
     }
     Ok(())
 }

@@ -1,6 +1,14 @@
-use crate::expression::{Outcome, holds};
+use tenon_sdk::prelude::Result;
 
-const OUTCOME: Outcome<'_> = Outcome { exit_code: 3, stdout: Some("zone: é-1\nok") };
+use crate::expression::{Evaluator, Outcome};
+
+fn seeing(stdout: &str) -> Evaluator<'_> {
+    Evaluator::new(Outcome { exit_code: 3, stdout: Some(stdout) })
+}
+
+fn holds(source: &str) -> Result<bool> {
+    seeing("zone: é-1\nok").holds(source)
+}
 
 #[test]
 fn operators_have_the_meaning_and_precedence_of_expr() {
@@ -32,7 +40,7 @@ fn operators_have_the_meaning_and_precedence_of_expr() {
         ("true || 1 < 'a'", true),
         ("false && 1 < 'a'", false),
     ] {
-        assert_eq!(holds(source, &OUTCOME).unwrap(), expected, "{source}");
+        assert_eq!(holds(source).unwrap(), expected, "{source}");
     }
 }
 
@@ -56,7 +64,7 @@ fn an_error_names_its_cause() {
         ("stdout matches '('", "bad pattern: "),
         ("stdout matches '(a{999}){999}'", "bad pattern: "),
     ] {
-        let error = holds(source, &OUTCOME).unwrap_err().to_string();
+        let error = holds(source).unwrap_err().to_string();
         assert!(error.starts_with(cause), "{source}: {error}");
     }
 }
@@ -65,12 +73,43 @@ fn an_error_names_its_cause() {
 fn length_and_depth_are_bounded() {
     let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
     let padded = |length| format!("{:length$}", format!("{}true", "false||".repeat(580)));
-    assert_eq!([nested(32), padded(4096)].map(|source| holds(&source, &OUTCOME).unwrap()), [true, true]);
-    assert_eq!(holds(&padded(4097), &OUTCOME).unwrap_err().to_string(), "it is longer than 4096 bytes");
+    assert_eq!([nested(32), padded(4096)].map(|source| holds(&source).unwrap()), [true, true]);
+    assert_eq!(holds(&padded(4097)).unwrap_err().to_string(), "it is longer than 4096 bytes");
     for source in [nested(33), "!".repeat(4096), "-".repeat(4096), "[".repeat(4096)] {
-        assert_eq!(
-            holds(&source, &OUTCOME).unwrap_err().to_string(),
-            "nested more than 32 deep at column 34"
+        assert_eq!(holds(&source).unwrap_err().to_string(), "nested more than 32 deep at column 34");
+    }
+}
+
+#[test]
+fn a_pattern_is_refused_only_if_it_is_too_large_for_the_text() {
+    let (heavy, log) = ("stdout matches 'x{1,600}y'", "x".repeat(64 << 10));
+    assert!(seeing("xxy").holds(heavy).unwrap());
+    assert!(
+        !seeing(&log).holds(r"stdout matches '(?i)(error|fatal|panic): [a-z ]+ after \\d{1,5} ms'").unwrap()
+    );
+    let error = seeing(&log).holds(heavy).unwrap_err().to_string();
+    assert!(error.starts_with("too much work: matching 65536 bytes against a pattern of size "), "{error}");
+}
+
+#[test]
+fn cheap_expressions_of_every_sort_add_up_to_a_refusal() {
+    let log = "x".repeat(64 << 10);
+    for (source, cause) in [
+        ("stdout matches 'x{50}'", "matching 65536 bytes"),
+        ("'' matches 'x{999}'", "matching 0 bytes"),
+        ("'' matches '(x{999}){999}'", "compiling a pattern of 13 bytes"),
+        ("'' matches stdout", "compiling a pattern of 65536 bytes"),
+        ("stdout contains 'xy'", "comparing 65536 bytes"),
+        ("stdout in [stdout]", "comparing 65536 bytes"),
+        (&format!("{}true", "false||".repeat(580)), "parsing it"),
+    ] {
+        let mut evaluator = seeing(&log);
+        let errors = (0..2500).map(|_| evaluator.holds(source).err().map(|error| error.to_string()));
+        let refusal =
+            errors.enumerate().find_map(|(at, it)| Some((at, it.filter(|it| it.contains("too much"))?)));
+        assert!(
+            refusal.as_ref().is_some_and(|(at, it)| *at > 0 && it.contains(cause)),
+            "{source}: {refusal:?}"
         );
     }
 }
@@ -85,8 +124,8 @@ fn no_text_causes_a_panic_and_negation_flips_every_result() {
     for _ in 0..20_000 {
         let parts = (0..random.usize(1..8)).map(|at| *random.choice([&values, &operators][at % 2]).unwrap());
         let source = parts.collect::<Vec<_>>().join(if random.bool() { " " } else { "" });
-        if let Ok(result) = holds(&source, &OUTCOME) {
-            assert_eq!(holds(&format!("!({source})"), &OUTCOME).unwrap(), !result, "{source}");
+        if let Ok(result) = holds(&source) {
+            assert_eq!(holds(&format!("!({source})")).unwrap(), !result, "{source}");
             results += 1;
         }
     }

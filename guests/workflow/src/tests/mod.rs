@@ -7,6 +7,7 @@ mod durations;
 mod entry;
 mod examples;
 mod expressions;
+mod held_pods;
 mod invalid;
 mod ordering;
 mod ownership;

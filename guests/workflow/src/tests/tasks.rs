@@ -1,7 +1,7 @@
 use super::*;
 
 /// A Task of one minute, whose branches are the pauses `b0`, `b1` and so on.
-fn templates(expressions: &[&str]) -> Vec<Value> {
+pub(super) fn templates(expressions: &[&str]) -> Vec<Value> {
     let target = |index| format!("b{index}");
     let branches =
         expressions.iter().enumerate().map(|(at, it)| json!({"target": target(at), "expression": it}));
@@ -15,7 +15,7 @@ fn templates(expressions: &[&str]) -> Vec<Value> {
     [task].into_iter().chain((0..expressions.len()).map(|at| suspend(&target(at), "10s"))).collect()
 }
 
-fn exit(test: &Harness, code: i32) {
+pub(super) fn exit(test: &Harness, code: i32) {
     let pod = test.only("Pod");
     let own = pod["spec"]["containers"][0]["name"].as_str().unwrap();
     let container = |name, code| json!({"name": name, "state": {"terminated": {"exitCode": code}}});
@@ -31,12 +31,12 @@ pub(super) fn end_pod(test: &mut Harness, code: i32, log: impl Into<Vec<u8>>) {
     test.settle();
 }
 
-fn results(test: &Harness) -> Vec<String> {
+pub(super) fn results(test: &Harness) -> Vec<String> {
     let branches = test.node("t")["status"]["conditionalBranchesStatus"]["branches"].take();
     branches.as_array().unwrap().iter().map(|it| it["evaluationResult"].as_str().unwrap().into()).collect()
 }
 
-fn context(test: &Harness) -> String {
+pub(super) fn context(test: &Harness) -> String {
     test.node("t")["status"]["conditionalBranchesStatus"]["context"][0].as_str().unwrap().into()
 }
 
@@ -52,7 +52,10 @@ fn the_pod_has_the_container_volumes_and_labels_of_the_task() {
     let labels =
         json!({"team": "a", "chaos-mesh.org/workflow": "wf", "chaos-mesh.org/controlled-by": name(&node)});
     assert_eq!((&pod["spec"], &pod["metadata"]["labels"]), (&spec, &labels));
-    assert_eq!(pod["metadata"]["finalizers"], json!(["foregroundDeletion"]));
+    assert_eq!(
+        pod["metadata"]["finalizers"],
+        json!(["foregroundDeletion", "workflow.tenon.dev/task-result"])
+    );
     assert_eq!(test.events("TaskPodSpawned")[0].annotations["chaos-mesh.org/pod-name"], name(&pod));
 }
 
@@ -87,6 +90,11 @@ fn with_no_branch_to_run_it_ends_with_its_pod_and_needs_no_log() {
 }
 
 #[test]
+fn a_task_without_branches_records_its_pod_with_no_list_of_them() {
+    assert_eq!(run(&templates(&[])).node("t")["status"]["conditionalBranchesStatus"], json!({}));
+}
+
+#[test]
 fn a_finished_task_stops_its_pod_and_starts_no_branch() {
     let mut expired = run(&templates(&[""]));
     expired.until(90);
@@ -115,7 +123,7 @@ fn a_vanished_pod_is_reported_and_not_run_again() {
         let mut test = start(entry_only(), workflow(&templates(expressions)));
         test.reconcile("node", &key(&test.only(NODE)));
         test.delete("Pod", &key(&test.only("Pod")));
-        test.only_controllers(&["entry", "node"]);
+        test.only_controllers(&["entry", "node", "pod"]);
         test.restart();
         test.until(90);
         assert_eq!(condition(&test.only(NODE), "Accomplished"), "False/TaskPodGone");
@@ -148,6 +156,32 @@ fn a_bad_expression_is_reported_and_can_be_corrected() {
     test.until(30);
     assert_eq!((test.list(NODE).len(), test.times("create", "Pod")), (3, vec![0]));
     assert_eq!(test.events("TaskPodPodCompleted").len(), 1);
+}
+
+#[test]
+fn a_heavy_pattern_is_refused_and_the_deadline_still_ends_the_task() {
+    let mut test = run(&templates(&["exitCode == 0", "stdout matches 'x{1,600}y'"]));
+    end_pod(&mut test, 0, "x".repeat(60_000));
+    assert_eq!(condition(&test.only(NODE), "Accomplished"), "False/InvalidExpression");
+    let message = &test.events("NodeInvalid")[0].message;
+    assert!(message.contains("[1].expression: too much work: matching 60000 bytes"), "{message}");
+    test.until(90);
+    assert_eq!((test.list(NODE).len(), &test.status()["endTime"]), (1, &json!(at(60))));
+}
+
+#[test]
+fn the_branches_of_a_task_share_one_bound_on_their_work() {
+    let mut test = run(&templates(&["stdout matches 'x{150}'"; 2]));
+    end_pod(&mut test, 0, "x".repeat(60_000));
+    assert_eq!(results(&test), ["True", "Unknown"]);
+}
+
+#[test]
+fn a_kubelets_complaint_is_not_taken_for_the_log() {
+    let mut test = run(&templates(&["stdout != 'go'"]));
+    end_pod(&mut test, 0, "unable to retrieve container logs for containerd://0123");
+    assert_eq!(condition(&test.only(NODE), "Accomplished"), "False/TaskLogUnavailable");
+    assert_eq!(context(&test), r#"{"exitCode":0}"#);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::{
     Properties, Target,
     private::{
         bitflow_url::Url,
-        expression::{Outcome, holds},
+        expression::{Evaluator, Outcome},
     },
 };
 
@@ -28,8 +28,9 @@ pub(super) const BITFLOW_URL: Target = Target {
 };
 
 fn expression(source: &str) -> Option<()> {
-    let outcome = Outcome { exit_code: 3, stdout: Some("zone: é-1\nok") };
-    let result = holds(source, &outcome).ok()?;
+    let holds =
+        |source: &str| Evaluator::new(Outcome { exit_code: 3, stdout: Some("zone: é-1\nok") }).holds(source);
+    let result = holds(source).ok()?;
     if source.trim().is_empty() {
         return Some(());
     }
@@ -39,10 +40,12 @@ fn expression(source: &str) -> Option<()> {
         (format!("({source}) in [true] and true"), result),
     ];
     for (larger, expected) in laws {
-        match holds(&larger, &outcome) {
+        match holds(&larger) {
             Ok(found) => assert_eq!(found, expected, "{larger}"),
             Err(cause) => assert!(
-                cause.to_string().contains("longer than") || cause.to_string().contains("nested more"),
+                ["longer than", "nested more", "too much work"]
+                    .iter()
+                    .any(|limit| cause.to_string().contains(limit)),
                 "{cause}"
             ),
         }
