@@ -36,6 +36,7 @@ spec:
       deadline: 40s
       schedule:
         schedule: "@every 10s"
+        concurrencyPolicy: Forbid
         type: PodChaos
         podChaos:
           action: pod-kill

@@ -104,6 +104,17 @@ fn check_task(yaml: &str, log: &str, target: &str) {
     assert_eq!(test.status()["endTime"], at(20));
 }
 
+/// Chaos Mesh's webhook turns an absent one into an empty string, which its CRD then refuses.
+#[test]
+fn the_schedules_of_the_examples_name_their_concurrency_policy() {
+    for yaml in [SERIAL, PARALLEL] {
+        let workflow = example(yaml);
+        let mut templates = workflow["spec"]["templates"].as_array().unwrap().iter();
+        let schedule = templates.find_map(|template| template.get("schedule")).unwrap();
+        assert_eq!(schedule["concurrencyPolicy"], "Forbid");
+    }
+}
+
 #[test]
 fn the_task_example_takes_the_branch_that_its_log_names() {
     let yaml = include_str!("../../examples/task.yaml");
