@@ -36,12 +36,14 @@ pub(crate) mod annotation {
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Meta {
+    #[cfg_attr(test, serde(deserialize_with = "crate::tests::count_decoded"))]
     pub(crate) name: String,
     pub(crate) namespace: String,
     pub(crate) uid: String,
+    pub(crate) generation: i64,
     pub(crate) labels: Labels,
     annotations: Labels,
     deletion_timestamp: Option<String>,
@@ -49,6 +51,13 @@ pub(crate) struct Meta {
 }
 
 impl Meta {
+    /// What tells whether an object can be deleted.
+    pub(crate) const FATE: &[&str] = &[
+        "/metadata/deletionTimestamp",
+        "/metadata/annotations/tenon.dev~1keep",
+        "/metadata/annotations/helm.sh~1resource-policy",
+    ];
+
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
     }
@@ -64,6 +73,13 @@ impl Meta {
     pub(crate) fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
+
+    /// Whether the host would refuse to delete it.
+    pub(crate) fn is_kept(&self) -> bool {
+        let is =
+            |key, word| self.annotation(key).is_some_and(|value| value.trim().eq_ignore_ascii_case(word));
+        is("tenon.dev/keep", "true") || is("helm.sh/resource-policy", "keep")
+    }
 }
 
 /// Any object, for when only its metadata matters.
@@ -72,7 +88,7 @@ pub(crate) struct Head {
     pub(crate) metadata: Meta,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Status {
     pub(crate) validation_error: Option<String>,
@@ -113,7 +129,7 @@ pub(crate) struct Output {
     pub(crate) labels: Labels,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Source {
     pub(crate) metadata: Meta,
@@ -121,7 +137,7 @@ pub(crate) struct Source {
     pub(crate) status: Status,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct SourceSpec {
     pub(crate) url: String,

@@ -28,24 +28,29 @@ pub(crate) fn spares_output(scope: &Scope, output: &Meta) -> Result<bool> {
     Ok(pod.is_some_and(|pod| spares_pod(&pod.metadata)))
 }
 
-/// Deletes what is labelled for the reconciled step, and not spared.
+/// Deletes a batch of what is labelled for the reconciled step, and not spared. Once the step is gone it has no
+/// further pass, and the rest go in their own.
 pub(crate) fn delete(scope: &Scope) -> Result<()> {
-    let (pass, step) = (scope.pass, scope.pass.name());
+    let step = scope.pass.name();
     if !is_label_value(step) {
         return Ok(());
     }
-    let list = |kind: Kind<Head>, fields| scope.managed(kind).label(label::STEP, step).fields(fields).list();
+    let list = |kind: Kind<Head>, fields: &[&str]| {
+        scope.managed(kind).label(label::STEP, step).fields(&[fields, Meta::FATE].concat()).each()
+    };
     let mut spared = std::collections::BTreeSet::new();
-    for Head { metadata: pod } in list(POD.cast(), POD_FIELDS)? {
+    for pod in list(POD.cast(), POD_FIELDS)? {
+        let pod = pod?.metadata;
         if spares_pod(&pod) {
             spared.insert(pod.name);
         } else {
-            pass.delete(POD, &pod.name);
+            scope.delete(POD, &pod);
         }
     }
-    for Head { metadata: output } in list(SOURCE.cast(), OUTPUT_FIELDS)? {
+    for output in list(SOURCE.cast(), OUTPUT_FIELDS)? {
+        let output = output?.metadata;
         if !output.has_owner() && !output.label(label::POD).is_some_and(|pod| spared.contains(pod)) {
-            pass.delete(SOURCE, &output.name);
+            scope.delete(SOURCE, &output);
         }
     }
     Ok(())

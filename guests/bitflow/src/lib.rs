@@ -5,14 +5,18 @@
 //! ```
 //!
 //! The work is split so that frequent changes are cheap. A pod that is bound or gets its address wakes only
-//! passes that read a handful of objects. Passes that survey a whole namespace see neither change.
+//! passes that read a handful of objects. Passes that survey a whole namespace see neither change. A source that
+//! comes or goes is dealt with alone (`backlog`), and its pod's neighbours are counted but not decoded (`census`).
 
 mod api;
+mod backlog;
+mod census;
 mod config;
 mod controllers;
 mod ingest;
 mod layout;
 mod leftovers;
+mod lookup;
 mod names;
 mod nodes;
 mod occupancy;

@@ -71,6 +71,11 @@ impl Node {
         quantity::parse(&self.status.allocatable.memory)
     }
 
+    /// Whether a pod of this step that is restarted here comes back here.
+    pub(crate) fn takes_back(&self, step: &Step) -> bool {
+        step.fixed_node().map_or_else(|| self.suits(step), |fixed| fixed == self.name() && self.is_ready())
+    }
+
     /// Whether a pod of this step could start here.
     fn suits(&self, step: &Step) -> bool {
         let (pod, labels) = (&step.spec.template["spec"], &self.metadata.labels);

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use tenon_sdk::prelude::*;
 
 use crate::{
-    api::annotation,
+    census::Group,
     config::Config,
+    lookup::Lookup,
     nodes::{Node, Nodes},
     pods::{POD, Pod},
     scope::Scope,
@@ -30,11 +31,14 @@ pub(crate) struct Occupancy<'a> {
     loads: BTreeMap<String, Load>,
     /// Each pod's node, by the pod's name.
     assignments: BTreeMap<String, String>,
+    /// The nodes of the pods that are not among those.
+    others: Lookup<'a, Option<String>>,
 }
 
 impl<'a> Occupancy<'a> {
     pub(crate) fn new(scope: &'a Scope<'a>, config: &'a Config, nodes: &'a Nodes) -> Self {
-        Self { scope, config, nodes, loads: BTreeMap::new(), assignments: BTreeMap::new() }
+        let others = Lookup::new(scope, &["/spec/nodeName", "/spec/affinity/nodeAffinity"]);
+        Self { scope, config, nodes, loads: BTreeMap::new(), assignments: BTreeMap::new(), others }
     }
 
     pub(crate) fn load(&self, node: &str) -> Load {
@@ -55,37 +59,51 @@ impl<'a> Occupancy<'a> {
         if let Some(node) = self.assigned_node(pod) {
             return Ok(Some(node.into()));
         }
-        let pod =
-            self.scope.query(POD).fields(&["/spec/nodeName", "/spec/affinity/nodeAffinity"]).get(pod)?;
-        let named = |pod: &Pod| pod.affinity(self.nodes).map(|(node, _)| node.to_owned());
-        Ok(pod.and_then(|pod| pod.spec.node_name.clone().or_else(|| named(&pod))))
+        Ok(self.others.get(pod, |pod| pod.node(self.nodes).map(Into::into))?.flatten())
     }
 
     /// Reads and counts the managed pods. Bindings are read only if some pod's affinity leaves a choice.
     pub(crate) fn find_pods(&mut self) -> Result<BTreeMap<String, Pod>> {
         let pods = self.scope.managed(POD).fields(Pod::FOOTPRINT).list()?;
-        let named: Vec<_> = pods.iter().map(|pod| pod.affinity(self.nodes)).collect();
         let mut bound = BTreeMap::new();
-        if !named.iter().all(|named| matches!(named, Some((_, true)))) {
-            let bindings = self.scope.managed(POD).fields(&["/spec/nodeName"]).list()?;
-            bound
-                .extend(bindings.into_iter().filter_map(|pod| Some((pod.metadata.uid, pod.spec.node_name?))));
+        if !pods.iter().all(|pod| pod.is_pinned(self.nodes)) {
+            let bindings = self.scope.managed(POD).fields(&["/spec/nodeName"]).each()?.flatten();
+            bound.extend(bindings.filter_map(|pod| Some((pod.metadata.uid, pod.spec.node_name?))));
         }
-        for (pod, named) in pods.iter().zip(named) {
-            if let Some(node) = bound.get(&pod.metadata.uid).map(String::as_str).or(named.map(|it| it.0)) {
+        for pod in &pods {
+            if let Some(node) = bound.get(&pod.metadata.uid).map(String::as_str).or(pod.node(self.nodes)) {
                 self.assign(&pod.metadata.name, node);
             }
         }
         Ok(pods.into_iter().map(|pod| (pod.metadata.name.clone(), pod)).collect())
     }
 
-    /// A pod built here counts as its template does, so that it weighs the same before and after creation.
+    /// Gives a wanted pod that [`Self::find_pods`] found its slots.
     pub(crate) fn count_containers(&mut self, step: &Step, pod: &Pod) {
-        let is_adopted = pod.metadata.annotation(annotation::TEMPLATE_HASH).is_none();
         if let Some(load) = self.assignments.get(&pod.metadata.name).and_then(|node| self.loads.get_mut(node))
         {
-            load.containers += if is_adopted { pod.spec.containers.len() } else { step.containers() };
+            load.containers += pod.slots(step);
         }
+    }
+
+    /// Counts the pods of a census, taking all to be wanted that have a step and are not terminating.
+    pub(crate) fn count_groups(&mut self, groups: &[Group]) {
+        for group in groups {
+            let Some(node) = group.node else { continue };
+            let load = self.loads.entry(node.name().into()).or_default();
+            load.pods += group.count;
+            load.containers += group.count * group.step.map_or(0, |step| group.pod.slots(step));
+        }
+    }
+
+    /// Whether a pod needs other limits, and would get them from a restart.
+    ///
+    /// On a node that would not take it back, such as a cordoned one, a restart could leave it with no node. Or
+    /// Kubernetes could put it there again without limits, and it would restart for ever.
+    pub(crate) fn needs_resize(&self, step: &Step, pod: &Pod, node: Option<&Node>) -> bool {
+        node.is_some_and(|node| {
+            self.limits(node).is_some_and(|limits| !pod.has_limits(limits)) && node.takes_back(step)
+        })
     }
 
     /// Counts a pod that is yet to be created.

@@ -7,6 +7,7 @@ use crate::{
     api::{Meta, annotation},
     nodes::{HOSTNAME, Nodes},
     sizing::Limits,
+    step::Step,
 };
 
 pub(crate) const POD: Kind<Pod> = Kind::new("v1", "Pod");
@@ -87,10 +88,10 @@ struct Requirement {
 }
 
 impl Pod {
-    /// Whose a pod is, and whether it is going.
-    pub(crate) const IDENTITY: &[&str] = &["/metadata/labels", "/metadata/deletionTimestamp"];
+    /// Whose a pod is, and whether it is going or kept.
+    pub(crate) const IDENTITY: &[&str] = &["/metadata/labels", Meta::FATE[0], Meta::FATE[1], Meta::FATE[2]];
 
-    /// That, and its place and size. Neither being bound nor starting changes any of these.
+    /// Whose it is, whether it is going, and its place and size. Neither being bound nor starting changes any of these.
     pub(crate) const FOOTPRINT: &[&str] = &[
         "/metadata/labels",
         "/metadata/deletionTimestamp",
@@ -105,7 +106,7 @@ impl Pod {
     }
 
     /// The first node that its affinity names, and whether it allows no other.
-    pub(crate) fn affinity<'a>(&self, nodes: &'a Nodes) -> Option<(&'a str, bool)> {
+    fn affinity<'a>(&self, nodes: &'a Nodes) -> Option<(&'a str, bool)> {
         let term = self.terms().first()?;
         let rule = term.match_expressions.first().or(term.match_fields.first())?;
         let value = rule.values.first().filter(|_| rule.operator == "In")?;
@@ -115,6 +116,22 @@ impl Pod {
             _ => None,
         };
         Some((node?.name(), self.terms().len() == 1 && rule.values.len() == 1))
+    }
+
+    /// The node that it is bound to, or else the one that its affinity names.
+    pub(crate) fn node<'a>(&'a self, nodes: &'a Nodes) -> Option<&'a str> {
+        self.spec.node_name.as_deref().or_else(|| Some(self.affinity(nodes)?.0))
+    }
+
+    /// Whether its affinity alone tells where it is.
+    pub(crate) fn is_pinned(&self, nodes: &Nodes) -> bool {
+        matches!(self.affinity(nodes), Some((_, true)))
+    }
+
+    /// A pod built here counts as its template does, so that it weighs the same before and after creation.
+    pub(crate) fn slots(&self, step: &Step) -> usize {
+        let is_adopted = self.metadata.annotation(annotation::TEMPLATE_HASH).is_none();
+        if is_adopted { self.spec.containers.len() } else { step.containers() }
     }
 
     /// Whether restarting it with these limits would gain nothing.

@@ -1,9 +1,15 @@
 //! The policy's settings, and reads of one namespace under them.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, de::DeserializeOwned};
 use tenon_sdk::{Query, prelude::*};
 
 use crate::api::{Head, Labels, Meta};
+
+/// One pass creates at most this many pods, and deletes at most this many objects. Those changes bring the next
+/// pass. A plan beyond the host's limits would be discarded whole, on every try.
+pub(crate) const BATCH: usize = 500;
 
 /// Settings of the bitflow policy.
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -39,6 +45,9 @@ pub(crate) struct Scope<'a> {
     pub(crate) pass: &'a Pass,
     pub(crate) settings: Settings,
     namespace: &'a str,
+    /// How many deletions are planned of objects that will go, and of objects that are kept.
+    deletions: Cell<usize>,
+    kept: Cell<usize>,
 }
 
 impl<'a> Scope<'a> {
@@ -48,7 +57,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(crate) fn new(pass: &'a Pass, namespace: &'a str) -> Result<Self> {
-        Ok(Self { pass, settings: pass.settings()?, namespace })
+        Ok(Self { pass, settings: pass.settings()?, namespace, deletions: Cell::new(0), kept: Cell::new(0) })
     }
 
     pub(crate) fn query<T>(&self, kind: Kind<T>) -> Query<T> {
@@ -64,10 +73,23 @@ impl<'a> Scope<'a> {
         self.settings.id_labels.iter().all(|(key, value)| object.labels.get(key) == Some(value))
     }
 
-    /// Deletes every managed object of a kind that matches a selector.
+    /// Deletes an object that was read with [`Meta::FATE`], unless the batch is full.
+    ///
+    /// One that stays would hold up the rest for good, so those that are kept have a batch of their own, which the
+    /// host only reports.
+    pub(crate) fn delete<T>(&self, kind: Kind<T>, object: &Meta) {
+        let planned = if object.is_kept() { &self.kept } else { &self.deletions };
+        if planned.get() < BATCH && !object.is_terminating() {
+            planned.update(|count| count + 1);
+            self.pass.delete(kind, &object.name);
+        }
+    }
+
+    /// Deletes a batch of the managed objects of a kind that match a selector.
     pub(crate) fn delete_all<T>(&self, kind: Kind<T>, selector: &str) -> Result<()> {
-        for object in self.managed(kind.cast::<Head>()).selector(selector).fields(&[]).list()? {
-            self.pass.delete(kind, &object.metadata.name);
+        let objects = self.managed(kind.cast::<Head>()).selector(selector).fields(Meta::FATE).each()?;
+        for object in objects.take_while(|_| self.deletions.get() < BATCH) {
+            self.delete(kind, &object?.metadata);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A valid step: which sources it reads, and which pods it wants.
 
-use std::collections::BTreeSet;
+use std::{cell::OnceCell, collections::BTreeSet};
 
 use tenon_sdk::{Query, names::is_label_value, prelude::*};
 
@@ -8,6 +8,7 @@ use crate::{
     api::{Head, Meta, SOURCE, STEP, Source, StepObject, StepSpec, label},
     ingest::{self, Rule},
     names::digest,
+    restarts,
     scope::Scope,
     script,
     types::{self, DesiredPod, StepType},
@@ -19,11 +20,20 @@ const SELECTOR_RULES: usize = 16;
 /// How far down a pipeline the host filters out a step's own data, which then does not wake the step.
 const SELECTOR_DEPTH: usize = 4;
 
+/// What a pass needs to know of the steps that it does not reconcile.
+const FIELDS: &[&str] = &[
+    "/metadata/deletionTimestamp",
+    "/metadata/annotations/bitflow.com~1resized-at",
+    restarts::FIELD,
+    "/spec",
+];
+
 pub(crate) struct Step {
     pub(crate) metadata: Meta,
     pub(crate) spec: StepSpec,
     pub(crate) kind: &'static dyn StepType,
     rules: Vec<Rule>,
+    template_hash: OnceCell<String>,
 }
 
 /// A step's pods, and why it cannot have some others.
@@ -49,7 +59,9 @@ impl Step {
         validate::outputs(&spec.outputs, &mut problems);
         validate::template(&spec.template, &mut problems);
         match kind {
-            Some(kind) if problems.is_empty() => Ok(Self { metadata, spec, kind, rules }),
+            Some(kind) if problems.is_empty() => {
+                Ok(Self { metadata, spec, kind, rules, template_hash: OnceCell::new() })
+            }
             _ => Err(problems),
         }
     }
@@ -57,6 +69,11 @@ impl Step {
     /// `None` for a step that is invalid or being deleted, which counts as absent.
     pub(crate) fn active(object: StepObject) -> Option<Self> {
         Self::new(object.metadata, object.spec).ok().filter(|step| !step.metadata.is_terminating())
+    }
+
+    /// The namespace's active steps, sorted by name.
+    pub(crate) fn all(scope: &Scope) -> Result<Vec<Self>> {
+        Ok(scope.query(STEP).fields(FIELDS).each()?.flatten().filter_map(Self::active).collect())
     }
 
     /// The active step that a pod or an output is labelled for.
@@ -77,8 +94,8 @@ impl Step {
         &self.metadata.name
     }
 
-    pub(crate) fn template_hash(&self) -> String {
-        format!("{:016x}", digest(&self.spec.template.to_string()))
+    pub(crate) fn template_hash(&self) -> &str {
+        self.template_hash.get_or_init(|| format!("{:016x}", digest(&self.spec.template.to_string())))
     }
 
     pub(crate) fn containers(&self) -> usize {
@@ -92,7 +109,7 @@ impl Step {
 
     /// Every source that it matches, valid or not, sorted by name.
     pub(crate) fn matching(&self, scope: &Scope) -> Result<Vec<Source>> {
-        let Some(query) = self.candidates(scope) else { return Ok(Vec::new()) };
+        let Some(query) = self.candidates(scope, SOURCE) else { return Ok(Vec::new()) };
         // A source that does not even decode is reported by its own pass.
         Ok(query.each()?.flatten().filter(|source| self.matches(source)).collect())
     }
@@ -110,7 +127,7 @@ impl Step {
     ) -> Result<Option<DesiredPod>> {
         let find = |desired: DesiredPods| desired.pods.into_iter().find(|wanted| wanted.name == pod);
         let source = source.filter(|name| !name.is_empty() && self.kind.has_pod_per_source());
-        if let Some((name, query)) = source.zip(self.candidates(scope)) {
+        if let Some((name, query)) = source.zip(self.candidates(scope, SOURCE)) {
             let input = query.get(name)?.filter(|source| self.matches(source));
             return Ok(find(self.desired_pods_for(scope, input.into_iter().collect())?));
         }
@@ -128,7 +145,8 @@ impl Step {
         self.labels(wanted).all(|(key, value)| live.label(key) == Some(value))
     }
 
-    fn desired_pods_for(&self, scope: &Scope, mut inputs: Vec<Source>) -> Result<DesiredPods> {
+    /// The pods for these matching sources, which are sorted by name.
+    pub(crate) fn desired_pods_for(&self, scope: &Scope, mut inputs: Vec<Source>) -> Result<DesiredPods> {
         inputs.retain(|source| validate::source(source).is_empty());
         let (mut desired, mut names) = (DesiredPods::default(), BTreeSet::new());
         let is_risky = |source: &mut Source| !script::is_inert(&source.spec.url);
@@ -157,18 +175,23 @@ impl Step {
         Ok(desired)
     }
 
+    /// Whether a source matches, and is valid.
+    pub(crate) fn reads(&self, source: &Source) -> bool {
+        self.matches(source) && validate::source(source).is_empty()
+    }
+
     fn matches(&self, source: &Source) -> bool {
         self.rules.iter().all(|rule| rule.holds(&source.metadata.labels))
             && source.ancestors().all(|step| step != self.name())
     }
 
     /// The narrowest read that finds every match.
-    fn candidates(&self, scope: &Scope) -> Option<Query<Source>> {
+    pub(crate) fn candidates<T>(&self, scope: &Scope, kind: Kind<T>) -> Option<Query<T>> {
         let path = (1..=SELECTOR_DEPTH).map(|depth| format!("{}{depth}", label::PIPELINE));
         let own = path.chain([label::STEP.into()]).filter(|_| is_label_value(self.name()));
         let not_own = own.map(|key| format!("{key}!={}", self.name()));
         let selectors = self.rules.iter().filter_map(Rule::selector).take(SELECTOR_RULES).chain(not_own);
-        let all = || scope.query(SOURCE).fields(Source::FIELDS);
+        let all = || scope.query(kind).fields(Source::FIELDS);
         self.kind.ingests().then(|| selectors.fold(all(), |query, selector| query.selector(&selector)))
     }
 }

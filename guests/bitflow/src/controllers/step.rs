@@ -1,4 +1,4 @@
-//! Validates a step, and creates and deletes its pods. It surveys the namespace only while one is missing.
+//! Validates a step, and creates and deletes its pods. It looks at other steps only while a pod is missing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,23 +6,23 @@ use tenon_sdk::{Step as Write, names::is_label_value, prelude::*};
 
 use crate::{
     api::{SOURCE, StepObject, label},
+    backlog::Backlog,
     config::Config,
     layout::{Layout, Placement},
     leftovers,
+    lookup::Lookup,
     nodes::Nodes,
     outputs,
     pods::{POD, Pod},
     restarts::{self, Restarts},
-    scope::Scope,
+    scope::{BATCH, Scope},
     step::{DesiredPods, Step},
     template::Builder,
     types::DesiredPod,
     validate::Problems,
 };
 
-/// One pass creates at most this many pods, and stops after this many bytes of them. Their arrival brings the
-/// next pass. A plan beyond the host's limits would be discarded whole, on every try.
-const BATCH_PODS: usize = 500;
+/// A batch of new pods ends after this many bytes.
 const BATCH_BYTES: usize = 2 << 20;
 /// The most causes that one Event lists.
 const CAUSES: usize = 3;
@@ -62,7 +62,8 @@ fn delete_everything(scope: &Scope) -> Result<()> {
 
 /// Plans the step's pods, and drops the restarts that are over. Returns the creates.
 fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<Vec<Write>> {
-    let DesiredPods { pods: wanted, skipped } = step.desired_pods(scope)?;
+    let Backlog { desired: DesiredPods { pods: wanted, skipped }, own, is_partial } =
+        Backlog::read(scope, step, restarts)?;
     warn(scope.pass, "PodSkipped", skipped);
     warn(scope.pass, "OutputSkipped", wanted.iter().flat_map(|pod| outputs::offers(step, &pod.name).skipped));
     if !is_label_value(step.name()) || (wanted.is_empty() && step.kind.ends_without_inputs()) {
@@ -70,8 +71,7 @@ fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<Vec<W
         return delete_everything(scope).map(|()| Vec::new());
     }
 
-    let own = scope.managed(POD).label(label::STEP, step.name()).fields(Pod::IDENTITY).list()?;
-    let mut unwanted: BTreeMap<_, _> = own.iter().map(|pod| (&pod.metadata.name, &pod.metadata)).collect();
+    let mut unwanted: BTreeMap<_, _> = own.iter().map(|pod| (&pod.name, pod)).collect();
     let (mut missing, mut restarting, mut pending) = (Vec::new(), Vec::new(), Restarts::new());
     for pod in &wanted {
         let restart = restarts.remove_entry(&pod.name);
@@ -89,11 +89,9 @@ fn converge(scope: &Scope, step: &Step, restarts: &mut Restarts) -> Result<Vec<W
         }
     }
     *restarts = pending;
-    for name in unwanted.into_keys() {
-        scope.pass.delete(POD, name);
-    }
+    unwanted.into_values().for_each(|pod| scope.delete(POD, pod));
     stop_for_restart(scope, &restarting)?;
-    create(scope, step, &missing)
+    create(scope, step, &missing, is_partial)
 }
 
 fn stop_for_restart(scope: &Scope, pods: &[&String]) -> Result<()> {
@@ -110,16 +108,23 @@ fn stop_for_restart(scope: &Scope, pods: &[&String]) -> Result<()> {
     Ok(())
 }
 
-fn create(scope: &Scope, step: &Step, missing: &[&DesiredPod]) -> Result<Vec<Write>> {
-    let (pass, mut free, mut taken) = (scope.pass, Vec::new(), Vec::new());
+/// The pods' inputs are new to a step that is otherwise in order if `is_addition`.
+fn create(scope: &Scope, step: &Step, missing: &[&DesiredPod], is_addition: bool) -> Result<Vec<Write>> {
+    let (pass, holders) = (scope.pass, Lookup::new(scope, Pod::IDENTITY));
+    let (mut free, mut held, mut taken) = (Vec::new(), Vec::new(), Vec::new());
     for pod in missing {
-        match scope.query(POD).fields(Pod::IDENTITY).get(&pod.name)? {
-            Some(holder) if scope.manages(&holder.metadata) => _ = pass.delete(POD, &pod.name),
-            Some(_) => taken.push(format!("the pod {} exists and lacks the ID labels", pod.name)),
+        match holders.get(&pod.name, |holder| scope.manages(&holder.metadata))? {
+            Some(true) => held.push(&pod.name),
+            Some(false) => taken.push(format!("the pod {} exists and lacks the ID labels", pod.name)),
             None => free.push(*pod),
         }
-        if free.len() == BATCH_PODS {
+        if free.len() == BATCH {
             break;
+        }
+    }
+    for name in held.into_iter().take(BATCH) {
+        if let Some(holder) = scope.query(POD).fields(Pod::IDENTITY).get(name)? {
+            scope.delete(POD, &holder.metadata);
         }
     }
     warn(pass, "NameTaken", taken);
@@ -129,7 +134,9 @@ fn create(scope: &Scope, step: &Step, missing: &[&DesiredPod]) -> Result<Vec<Wri
 
     let config = Config::read(scope)?;
     let nodes = Nodes::read(pass, &config)?;
-    let layout = Layout::survey(scope, &config, &nodes)?;
+    let inputs: Vec<_> = free.iter().flat_map(|pod| &pod.inputs).collect();
+    let estimate = if is_addition { Layout::estimate(scope, &config, &nodes, &inputs)? } else { None };
+    let layout = estimate.map_or_else(|| Layout::survey(scope, &config, &nodes), Ok)?;
     let (builder, mut waiting) = (Builder::new(step, &scope.settings, &layout.occupancy), Vec::new());
     let (mut creates, mut bytes) = (Vec::new(), 0);
     for pod in free {

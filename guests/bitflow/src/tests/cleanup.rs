@@ -11,9 +11,7 @@ fn one_plan_deletes_all_that_a_deleted_step_had() {
     }
     test.clear_history();
     test.remove(STEP, "clean");
-    let plans: Vec<_> =
-        test.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect();
-    assert_eq!(plans, [10]);
+    assert_eq!(test.plans(), [10]);
     assert_eq!((test.list("Pod").len(), test.list(SOURCE).len()), (0, 5));
 }
 

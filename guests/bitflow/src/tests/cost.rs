@@ -45,44 +45,125 @@ fn a_starting_pod_wakes_no_pass_that_reads_lists() {
     assert_eq!((test.passes().len(), test.writes().len()), (3 * 40, 40));
 }
 
-#[test]
-fn one_more_source_costs_the_same_few_passes_at_any_size() {
-    let costs = [20, 60].map(|sources| {
-        let mut test = fleet(sources);
-        test.clear_history();
-        test.source("more", json!({"n": "3"}));
-        test.settle();
-        (test.passes().len(), test.writes().len())
-    });
-    assert_eq!(costs[0], costs[1]);
-    assert!(costs[0].0 <= 6 && costs[0].1 == 1, "{costs:?}");
+/// The passes, writes and decoded objects that a change costs.
+fn cost(test: &mut Test, change: impl FnOnce(&Test)) -> [usize; 3] {
+    test.clear_history();
+    DECODED.set(0);
+    change(test);
+    test.settle();
+    [test.passes().len(), test.writes().len(), DECODED.get()]
 }
 
 #[test]
-fn more_pods_than_one_batch_are_all_created_and_all_restarted() {
+fn a_source_that_comes_or_goes_costs_the_same_at_any_size() {
+    let rule = |value| json!([{"key": "n", "value": value}]);
+    let shapes = [
+        ("shared out", (0..10).map(|n| json!({"ingest": rule(n.to_string())})).collect(), 1),
+        ("one step", vec![json!({"ingest": rule("*".into())})], 1),
+        ("spread", vec![json!({"ingest": rule("*".into()), "scheduler": "leastContainers"})], 1),
+        ("two readers", vec![json!({"ingest": rule("*".into())}), json!({"ingest": rule("3*".into())})], 2),
+        (
+            "merged",
+            vec![
+                json!({"ingest": rule("*".into())}),
+                json!({"type": "all-to-one", "ingest": rule("*".into())}),
+            ],
+            1,
+        ),
+    ];
+    for (shape, steps, writes) in shapes {
+        let costs = [70, 140].map(|sources| {
+            let mut test = Test::new();
+            test.node("node2", "2", "4Gi");
+            test.only_controllers(&["step", "restart"]);
+            steps.iter().enumerate().for_each(|(n, spec)| test.step(&format!("step{n}"), spec.clone()));
+            (0..sources).for_each(|n| test.source(&format!("s{n}"), json!({"n": (n % 10).to_string()})));
+            test.settle();
+            [
+                cost(&mut test, |test| test.source("x", json!({"n": "3"}))),
+                cost(&mut test, |test| test.delete(SOURCE, "default/x")),
+            ]
+        });
+        assert_eq!(costs[0], costs[1], "{shape}");
+        assert_eq!(costs[0].map(|[_, writes, _]| writes), [writes; 2], "{shape}");
+    }
+}
+
+#[test]
+fn a_source_that_fills_a_large_node_still_gets_its_pods_at_their_final_size() {
     let mut test = Test::new();
-    test.node("node1", "1024", "4Gi");
-    test.sources(1..=510);
+    test.node("node1", "128", "4Gi");
+    test.step("a", json!({"ingest": ingest("x", "y")}));
+    test.step("b", json!({"ingest": ingest("x", "y")}));
+    test.step("gen", json!({"type": "singleton"}));
+    test.sources(1..=31);
+    test.settle();
+    assert_eq!(test.cpus(), ["200m"; 63]);
+    test.clear_history();
+    test.sources([32]);
+    test.settle();
+    assert_eq!(test.cpus(), ["100m"; 65]);
+    assert_eq!(test.writes().iter().filter(|write| write.verb == "delete").count(), 63);
+    test.remove(SOURCE, "s32");
+    assert_eq!(test.cpus(), ["200m"; 63]);
+}
+
+/// One cluster keeps its notes. The other is restarted after each change, so its passes look at everything.
+#[test]
+fn notes_and_estimates_change_no_outcome() {
+    for seed in 0..2 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut tests = [(); 2].map(|()| {
+            let mut test = Test::new();
+            test.node("node2", "3", "4Gi");
+            test.only_controllers(&["step", "restart"]);
+            test.step("a", json!({"ingest": ingest("x", "y*"), "scheduler": "leastContainers"}));
+            test.step("b", json!({"ingest": ingest("x", "*z")}));
+            test.sources(0..60);
+            test.settle();
+            test
+        });
+        for round in 0..15 {
+            let (kind, name) = (random.usize(..8), format!("s{}", random.usize(50..70)));
+            let (value, pick) = (["y", "yz", "z", "none"][random.usize(..4)], random.usize(..40));
+            for (test, forgets) in tests.iter_mut().zip([false, true]) {
+                match (kind, test.get(SOURCE, &key(&name))) {
+                    (0, Some(_)) => test.delete(SOURCE, &key(&name)),
+                    (1, Some(_)) => test.patch(SOURCE, &key(&name), json!({"spec": {"url": "++fail://"}})),
+                    (2, _) => test.delete("Pod", &key(&test.names("Pod")[pick])),
+                    (3, _) => test.patch(
+                        STEP,
+                        "default/b",
+                        json!({"spec": {"ingest": ingest("x", &format!("{value}*"))}}),
+                    ),
+                    _ => test.source(&name, json!({"x": value})),
+                }
+                if forgets {
+                    test.restart();
+                }
+                test.settle();
+            }
+            let [kept, forgotten] = tests.each_ref().map(|test| {
+                let pods = test.names("Pod").into_iter().map(|pod| (test.node_of(&pod), pod));
+                pods.zip(test.cpus()).collect::<Vec<_>>()
+            });
+            assert_eq!(kept, forgotten, "seed {seed}, round {round}");
+        }
+    }
+}
+
+#[test]
+fn a_late_source_that_gives_a_taken_name_is_decided_as_at_a_start() {
+    let [winner, loser] = ["s35710", "s75886"];
+    let mut test = Test::new();
     test.clean(json!({}));
-    test.only_controllers(&["step", "restart"]);
-    test.settle();
-    assert_eq!((test.cpus(), test.writes().len()), (vec!["200m".into(); 510], 510));
-    test.config(json!({"resource.limit": "0.2"}));
-    test.settle();
-    assert_eq!(test.cpus(), ["400m"; 510]);
-}
-
-#[test]
-fn large_pods_are_spread_over_several_plans() {
-    let mut test = Test::new();
-    test.sources(1..=5);
-    let container = json!({"name": "main", "image": "a", "args": ["x".repeat(600_000)]});
-    test.clean(json!({"template": {"spec": {"containers": [container]}}}));
-    test.settle();
-    let plans: Vec<_> =
-        test.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect();
-    assert_eq!(plans, [4, 1]);
-    assert_eq!(test.cpus(), ["25m"; 5]);
+    for source in [loser, winner] {
+        test.source(source, json!({"x": "y"}));
+        test.settle();
+    }
+    let pods = test.list("Pod");
+    assert_eq!((pods.len(), &pods[0]["metadata"]["labels"]["bitflow-source-name"]), (1, &json!(winner)));
+    assert!(test.events("PodSkipped")[0].message.contains(loser));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The policy in the native harness. This file has the fixtures.
 
+mod batches;
 mod cleanup;
 mod cost;
 mod matching;
@@ -12,10 +13,12 @@ mod urls;
 mod validation;
 
 use std::{
+    cell::Cell,
     ops::{Deref, DerefMut},
     time::Duration,
 };
 
+use serde::{Deserialize, Deserializer};
 use tenon_sdk::{
     prelude::*,
     testing::{Fault, Harness, delete_orphaning, harness_with, http},
@@ -32,6 +35,17 @@ const PODS: [&str; 5] = [
 const OUTPUT: &str = "output.clean-pod-01806293.out";
 const STEP: &str = "BitflowStep";
 const SOURCE: &str = "BitflowSource";
+
+thread_local! {
+    /// How many objects the policy has decoded.
+    static DECODED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Reads an object's name, and counts the object.
+pub(crate) fn count_decoded<'de, D: Deserializer<'de>>(name: D) -> Result<String, D::Error> {
+    DECODED.set(DECODED.get() + 1);
+    String::deserialize(name)
+}
 
 /// A harness with one node. Methods that change something do not settle, unless they say so.
 struct Test(Harness);
@@ -208,6 +222,11 @@ impl Test {
     #[track_caller]
     fn error(&self, kind: &str, name: &str) -> String {
         text(&self.object(kind, name)["status"]["validationError"])
+    }
+
+    /// How many writes each pass made, of those that made any.
+    fn plans(&self) -> Vec<usize> {
+        self.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect()
     }
 
     fn written(&self) -> Vec<String> {

@@ -6,9 +6,7 @@ fn pods_of_all_steps_are_created_at_their_final_size() {
     test.sources(1..=5);
     test.clean(json!({}));
     test.settle();
-    let plans: Vec<_> =
-        test.passes().iter().map(|pass| pass.writes.len()).filter(|count| *count > 0).collect();
-    assert_eq!(plans, [5]);
+    assert_eq!(test.plans(), [5]);
     for pod in PODS {
         assert_eq!(test.container(pod)["resources"]["limits"], json!({"cpu": "25m", "memory": "53687091"}));
     }
@@ -127,6 +125,52 @@ fn pods_on_a_node_that_is_not_ready_are_left_alone() {
     test.edit("Node", "node1", json!({"status": status}));
     assert_eq!(test.cpus(), ["100m"]);
     test.node("node1", "4", "4Gi");
+    test.settle();
+    assert_eq!(test.cpus(), ["200m"]);
+}
+
+#[test]
+fn a_pod_is_not_resized_on_a_node_that_would_not_take_it_back() {
+    let taint = json!({"taints": [{"key": "k", "effect": "NoSchedule"}], "unschedulable": null});
+    for spec in [json!({"unschedulable": true, "taints": null}), taint] {
+        let mut test = Test::running(1);
+        test.edit("Node", "node1", json!({"spec": spec}));
+        test.config(json!({"resource.limit": "0.2"}));
+        test.settle();
+        assert_eq!(test.written(), [""; 0], "{spec}");
+        test.edit("Node", "node1", json!({"spec": null}));
+        assert_eq!(test.cpus(), ["200m"]);
+    }
+}
+
+#[test]
+fn a_pod_that_ends_up_on_a_cordoned_node_is_created_once() {
+    let rule = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": ["node1"]});
+    let required = json!({"nodeSelectorTerms": [{"matchExpressions": [rule]}]});
+    let waits =
+        json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}});
+    for spec in [waits, json!({"tolerations": [{"operator": "Exists"}]})] {
+        let mut test = Test::new();
+        test.patch("Node", "node1", json!({"spec": {"unschedulable": true}}));
+        test.sources([1]);
+        test.clean(json!({"template": {"spec": spec}}));
+        test.settle();
+        test.edit("Pod", PODS[0], json!({"spec": {"nodeName": "node1"}}));
+        test.advance(Duration::from_secs(600));
+        assert_eq!(test.written(), [format!("create Pod default/{}", PODS[0])], "{spec}");
+        test.edit("Node", "node1", json!({"spec": null}));
+        assert_eq!(test.cpus(), ["100m"]);
+    }
+}
+
+#[test]
+fn a_pod_that_its_template_binds_is_resized_on_a_cordoned_node() {
+    let mut test = Test::new();
+    test.patch("Node", "node1", json!({"spec": {"unschedulable": true}}));
+    test.sources([1]);
+    test.clean(json!({"template": {"spec": {"nodeName": "node1"}}}));
+    test.settle();
+    test.config(json!({"resource.limit": "0.2"}));
     test.settle();
     assert_eq!(test.cpus(), ["200m"]);
 }
