@@ -9,6 +9,7 @@ use tenon_sdk::{
 
 use crate::{
     api::{IngestEntry, Labels},
+    re2,
     validate::Problems,
 };
 
@@ -80,7 +81,7 @@ impl Rule {
 
     fn regex(key: &str, value: &str) -> Result<Self> {
         let compile = |field, text| {
-            let regex = RegexBuilder::new(text).size_limit(MAX_REGEX_BYTES).build();
+            let regex = RegexBuilder::new(&re2::to_rust(text)).size_limit(MAX_REGEX_BYTES).build();
             regex.map(Pattern::Regex).map_err(|error| anyhow!("{field} is not a regex: {error}"))
         };
         Ok(Self::Pair { key: compile("key", key)?, value: compile("value", value)? })

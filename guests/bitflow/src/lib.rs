@@ -22,6 +22,7 @@ mod nodes;
 mod occupancy;
 mod outputs;
 mod pods;
+mod re2;
 mod restarts;
 mod schedule;
 mod scope;

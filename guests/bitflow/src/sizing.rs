@@ -7,7 +7,16 @@ use crate::{config::Config, nodes::Node};
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub(crate) millicores: u64,
-    pub(crate) bytes: u64,
+    bytes: u64,
+}
+
+impl Limits {
+    /// With the largest binary suffix that leaves a whole number.
+    pub(crate) fn memory(self) -> String {
+        let power = if self.bytes == 0 { 0 } else { self.bytes.trailing_zeros() / 10 };
+        let suffix = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power as usize];
+        format!("{}{suffix}", self.bytes >> (10 * power))
+    }
 }
 
 /// The limits of each of this many containers on a node. `None` if the node is unlimited.

@@ -52,7 +52,7 @@ impl<'a> Builder<'a> {
             set_variables(container, &variables);
             if let Some(limits) = limits {
                 container["resources"] = json!({
-                    "limits": {"cpu": cpu(limits), "memory": limits.bytes.to_string()},
+                    "limits": {"cpu": cpu(limits), "memory": limits.memory()},
                     "requests": {"cpu": "0", "memory": "0"},
                 });
             }

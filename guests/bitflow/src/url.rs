@@ -28,12 +28,14 @@ impl<'a> Url<'a> {
         }
         require(!cut(rest, &['/']).0.contains(':'), "what comes before its colon is not a scheme")?;
         check_escapes(rest)?;
-        let (authority, path) = rest.strip_prefix("//").map_or(("", rest), |rest| cut(rest, &['/']));
+        let hosted = rest.strip_prefix("//").filter(|rest| scheme.is_some() || !rest.starts_with('/'));
+        let (authority, path) = hosted.map_or(("", rest), |rest| cut(rest, &['/']));
         let (user, address) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+        require(user.bytes().all(|byte| is_plain(byte, b"")), "its user has a forbidden character")?;
         Ok(Self { scheme, opaque: None, user, port: port(address)?, path, tail })
     }
 
-    /// The same URL with another host.
+    /// The same URL with another host, and with escapes where its path or fragment needs them.
     pub(crate) fn at(&self, host: &str) -> String {
         let Self { scheme, opaque, user, port, path, tail } = *self;
         if let Some(text) = opaque {
@@ -41,7 +43,10 @@ impl<'a> Url<'a> {
         }
         let scheme = scheme.map(|scheme| scheme.to_ascii_lowercase() + ":").unwrap_or_default();
         let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
-        format!("{scheme}//{user}{}:{port}{slash}{path}{tail}", bracketed(host))
+        let (query, fragment) = cut(tail, &['#']);
+        let fragment = fragment.strip_prefix('#').filter(|text| !text.is_empty());
+        let fragment = fragment.map(|text| format!("#{}", escaped(text))).unwrap_or_default();
+        format!("{scheme}//{user}{}:{port}{slash}{}{query}{fragment}", bracketed(host), escaped(path))
     }
 }
 
@@ -52,6 +57,8 @@ pub(crate) fn bracketed(host: &str) -> String {
 
 fn port(address: &str) -> Result<&str, &'static str> {
     require(!address.contains([' ', '\\', '^', '`', '{', '|', '}']), "its host has a forbidden character")?;
+    let is_escapable = |rest: &str| rest.starts_with("25") || !rest.starts_with(|first| first < '8');
+    require(address.split('%').skip(1).all(is_escapable), "its host has an escape for an ASCII character")?;
     let port = if address.starts_with('[') {
         let (_, after) = address.rsplit_once(']').ok_or("its host has a [ that is not closed")?;
         require(after.is_empty() || after.starts_with(':'), "its host goes on after the ]")?;
@@ -60,6 +67,17 @@ fn port(address: &str) -> Result<&str, &'static str> {
         address.rsplit_once(':').map_or("", |(_, port)| port)
     };
     require(port.bytes().all(|byte| byte.is_ascii_digit()), "its port is not a number").map(|()| port)
+}
+
+/// Whether a byte needs no escape in a user's name, or is one of these others.
+fn is_plain(byte: u8, others: &[u8]) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._~!$&'()*+,;=:@%".contains(&byte) || others.contains(&byte)
+}
+
+fn escaped(text: &str) -> String {
+    let escape =
+        |byte| if is_plain(byte, b"/?[]") { char::from(byte).into() } else { format!("%{byte:02X}") };
+    text.bytes().map(escape).collect()
 }
 
 fn is_scheme(text: &str) -> bool {

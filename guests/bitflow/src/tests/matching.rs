@@ -40,6 +40,26 @@ fn each_check_reads_labels_in_its_own_way() {
 }
 
 #[test]
+fn a_regex_is_read_as_go_reads_it() {
+    let cases = [
+        (r"^[\w-.]+$", true),
+        (r"b[+--]0", true),
+        (r"b[]-]0", true),
+        (r"^[^]a]{3}[a-c-x][[:digit:]]{1,2}$", true),
+        (r"\Qb-0\E1", true),
+        (r"b\x{2d}[\x30-\x{39}]", true),
+        (r"^[[w&&~~]eb", true),
+        (r"\Qw.b", false),
+        (r"\<web", false),
+        (r"web{,2}", false),
+        (r"web{", false),
+    ];
+    for (regex, expected) in cases {
+        assert_eq!(matches(json!({"host": "web-01"}), "regex", "host", regex), expected, "{regex}");
+    }
+}
+
+#[test]
 fn one_label_must_fit_both_key_and_value() {
     assert!(!matches(json!({"a": "1", "b": "2"}), "wildcard", "a*", "2"));
     assert!(matches(json!({"a": ""}), "present", "a", ""));

@@ -106,7 +106,7 @@ fn slots_always_grow() {
 #[test]
 fn a_node_can_choose_its_share() {
     let own = json!({"cpu": "7"});
-    let half = json!({"cpu": "500m", "memory": "1073741824"});
+    let half = json!({"cpu": "500m", "memory": "1Gi"});
     let usual = json!({"cpu": "100m", "memory": "214748365"});
     for (share, limits) in [("0.5", &half), ("abc", &usual), ("0", &own), ("1.1", &own)] {
         let mut test = Test::new();

@@ -86,7 +86,10 @@ fn urls_are_read_leniently() {
         ("http://old/data", "http://10.0.0.5:/data"),
         ("host:9000", "host:9000"),
         ("/data", "//10.0.0.5:/data"),
+        ("///data", "//10.0.0.5:///data"),
         ("-", "//10.0.0.5:/-"),
+        ("tcp://:1/a b/é|%2F?c d#e f#", "tcp://10.0.0.5:1/a%20b/%C3%A9%7C%2F?c d#e%20f%23"),
+        ("tcp://%C3%A9:1#", "tcp://10.0.0.5:1"),
     ];
     for (url, moved) in good {
         assert_eq!(Url::parse(url).map(|url| url.at("10.0.0.5")), Ok(moved.into()));
@@ -99,6 +102,8 @@ fn urls_are_read_leniently() {
         "tcp://a:b",
         "tcp://[::1",
         "tcp://a b",
+        "tcp://a b@c",
+        "tcp://a%41",
         "/%zz",
         "/#%",
     ];

@@ -60,8 +60,8 @@ fn bitflow_url(text: &str) -> Option<()> {
     assert_eq!(again.at("2001:db8::1"), parsed.at("2001:db8::1"));
     if let (Ok(before), Ok(after)) = (url::Url::parse(text), url::Url::parse(&moved))
         && text.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//") && !rest.starts_with("///"))
-        // The `url` crate repairs these, and Bitflow's runtime does not.
-        && !text.contains(['\\', ' '])
+        // The `url` crate repairs or escapes these in other ways than Bitflow's runtime.
+        && !text.contains(['\\', ' ', '^', '|'])
     {
         assert_eq!(after.host_str(), Some("192.0.2.1"));
         let rest = |url: &url::Url| format!("{:?}", (url.username(), url.port(), url.path(), url.query()));
