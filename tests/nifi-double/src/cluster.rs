@@ -102,10 +102,10 @@ impl Nifi {
     }
 
     /// The outcome of a change to the node `id` that has been made. The coordinator answers once it has told every
-    /// node, and it tries a dead one for longer than a node that passed the call on will wait.
-    fn announce(&self, via: i32, id: i32) -> Result<(), Reply> {
+    /// node, and it tries a dead one for longer than NiFi waits for that answer.
+    fn announce(&self, id: i32) -> Result<(), Reply> {
         let is_dead = |(other, node): (i32, &Node)| other != id && node.status.is_some() && !node.running;
-        if self.coordinator != Some(via) && self.nodes().any(is_dead) {
+        if self.nodes().any(is_dead) {
             return Err(Reply::new(500, "the coordinator did not answer in time"));
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Nifi {
         if next == Offloading && std::mem::take(&mut self.quirks.miss_next_offload) {
             self.node(id).miss_announcement();
         }
-        let outcome = self.announce(via, id);
+        let outcome = self.announce(id);
         if self.coordinator == Some(id) {
             let successor = self.working().next();
             self.coordinator = successor;
@@ -174,6 +174,6 @@ impl Nifi {
             return Err(Reply::new(409, "only a disconnected or offloaded node can be deleted"));
         };
         self.node(id).status = None;
-        self.announce(via, id)
+        self.announce(id)
     }
 }
