@@ -14,6 +14,7 @@ mod guests;
 mod histories;
 mod kubernetes;
 mod lint;
+mod nifi;
 mod package;
 mod peers;
 mod program;
@@ -50,6 +51,8 @@ usage: cargo xtask TASK
   fuzz [TARGET...] [--seconds N]
                      fuzz the parsers with libFuzzer; `-- --help` lists the targets
   faults [CASE...]   build, and run the fault matrix: all of it, or cases such as webapp/kill or '*/stall'
+  nifi [CASE...] [--release VERSION]
+                     build, install real NiFi, and scale its clusters down; `-- --help` lists the cases
   histories [--seeds A..B]
                      build, and hold random histories of children to a model: seeds 0..300, a range, or one
   diffs [--seeds A..B]
@@ -92,6 +95,7 @@ fn run() -> Result<()> {
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["fuzz", "--", args @ ..] | ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["faults", cases @ ..] => faults::run(&Workspace::load()?, cases),
+        ["nifi", "--", args @ ..] | ["nifi", args @ ..] => nifi::run(&Workspace::load()?, args),
         ["histories"] => histories::run(&Workspace::load()?, histories::HISTORIES, None),
         ["histories", "--seeds", seeds] => {
             histories::run(&Workspace::load()?, histories::HISTORIES, Some(seeds))

@@ -53,6 +53,12 @@ impl Tool {
     pub const COSIGN: Self = Self { oldest: Some([2, 6, 0]), ..Self::new("cosign", &["cosign=3.0.4"]) };
     /// Builds the benchmarks' controller-runtime peer.
     pub const GO: Self = Self { oldest: Some([1, 26, 0]), ..Self::new("go", &["go-nocgo=1.26.3"]) };
+    /// Runs NiFi 1.
+    pub const JAVA_17: Self = Self::new("java", &["openjdk=17.0.18"]);
+    /// Runs NiFi 2.
+    pub const JAVA_21: Self = Self::new("java", &["openjdk=21.0.10"]);
+    /// Fetches NiFi.
+    pub const MAVEN: Self = Self::new("mvn", &["maven=3.9.12"]);
     /// Builds the manual.
     pub const MDBOOK: Self = Self::new("mdbook", &["mdbook=0.5.2"]);
     /// Checks the manual's links.
