@@ -36,6 +36,14 @@ pub(crate) fn reconcile(pass: &Pass, cluster: NifiCluster) -> Result<()> {
     for fault in before.describe(&mut nodes) {
         pass.warn("InvalidEntry", &fault);
     }
+    // If its write of a new entry conflicts with another write, NiFiKop can drop all the other entries. It then
+    // deletes the leaving nodes' disks, undrained. The entry's arrival starts the next pass.
+    if mode == Mode::Beside
+        && let Some((id, _)) = nodes.iter().find(|(_, node)| node.task.is_none() && !node.is_invalid)
+    {
+        pass.emit("AwaitingEntry", &format!("node {id}: scaling waits until NiFiKop has added its entry"));
+        return Ok(());
+    }
     let workload = Workload::read(pass, !spec.service.headless_enabled)?;
     workload.describe(&mut nodes);
 

@@ -90,3 +90,24 @@ fn the_offset_spreads_the_interval_and_never_reaches_zero() {
         assert_eq!(delays.collect::<BTreeSet<_>>(), expected.collect());
     }
 }
+
+#[test]
+fn beside_nifikop_nothing_is_written_while_a_new_node_lacks_its_entry() {
+    let mut scene = Scene::beside();
+    scene.node(3, "DownscaleRunning/DISCONNECTED", Some(Status::Disconnected));
+    scene.node(4, "UpscaleRequired", None);
+    scene.want(&[1, 2, 4, 5]);
+    scene.test.settle();
+    scene.pod(5, false);
+    scene.test.settle();
+    assert_eq!((scene.test.writes(), scene.calls().len()), (vec![], 0));
+    assert_eq!(
+        scene.test.events("AwaitingEntry")[0].message,
+        "node 5: scaling waits until NiFiKop has added its entry"
+    );
+
+    scene.entry("5", "UpscaleRequired");
+    scene.test.settle();
+    let expected = ["DownscaleRunning/OFFLOADING", "UpscaleRunning/CONNECTING", "UpscaleRunning/CONNECTING"];
+    assert_eq!([3, 4, 5].map(|id| scene.position(id)), expected);
+}
