@@ -119,9 +119,10 @@ pub(crate) fn leaving(rules: &Rules, node: &Node, task: &Task, seen: Seen) -> De
         Some(N::Offloaded) => decision.clean(Cleanup::WithDisks),
         _                  => decision.clean(Cleanup::KeepDisks),
     };
-    let pod_is_gone = || match clean(reach(DownRunning, PodRemoved)) {
-        decision if decision.cleanup == Some(Cleanup::KeepDisks) && node.has_disk => decision.warn(Warning::DisksKept),
-        decision => decision,
+    let pod_is_gone = || match reach(DownRunning, PodRemoved) {
+        decision if !standalone   => decision,
+        decision if node.has_disk => decision.clean(Cleanup::KeepDisks).warn(Warning::DisksKept),
+        decision                  => decision.clean(Cleanup::KeepDisks),
     };
     let is_unreported = at(Offloading) && task.message != ASKED_AGAIN && age(rules, &timed) >= Some(REPORT_DUE);
     let skip = |step, why| reach(DownRunning, step).warn(Warning::OffloadSkipped(why));

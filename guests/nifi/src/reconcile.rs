@@ -114,7 +114,7 @@ fn announce(pass: &Pass, id: i32, before: Option<&Task>, decision: &Decision) ->
             Warning::NifiRefused => ("NifiRefused", task.message.as_str()),
             Warning::TaskTimedOut => ("TaskTimedOut", task.message.as_str()),
             Warning::OffloadSkipped(why) => ("OffloadSkipped", why),
-            Warning::DisksKept => ("DisksKept", "NiFi does not list it as offloaded, so they may hold data"),
+            Warning::DisksKept => ("DisksKept", "no offloaded Pod mounts them, so they may hold data"),
         };
         pass.warn(reason, &format!("node {id}: {text}"))
     }));

@@ -25,6 +25,7 @@ const FIELDS: &[&str] = &[
     "/metadata/labels/nodeId",
     "/metadata/creationTimestamp",
     "/metadata/deletionTimestamp",
+    "/spec/volumes/*/persistentVolumeClaim/claimName",
     "/status/conditions/*/type",
     "/status/conditions/*/status",
 ];
@@ -36,6 +37,8 @@ const MADE_TOGETHER: i64 = 60;
 #[derive(Deserialize)]
 pub(crate) struct Part {
     metadata: Metadata,
+    #[serde(default)]
+    spec: Value,
     #[serde(default)]
     status: Value,
 }
@@ -61,6 +64,12 @@ impl Part {
     fn predates(&self, pod: &Self) -> bool {
         let created = |part: &Self| part.metadata.creation_timestamp.as_second();
         self.id() == pod.id() && created(pod) - created(self) > MADE_TOGETHER
+    }
+
+    fn mounts(&self, disk: &Self) -> bool {
+        let mut volumes = self.spec["volumes"].as_array().into_iter().flatten();
+        self.id() == disk.id()
+            && volumes.any(|volume| volume["persistentVolumeClaim"]["claimName"] == *disk.metadata.name)
     }
 
     fn as_pod(&self) -> Pod {
@@ -103,15 +112,14 @@ impl Workload {
     /// Plans the deletion of a node's objects.
     ///
     /// The disks go first, because stopping the Pod ends NiFi's word that they are empty. Kubernetes keeps a
-    /// deleted claim for as long as a Pod uses it.
+    /// deleted claim for as long as a Pod uses it. That word does not cover a disk which the Pod does not mount.
     pub(crate) fn clean(&self, pass: &Pass, id: i32, cleanup: Cleanup) -> Vec<Step> {
-        let delete = |kind: Kind<Part>, parts: &[Part]| -> Vec<Step> {
-            let own = parts.iter().filter(|part| part.id() == Some(id));
-            own.map(|part| pass.delete(kind, &part.metadata.name)).collect()
-        };
-        let disks = if cleanup == Cleanup::WithDisks { delete(DISK, &self.disks) } else { Vec::new() };
+        let pods = || self.pods.iter().filter(|pod| pod.id() == Some(id));
+        let is_empty = |disk: &&Part| cleanup == Cleanup::WithDisks && pods().any(|pod| pod.mounts(disk));
+        let disks: Vec<_> =
+            self.disks.iter().filter(is_empty).map(|disk| pass.delete(DISK, &disk.metadata.name)).collect();
         let mut steps: Vec<_> =
-            delete(POD, &self.pods).into_iter().map(|pod| pod.after_all(&disks)).collect();
+            pods().map(|pod| pass.delete(POD, &pod.metadata.name).after_all(&disks)).collect();
         steps.extend(disks);
         steps.push(pass.delete(SECRET, &format!("{}-config-{id}", pass.name())).unguarded());
         if self.has_node_services {

@@ -112,7 +112,18 @@ impl Scene {
         self.test.delete("Pod", &format!("data/pod-{id}"));
     }
 
+    /// Makes a claim, which the node's Pod mounts if there is one.
     fn disk(&self, id: i32, name: &str, reclaim: &str) {
+        self.unmounted_disk(id, name, reclaim);
+        let key = format!("data/pod-{id}");
+        if let Some(pod) = self.test.get("Pod", &key) {
+            let mut volumes = pod["spec"]["volumes"].as_array().cloned().unwrap_or_default();
+            volumes.push(json!({"name": name, "persistentVolumeClaim": {"claimName": name}}));
+            self.test.patch("Pod", &key, json!({"spec": {"volumes": volumes}}));
+        }
+    }
+
+    fn unmounted_disk(&self, id: i32, name: &str, reclaim: &str) {
         let labels = json!({
             "nifi_cr": "demo",
             "nodeId": id.to_string(),

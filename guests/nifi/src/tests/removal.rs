@@ -149,6 +149,16 @@ fn disks_outlive_a_pod_that_went_without_nifis_word_that_they_are_empty() {
 }
 
 #[test]
+fn a_disk_that_the_drained_pod_does_not_mount_is_kept() {
+    let mut scene = with_disk("DownscaleRunning/OFFLOADED", Some(Offloaded));
+    scene.unmounted_disk(3, "earlier", "Delete");
+    scene.test.settle();
+    let left: Vec<_> = scene.test.list(CLAIM).iter().map(|claim| claim["metadata"]["name"].clone()).collect();
+    assert_eq!((scene.position(3), left), ("none".into(), vec![json!("earlier")]));
+    assert_eq!(scene.test.events("DisksKept").len(), 1);
+}
+
+#[test]
 fn a_node_whose_disk_is_already_deleted_is_not_reconnected() {
     let mut scene = with_disk("DownscaleRunning/POD_REMOVING", Some(Offloaded));
     scene.test.patch(CLAIM, "data/a", json!({"metadata": {"finalizers": ["kubernetes.io/pvc-protection"]}}));
