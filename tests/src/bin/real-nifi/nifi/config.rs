@@ -106,7 +106,7 @@ impl Nifi {
              cluster.protocol.is.secure={is_secure}
              content.repository.archive.enabled=false
              content.repository.directory.default=disk/content
-             database.directory=disk/database
+             database.directory=./disk/database
              flow.configuration.file=disk/flow.{flow}.gz
              flow.configuration.json.file=disk/flow.json.gz
              flowcontroller.autoResumeState=true
