@@ -77,7 +77,15 @@ async fn until_replaced(home: &Namespace) -> Result<()> {
         let (policy, earlier) = (name(&stored), &stored["status"]["active"]["revision"]);
         home.until(POLICY, policy, |it| it["status"]["history"][0]["revision"] == *earlier).await?;
         assert_eq!(default.until_event("NotCompared", policy).await?["type"], "Warning");
-        assert_eq!(until_ready(home, policy).await?["status"]["claims"], stored["status"]["claims"]);
+        // The first release's `workflow` had no finalizer.
+        let held = json!([{
+            "finalizer": "workflow.tenon.dev/task-result",
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "namespaces": ["workflow"],
+        }]);
+        let claims = if policy == "workflow" { &held } else { &stored["status"]["claims"] };
+        assert_eq!(until_ready(home, policy).await?["status"]["claims"], *claims);
     }
     Ok(())
 }
