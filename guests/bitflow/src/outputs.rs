@@ -16,6 +16,9 @@ use crate::{
     url::Url,
 };
 
+/// A pass over a pod reads and writes each of its outputs, and the host allows 10,000 of either.
+const MAX_OUTPUTS: usize = 9_990;
+
 /// A pod's outputs by their sources' names, and why it cannot have some others.
 #[derive(Default)]
 pub(crate) struct Offers<'a> {
@@ -25,7 +28,10 @@ pub(crate) struct Offers<'a> {
 
 pub(crate) fn offers<'a>(step: &'a Step, pod: &str) -> Offers<'a> {
     let mut offers = Offers::default();
-    for (index, output) in step.spec.outputs.iter().enumerate() {
+    if step.spec.outputs.len() > MAX_OUTPUTS {
+        offers.skipped.push(format!(".spec.outputs has more than {MAX_OUTPUTS} entries"));
+    }
+    for (index, output) in step.spec.outputs.iter().enumerate().take(MAX_OUTPUTS) {
         let name = clean(&format!("output.{pod}.{}", output.name));
         let problem = if !is_label_value(pod) {
             format!("{pod} is longer than the 63 characters of the label {}", label::POD)

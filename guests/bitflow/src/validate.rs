@@ -7,9 +7,6 @@ use crate::{
     url::Url,
 };
 
-/// One pass reads and writes all of a pod's outputs.
-const MAX_OUTPUTS: usize = 5_000;
-
 /// The messages of `status.validationError`.
 #[derive(Default)]
 pub(crate) struct Problems(String);
@@ -47,9 +44,6 @@ pub(crate) fn source(source: &Source) -> Problems {
 }
 
 pub(crate) fn outputs(outputs: &[Output], problems: &mut Problems) {
-    if outputs.len() > MAX_OUTPUTS {
-        return problems.add(format!(".spec.outputs has more than {MAX_OUTPUTS} entries"));
-    }
     for (index, output) in outputs.iter().enumerate() {
         if let Err(cause) = Url::parse(&output.url) {
             problems.add(format!(".spec.outputs[{index}].url is not a URL: {cause}"));

@@ -69,6 +69,14 @@ fn move_one(children: &Children<'_>, history: &mut History, desired: &Desired) -
     let (done, behind): (Vec<_>, Vec<_>) =
         rolling(children, desired).partition(|(id, _)| history.latest.children.contains(id));
     let Some((next, _)) = behind.first() else {
+        // A changed hook leaves children behind within one revision.
+        for (id @ (rule, key), child) in done {
+            let resource = &rules[*rule].resource;
+            if children.observed.contains_key(id) && !pass.is_applied(resource.kind, child)? {
+                let message = format!("{} {} is not updated yet", resource.kind_name(pass), key.name);
+                return Ok(("False", "RolloutWaiting", message));
+            }
+        }
         return Ok((
             "True",
             "OnLatestRevision",

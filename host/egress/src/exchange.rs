@@ -1,7 +1,7 @@
 //! One request and its reply, within bounds.
 
 use reqwest::RequestBuilder;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tenon_model::{
     http::{Response, SendError},
     root_cause,
@@ -52,9 +52,9 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<Response, SendEr
     Ok(Response { status, headers, body })
 }
 
-/// The start of a number would pass for one.
+/// Only an object or a list shows where it ends.
 fn is_whole_json(body: &[u8]) -> bool {
-    serde_json::from_slice(body).is_ok_and(|value: Value| !value.is_number())
+    serde_json::from_slice(body).is_ok_and(|value: &RawValue| value.get().starts_with(['{', '[']))
 }
 
 fn transport(error: reqwest::Error) -> SendError {

@@ -18,15 +18,21 @@ module.exports = async function (context) {
   const { parent, children } = context.request.body;
   const { metadata, spec } = parent.spec.template;
   const pods = [];
+  if (crypto.randomUUID() === crypto.randomUUID()) throw new Error("a secret cannot be drawn in a call");
   for (number = 0; number < parent.spec.replicas; number++) {
     pods.push({ apiVersion: "v1", kind: "Pod", metadata: { ...metadata, name: `${parent.metadata.name}-${number}` }, spec });
   }
   return { status: 200, body: { children: pods, status: { replicas: Object.keys(children["Pod.v1"]).length } } };
 };"#;
 
+/// A secret can be drawn in a call.
+const DRAWING: &str = "def do_POST(self):\n        assert os.urandom(8) != os.urandom(8)";
+
 #[test]
 fn a_python_hook_is_compiled_in_unchanged() -> Result<()> {
     let code = fs::read_to_string(files::repository(EXAMPLES).join("sync.py"))?;
+    let code = format!("import os\n{}", code.replace("def do_POST(self) -> None:", DRAWING));
+    assert!(code.contains(DRAWING));
     runs("python", ("sync.py", &code), "import secrets; KEY = secrets.token_hex()", "KeyError")
 }
 

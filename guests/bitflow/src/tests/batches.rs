@@ -111,11 +111,13 @@ fn names_that_are_taken_hold_up_no_pod_and_take_no_slot() {
 }
 
 #[test]
-fn a_step_with_more_outputs_than_a_pass_can_write_is_invalid() {
+fn a_step_with_more_outputs_than_a_pass_can_write_keeps_its_pod_and_says_so() {
     let mut test = Test::new();
+    test.only_controllers(&["step"]);
     let outputs =
-        (0..5_001).map(|n| json!({"name": format!("o{n}"), "url": "tcp://:1", "labels": {"a": "b"}}));
+        (0..9_991).map(|n| json!({"name": format!("o{n}"), "url": "tcp://:1", "labels": {"a": "b"}}));
     test.step("gen", json!({"type": "singleton", "outputs": Value::from_iter(outputs)}));
     test.settle();
-    assert_eq!(test.error(STEP, "gen"), "# .spec.outputs has more than 5000 entries");
+    assert_eq!(test.list("Pod").len(), 1);
+    assert!(test.events("OutputSkipped")[0].message.contains("more than 9990 entries"));
 }

@@ -70,6 +70,7 @@ fn a_changed_hook_rolls_as_a_changed_parent_does() {
     *image.lock().unwrap() = "example.com/goat:2";
     test.restart();
     test.settle();
+    assert_eq!(updated(&test), "RolloutWaiting: Pod goats-1 is not updated yet");
     for (number, expected) in ["211", "221", "222"].into_iter().enumerate() {
         assert_eq!(versions(&test), expected);
         set_ready(&mut test, number);
