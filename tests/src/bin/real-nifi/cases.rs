@@ -216,6 +216,8 @@ async fn pod_lost(stage: &mut Stage, id: i32) -> Result<()> {
     stage.ns.delete(POD, &pod(id)).await?;
     stage.until_settled().await?;
     ensure!(stage.has_disk(id).await?, "node {id} has lost its claim, which held data");
+    // The coordinator goes on trying to tell the dead node to disconnect, and a new one would obey.
+    stage.nifi.heartbeats(12).await;
     // The rest of the data is read from that claim.
     stage.add(vec![id]).await
 }

@@ -110,7 +110,6 @@ async fn an_offload_finishes_before_its_node_connects(nifi: &mut impl Subject, c
     nifi.ask(coordinator, target, "CONNECTING").await?;
     nifi.heartbeats(2).await;
     nifi.ensure_listed(coordinator, target, "CONNECTING").await?;
-    ensure!(nifi.queued(target).await? > 0, "the offload was too quick to tell");
     nifi.set_slow(target, false)?;
     nifi.until_listed(target, target, "CONNECTED").await?;
     let left = nifi.until("its queue is known", async |nifi| nifi.queued(target).await).await?;

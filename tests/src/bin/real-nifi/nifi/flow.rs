@@ -69,7 +69,8 @@ impl Nifi {
             (Method::POST, format!("process-groups/{root}/{what}"), body)
         };
         let processor = |name: &str, unused: &[&str]| {
-            let config = json!({"autoTerminatedRelationships": unused});
+            // Without a period, an idle processor takes a whole core.
+            let config = json!({"autoTerminatedRelationships": unused, "schedulingPeriod": "25 millis"});
             new("processors", json!({"name": name, "type": "tenon.Numbers", "config": config}))
         };
         let (method, path, body) = match (end("maker"), end("reader")) {
