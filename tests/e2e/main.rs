@@ -13,6 +13,7 @@ mod egress;
 mod explain;
 mod fairness;
 mod faults;
+mod fields;
 mod finalizers;
 mod go_operator;
 mod histories;

@@ -26,9 +26,9 @@ async fn put_blog(ns: &Namespace, greeting: &str) -> Result<Value> {
     until_available(ns, "blog").await
 }
 
-/// The resource of each successful write with this verb to a child, in order.
-fn written(ns: &Namespace, verb: &str) -> Result<Vec<String>> {
-    let writes = ns.writes()?.into_iter().filter(|write| write.verb == verb && write.code < 300);
+/// The resource of each successful write with one of these verbs to a child, in order.
+fn written(ns: &Namespace, verbs: &[&str]) -> Result<Vec<String>> {
+    let writes = ns.writes()?.into_iter().filter(|write| verbs.contains(&&*write.verb) && write.code < 300);
     let resources = writes.map(|write| write.resource);
     Ok(resources.filter(|resource| resource != "events" && !resource.starts_with("webapps")).collect())
 }
@@ -49,7 +49,7 @@ fn an_app_comes_up_in_order_rolls_out_new_config_and_then_costs_no_write() -> Re
         host.until_settled("webapp", &["blog"]).await?;
         host.stop().await?;
         assert_eq!(
-            written(&ns, "patch")?,
+            written(&ns, &["create", "patch"])?,
             ["configmaps", "deployments", "services", "configmaps", "deployments"]
         );
 
@@ -85,7 +85,7 @@ fn cleanup_goes_in_reverse_and_waits_for_a_held_child_even_if_the_app_is_invalid
         ns.until_gone(WEB_APP, "blog").await?;
         ns.until_count(POD, 0).await?;
         host.stop().await?;
-        assert_eq!(written(&ns, "delete")?, ["services", "deployments", "configmaps"]);
+        assert_eq!(written(&ns, &["delete"])?, ["services", "deployments", "configmaps"]);
         Ok(())
     })
 }
@@ -120,7 +120,7 @@ fn after_a_switch_to_owner_references_the_finalizer_goes_and_the_collector_clean
             ns.until_count(kind, 0).await?;
         }
         host.stop().await?;
-        assert_eq!(written(&ns, "delete")?, [""; 0]);
+        assert_eq!(written(&ns, &["delete"])?, [""; 0]);
         Ok(())
     })
 }

@@ -8,7 +8,7 @@ use tenon_tests::{CONFIG_MAP, WIDGET};
 use crate::support::{CLUSTER, converge, put_widget, start_widget, until_all_widgets, until_widget, written};
 
 #[test]
-fn two_hundred_widgets_take_two_writes_each_and_none_at_rest_or_after_a_restart() -> Result<()> {
+fn two_hundred_widgets_take_one_pass_and_two_writes_each_and_none_at_rest_or_after_a_restart() -> Result<()> {
     CLUSTER.test("many-widgets", async |ns| {
         let names: Vec<_> = (0..200).map(|number| format!("w{number}")).collect();
         let create = async |names: &[String]| {
@@ -25,11 +25,12 @@ fn two_hundred_widgets_take_two_writes_each_and_none_at_rest_or_after_a_restart(
         converge(&ns, "sentinel", "at rest").await?;
         host.until_settled("widget", &names).await?;
         host.stop().await?;
-        let writes = ns.writes()?;
+        let (writes, log) = (ns.writes()?, host.log()?);
         for name in &names {
             let own = writes.iter().filter(|write| write.name == *name);
-            let own: Vec<_> = own.map(|write| (write.resource.as_str(), write.code)).collect();
-            assert_eq!(own, [("configmaps", 201), ("widgets/status", 200)], "{name}");
+            let own: Vec<_> = own.map(|write| (&*write.verb, &*write.resource, write.code)).collect();
+            assert_eq!(own, [("create", "configmaps", 201), ("update", "widgets/status", 200)], "{name}");
+            assert_eq!(log.about("pass", name).count(), 1, "{name}");
         }
         assert_eq!(writes.len(), 2 * 201);
 
@@ -62,6 +63,17 @@ fn a_deleted_or_edited_child_is_repaired_without_waking_any_other_object() -> Re
         assert_eq!(written(&ns, "w")?, ["configmaps", "widgets/status", "configmaps", "configmaps"]);
         assert_eq!(host.log()?.about("pass", "bystander").count(), passes);
         Ok(())
+    })
+}
+
+#[test]
+fn a_status_that_someone_clears_comes_back_though_the_policy_is_not_shown_it() -> Result<()> {
+    CLUSTER.test("status-cleared", async |ns| {
+        let mut host = start_widget(&ns).await?;
+        converge(&ns, "w", "right").await?;
+        ns.patch_status(WIDGET, "w", json!({"observed": null, "error": "stale"})).await?;
+        ns.until(WIDGET, "w", |widget| widget["status"] == json!({"observed": "right"})).await?;
+        host.stop().await
     })
 }
 

@@ -110,19 +110,21 @@ pub(crate) struct Nodes {
 }
 
 impl Nodes {
+    /// What is read of a node, beside the annotation that the configuration names.
+    pub(crate) const FIELDS: &[&str] = &[
+        "/metadata/labels",
+        "/spec/unschedulable",
+        "/spec/taints",
+        "/status/allocatable/cpu",
+        "/status/allocatable/memory",
+        "/status/conditions/*/type",
+        "/status/conditions/*/status",
+    ];
+
     pub(crate) fn read(pass: &Pass, config: &Config) -> Result<Self> {
         let share = config.share_annotation.replace('~', "~0").replace('/', "~1");
-        let fields = [
-            "/metadata/labels",
-            &format!("/metadata/annotations/{share}"),
-            "/spec/unschedulable",
-            "/spec/taints",
-            "/status/allocatable/cpu",
-            "/status/allocatable/memory",
-            "/status/conditions/*/type",
-            "/status/conditions/*/status",
-        ];
-        let nodes = pass.query(NODE).fields(&fields).list()?;
+        let share = format!("/metadata/annotations/{share}");
+        let nodes = pass.query(NODE).fields(&[Self::FIELDS, &[&share]].concat()).list()?;
         let hostname = |node: &Node| Some((node.metadata.label(HOSTNAME)?.into(), node.name().into()));
         Ok(Self {
             names_by_hostname: nodes.iter().filter_map(hostname).collect(),

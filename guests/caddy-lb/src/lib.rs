@@ -47,7 +47,7 @@ fn seconds<const N: u32>() -> u32 {
 
 fn policy() -> Policy {
     Policy::new("caddy-lb", env!("CARGO_PKG_VERSION"))
-        .consist::<Caddy>(Options::default().in_members())
+        .consist::<Caddy>(Options::default().in_members().fields(&[]))
         .serve(consist::webhook::<Caddy>)
         .settings::<Settings>()
 }

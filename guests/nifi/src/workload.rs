@@ -21,7 +21,7 @@ pub(crate) const POD_SELECTOR: &str = "app=nifi,nifi_cr,nodeId";
 pub(crate) const DISK_SELECTOR: &str = "nifi_cr,nodeId,nifi.konpyutaika.com/nifi-data=true,\
                                         nifi.konpyutaika.com/nifi-volume-reclaim-policy=Delete";
 
-const FIELDS: &[&str] = &[
+pub(crate) const FIELDS: &[&str] = &[
     "/metadata/labels/nodeId",
     "/metadata/creationTimestamp",
     "/metadata/deletionTimestamp",

@@ -46,6 +46,8 @@ export interface KindOptions {
   plural?: string;
   /** Watch only objects with matching labels. The rest read as absent. */
   selector?: string;
+  /** Cache only these JSON pointers. Nothing else can then be read or patched. */
+  fields?: readonly string[] | undefined;
   /** Run even while this kind is not installed. Reads of it are then `unavailable`. */
   optional?: boolean;
   /** Use it in the policy's member clusters too. */

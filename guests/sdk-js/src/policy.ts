@@ -15,6 +15,8 @@ type Done = void | Promise<void>;
 export interface ControllerOptions {
   /** Reconcile only objects with matching labels, and those that still have one of `finalizers`. */
   selector?: string;
+  /** The only JSON pointers that it is given. Its own writes then bring a pass only if they change what it read. */
+  fields?: readonly string[];
   /** Finalizers, as `domain/name`, that it may add to and remove from objects of its kind. */
   finalizers?: readonly string[];
   /** Runs once an object is gone, if the host was running then. Cleanup that must happen needs a finalizer. */
@@ -65,7 +67,7 @@ export function describe({ controllers, kinds = [], webhooks = [], ...rest }: Po
   const used = [...new Set([...primary, ...kinds])];
   for (const { kind } of webhooks) {
     if (used.every(({ alias }) => alias !== kind.alias))
-      used.push({ ...kind, can: [], selector: "", members: false, finalizers: [] });
+      used.push({ ...kind, can: [], selector: "", fields: undefined, members: false, finalizers: [] });
   }
   return stringify({
     manifestVersion: 1,

@@ -48,6 +48,8 @@ class Kind(Generic[T]):
     """Its resource, for `tenon rbac`, where that is not the English plural and no CRD is shipped."""
     selector: str = ""
     """Watch only objects with matching labels. The rest read as absent."""
+    fields: Sequence[str] | None = None
+    """Cache only these JSON pointers. Nothing else can then be read or patched."""
     optional: bool = False
     """Run even while this kind is not installed. Reads of it are then `unavailable`."""
     members: bool = False
@@ -81,6 +83,7 @@ def describe(kind: Kind[Any], *, is_primary: bool) -> Object:
         "members": kind.members,
         "finalizers": strings(kind.finalizers),
         **{field: names for field, names in roles.items() if names},
+        **({} if kind.fields is None else {"fields": strings(kind.fields)}),
         **({} if kind.crd is None else {"crd": describe_crd(kind.crd, kind.model)}),
     }
 

@@ -45,13 +45,15 @@ class Policy(Webhooks):
         kind: Kind[T],
         *,
         selector: str = "",
+        fields: Sequence[str] | None = None,
         finalizers: Sequence[str] = (),
         on_deleted: Callable[[Pass], None] | None = None,
     ) -> Callable[[Reconcile[T]], Reconcile[T]]:
         """Decorates a function to call for each object of `kind`, when it or anything that it read changes.
 
         An exception discards the plan and retries with backoff. `on_deleted` runs once an object is gone,
-        if the host was running then; cleanup that must happen needs a finalizer.
+        if the host was running then; cleanup that must happen needs a finalizer. With `fields` it is given
+        only those JSON pointers, and its own writes bring another pass only if they change what it read.
         """
 
         def register(reconcile: Reconcile[T]) -> Reconcile[T]:
@@ -60,6 +62,7 @@ class Policy(Webhooks):
                 "kind": alias(kind),
                 "selector": selector,
                 "finalizers": strings(finalizers),
+                **({} if fields is None else {"fields": strings(fields)}),
             }
             self._controllers.append(_Controller(entry, kind, reconcile, on_deleted))
             return reconcile
@@ -74,7 +77,9 @@ class Policy(Webhooks):
                 kinds.append(kind)
         for webhook in self._webhooks:
             if all(alias(kind) != alias(webhook.kind) for kind in kinds):
-                kinds.append(replace(webhook.kind, can=(), selector="", members=False, finalizers=()))
+                kinds.append(
+                    replace(webhook.kind, can=(), selector="", fields=None, members=False, finalizers=())
+                )
         return encode(
             {
                 "manifestVersion": 1,

@@ -6,6 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::Fields;
+
 /// A kind of object, read as `T`. Declare each as a constant.
 pub struct Kind<T = Value> {
     pub(crate) alias: &'static str,
@@ -86,6 +88,7 @@ impl<T> Kind<T> {
             optional: false,
             members: false,
             selector: None,
+            fields: None,
             finalizers: Vec::new(),
             bind: Vec::new(),
             escalate: Vec::new(),
@@ -130,6 +133,7 @@ pub struct Access {
     optional: bool,
     members: bool,
     selector: Option<&'static str>,
+    fields: Option<Fields>,
     finalizers: Vec<&'static str>,
     bind: Vec<&'static str>,
     escalate: Vec<&'static str>,
@@ -150,6 +154,11 @@ impl Access {
     /// Watch only objects with matching labels. The rest read as absent.
     pub fn selector(self, selector: &'static str) -> Self {
         Self { selector: Some(selector), ..self }
+    }
+
+    /// Cache only these JSON pointers, or the fields of a kind's type. Nothing else can then be read or patched.
+    pub fn fields(self, fields: impl Into<Fields>) -> Self {
+        Self { fields: Some(self.fields.unwrap_or_default().and(fields.into())), ..self }
     }
 
     /// Allow adding and removing this finalizer. A final `*` matches any ending.
@@ -181,6 +190,7 @@ impl Access {
         self.optional |= other.optional;
         self.members |= other.members;
         self.selector = other.selector.or(self.selector);
+        self.fields = self.fields.take().into_iter().chain(other.fields).reduce(Fields::and);
     }
 
     pub(crate) fn describe(&self) -> Value {
@@ -208,6 +218,9 @@ impl Access {
         });
         if let Some(plural) = self.kind.plural {
             entry["plural"] = plural.into();
+        }
+        if let Some(fields) = &self.fields {
+            entry["fields"] = fields.describe();
         }
         if let Some(crd) = &self.crd {
             entry["crd"] = crd.describe();

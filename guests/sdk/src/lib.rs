@@ -37,6 +37,7 @@ pub mod conditions;
 pub mod consist;
 mod crd;
 pub mod duration;
+mod fields;
 mod helpers;
 pub mod http;
 #[doc(hidden)]
@@ -59,6 +60,7 @@ mod webhook;
 
 pub use anyhow::{self, Error, Result};
 pub use crd::Crd;
+pub use fields::Fields;
 pub use helpers::{JobRun, JobState};
 pub use jiff;
 pub use k8s_openapi as k8s;

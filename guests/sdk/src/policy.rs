@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Access, Can, Key, Kind, Pass, Webhook, http, query::decode, sys};
+use crate::{Access, Can, Fields, Key, Kind, Pass, Webhook, http, query::decode, sys};
 
 type Reconcile = Box<dyn Fn(&Pass, &str) -> Result<()>>;
 type Configure = fn(Policy, Value) -> Result<Policy>;
@@ -18,6 +18,7 @@ pub struct Controller {
     kind: Kind,
     selector: &'static str,
     annotation_selector: &'static str,
+    fields: Option<Fields>,
     finalizers: Vec<&'static str>,
     reconcile: Reconcile,
     on_deleted: Option<fn(&Pass) -> Result<()>>,
@@ -38,6 +39,7 @@ impl Controller {
             kind: kind.cast(),
             selector: "",
             annotation_selector: "",
+            fields: None,
             finalizers: Vec::new(),
             reconcile,
             on_deleted: None,
@@ -52,6 +54,12 @@ impl Controller {
     /// Like [`Self::selector`], for annotations. An object must match both.
     pub fn annotation_selector(self, annotation_selector: &'static str) -> Self {
         Self { annotation_selector, ..self }
+    }
+
+    /// Gives it only these JSON pointers of its object, or the fields of a kind's type. Its own writes then bring
+    /// another pass only if they change something that it read.
+    pub fn fields(self, fields: impl Into<Fields>) -> Self {
+        Self { fields: Some(fields.into()), ..self }
     }
 
     /// Declares a finalizer, as `domain/name`, for objects of its kind.
@@ -193,6 +201,9 @@ impl Policy {
             let mut entry = json!({"name": it.name, "kind": it.kind.alias, "selector": it.selector, "finalizers": it.finalizers});
             if !it.annotation_selector.is_empty() {
                 entry["annotationSelector"] = it.annotation_selector.into();
+            }
+            if let Some(fields) = &it.fields {
+                entry["fields"] = fields.describe();
             }
             entry
         });

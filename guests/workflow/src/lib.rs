@@ -52,7 +52,7 @@ fn policy() -> Policy {
         .uses(WORKFLOW.can([Can::Patch, Can::Status]))
         .uses(NODE.can([Can::Create, Can::Delete, Can::Status]))
         // With a selector here, a Pod that lost its label would be out of sight, and keep its finalizer for ever.
-        .uses(POD.can([Can::Create, Can::Delete, Can::Log]))
+        .uses(POD.can([Can::Create, Can::Delete, Can::Log]).fields(&pod::POD_FIELDS))
         .uses(STATUS_CHECK.can([Can::Read, Can::Create, Can::Delete]).selector(WORKFLOW_LABEL).optional())
         .settings::<Settings>()
         .crds(include_str!("../crds.yaml"));

@@ -12,7 +12,8 @@ use crate::{
 
 pub(crate) const FINALIZER: &str = "workflow.tenon.dev/task-result";
 
-const POD_FIELDS: [&str; 6] = [
+pub(crate) const POD_FIELDS: [&str; 7] = [
+    "/metadata/ownerReferences",
     "/metadata/creationTimestamp",
     "/metadata/deletionTimestamp",
     "/metadata/deletionGracePeriodSeconds",

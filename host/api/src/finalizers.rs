@@ -82,11 +82,7 @@ impl Clusters {
                 .flat_map(|it| namespaces.iter().map(move |name| (*it, name)))
                 .collect::<Vec<_>>()
             {
-                let scope = Scope {
-                    of: claim.object_type(),
-                    namespace: namespace.clone(),
-                    selector: Selector::default(),
-                };
+                let scope = Scope::new(claim.object_type(), namespace.clone(), Selector::default());
                 if found.len() >= limit || visited.contains(&(cluster, scope.clone())) {
                     continue;
                 }

@@ -32,7 +32,7 @@ pub fn policy_type() -> Type {
 
 /// Every `ReconcilePolicy` in the cluster.
 pub fn policy_scope() -> Scope {
-    Scope { of: policy_type(), namespace: None, selector: Selector::default() }
+    Scope::new(policy_type(), None, Selector::default())
 }
 
 /// The shard that is to run a policy.

@@ -22,6 +22,7 @@ use tenon_model::{
 };
 
 use crate::{
+    cheaper::StatusRights,
     client::{self, CONNECT_TIMEOUT},
     definition::Schemas,
     discovery::Discovery,
@@ -67,6 +68,7 @@ pub struct Connection {
     pub(crate) user: Option<HeaderValue>,
     /// Whether a request has been answered with 403.
     pub(crate) refused: Arc<AtomicBool>,
+    pub(crate) status_rights: Arc<StatusRights>,
     /// The server and any proxy, for people.
     route: String,
     id: String,
@@ -135,6 +137,7 @@ impl Connection {
             gate: Arc::default(),
             user: None,
             refused: Arc::default(),
+            status_rights: Arc::default(),
             route,
             id,
             namespace,
@@ -149,7 +152,13 @@ impl Connection {
         }
         let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{name}"));
         let user = user.map_err(|_| ConnectError::Config(format!("{name:?} is not a valid account name")))?;
-        Ok(Self { user: Some(user), refused: Arc::default(), gate: self.gate.fork().into(), ..self.clone() })
+        Ok(Self {
+            user: Some(user),
+            refused: Arc::default(),
+            status_rights: Arc::default(),
+            gate: self.gate.fork().into(),
+            ..self.clone()
+        })
     }
 
     /// Whether a request was forbidden since this was last asked.
@@ -264,6 +273,16 @@ impl Cluster for Connection {
         request: &'a Request,
     ) -> BoxFuture<'a, Result<Reply, ApiError>> {
         Box::pin(self.perform(of, key, manager, request))
+    }
+
+    fn write_over<'a>(
+        &'a self,
+        of: &'a Type,
+        known: &'a Object,
+        manager: &'a str,
+        request: &'a Request,
+    ) -> BoxFuture<'a, Result<Reply, ApiError>> {
+        Box::pin(self.perform_over(of, known, manager, request))
     }
 
     fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> BoxFuture<'a, Result<Option<Arc<Object>>, ApiError>> {

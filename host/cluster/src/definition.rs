@@ -83,7 +83,9 @@ impl Connection {
     async fn fetch_schema(&self, of: &Type) -> Result<bool, ApiError> {
         let tag = self.schemas.0.lock().get(of).and_then(|(tag, _)| tag.clone());
         let path = format!("/openapi/v3/apis/{}", of.api_version);
-        let (head, text) = self.exchange(Method::GET, &path, None, tag).await?;
+        let (head, text) = self
+            .exchange(Method::GET, &path, None, tag.map(|tag| (http::header::IF_NONE_MATCH, tag)))
+            .await?;
         if head.status == StatusCode::NOT_MODIFIED {
             return Ok(false);
         }

@@ -35,7 +35,7 @@ pub(crate) struct Discovery(Mutex<HashMap<Type, Arc<Resource>>>);
 #[derive(PartialEq)]
 pub(crate) struct Resource {
     root: String,
-    plural: String,
+    pub(crate) plural: String,
     pub(crate) namespaced: bool,
     pub(crate) has_status: bool,
     /// Whether Kubernetes' own storage code keeps it. An aggregated API with other storage may ignore `dryRun`.

@@ -3,6 +3,7 @@
 //! Requests are built here and sent through kube's client for its authentication and TLS. Replies stay JSON
 //! text, as the cache wants them.
 
+mod cheaper;
 mod client;
 mod connection;
 mod definition;

@@ -4,7 +4,7 @@ use std::{sync::atomic::Ordering, time::Duration};
 
 use http::{
     HeaderValue, Method, Response, StatusCode,
-    header::{CONTENT_TYPE, IF_NONE_MATCH, RETRY_AFTER},
+    header::{CONTENT_TYPE, HeaderName, RETRY_AFTER},
     response::Parts,
 };
 use http_body_util::BodyExt;
@@ -64,21 +64,21 @@ async fn read(mut body: Body, limit: usize) -> Result<Vec<u8>, ApiError> {
 }
 
 impl Connection {
-    /// Sends a request with an optional content type and body, and returns a successful reply. With the `tag` of
-    /// an earlier reply, "not modified" is one.
+    /// Sends a request with an optional content type and body, and returns a successful reply. Where the further
+    /// `header` has the tag of an earlier reply, "not modified" is one.
     pub(crate) async fn open(
         &self,
         method: Method,
         path: &str,
         body: Option<(&str, String)>,
-        tag: Option<HeaderValue>,
+        header: Option<(HeaderName, HeaderValue)>,
     ) -> Result<Response<Body>, ApiError> {
         let mut request = http::Request::builder().method(method).uri(path);
         if let Some(user) = &self.user {
             request = request.header("Impersonate-User", user);
         }
-        if let Some(tag) = tag {
-            request = request.header(IF_NONE_MATCH, tag);
+        if let Some((name, value)) = header {
+            request = request.header(name, value);
         }
         let request = match body {
             Some((content_type, body)) => {
@@ -107,12 +107,12 @@ impl Connection {
         method: Method,
         path: &str,
         body: Option<(&str, String)>,
-        tag: Option<HeaderValue>,
+        header: Option<(HeaderName, HeaderValue)>,
     ) -> Result<(Parts, String), ApiError> {
         let attempt = || {
             within(TIMEOUT, async {
                 let (head, body) =
-                    self.open(method.clone(), path, body.clone(), tag.clone()).await?.into_parts();
+                    self.open(method.clone(), path, body.clone(), header.clone()).await?.into_parts();
                 Ok((head, String::from_utf8(read(body, usize::MAX).await?).map_err(|error| lost(&error))?))
             })
         };

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::{FutureExt, TryStreamExt};
-use http::Method;
+use http::{HeaderName, HeaderValue, Method, header::ACCEPT};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -76,6 +76,15 @@ struct Relist {
 
 fn decode<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, ApiError> {
     serde_json::from_str(text).map_err(|error| lost(&error))
+}
+
+/// Asks for a list or a watch of metadata alone, if the scope keeps nothing else.
+fn narrowing(scope: &Scope, is_list: bool) -> Option<(HeaderName, HeaderValue)> {
+    let types = match is_list {
+        true => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+        false => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+    };
+    scope.fields.as_ref()?.is_metadata_only().then(|| (ACCEPT, HeaderValue::from_static(types)))
 }
 
 /// How many objects to ask for after a page of this size.
@@ -174,7 +183,7 @@ impl Connection {
     async fn check_position(&self, store: &Store, resource: &Resource) -> Result<(), ApiError> {
         store.mark();
         let path = format!("{}?limit=1", resource.collection(store.scope().namespace.as_deref()));
-        let text = self.call(Method::GET, &path, None).await?;
+        let (_, text) = self.exchange(Method::GET, &path, None, narrowing(store.scope(), true)).await?;
         store.cluster_is_at(decode::<Page<'_>>(&text)?.metadata.version()?);
         Ok(())
     }
@@ -213,7 +222,8 @@ impl Connection {
         loop {
             let query =
                 query([("limit", &limit.to_string()), ("labelSelector", &selector), ("continue", &next)]);
-            let text = self.call(Method::GET, &format!("{path}?{query}"), None).await?;
+            let (_, text) =
+                self.exchange(Method::GET, &format!("{path}?{query}"), None, narrowing(scope, true)).await?;
             let page: Page<'_> = decode(&text)?;
             limit = page_limit(page.items.as_ref().map_or(0, Vec::len), text.len());
             let objects = page.items.into_iter().flatten().map(|item| object(item.get(), &scope.of));
@@ -235,7 +245,7 @@ impl Connection {
             ("labelSelector", &scope.selector.to_string()),
         ]);
         let path = format!("{}?{query}", resource.collection(scope.namespace.as_deref()));
-        let body = self.open(Method::GET, &path, None, None).await?.into_body();
+        let body = self.open(Method::GET, &path, None, narrowing(scope, false)).await?.into_body();
         store.set_synced(resource.namespaced);
         let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
         let mut line = String::new();

@@ -13,30 +13,26 @@ use tenon_model::{
 
 use crate::{
     Connection,
+    cheaper::as_create,
+    discovery::Resource,
     transport::{object, query},
 };
 
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 
 /// The subresources that are known to honour `dryRun`.
 const DRY_RUN_SUBRESOURCES: [&str; 4] = ["ephemeralcontainers", "resize", "scale", "status"];
 
 /// A successful reply.
-struct Answer {
+pub(crate) struct Answer {
     /// The object, unless the reply is about something else.
     text: Option<String>,
     unknown_fields: Vec<String>,
 }
 
-impl Connection {
-    pub(crate) async fn perform(
-        &self,
-        of: &Type,
-        key: &Key,
-        manager: &str,
-        request: &Request,
-    ) -> Result<Reply, ApiError> {
-        let Answer { text, unknown_fields } = self.send(of, key, manager, request, false).await?;
+impl Answer {
+    pub(crate) fn into_reply(self, of: &Type, request: &Request) -> Result<Reply, ApiError> {
+        let Self { text, unknown_fields } = self;
         let Some(text) = text else { return Ok(Reply::Accepted) };
         if request.is_deletion() {
             // The reply is a Status or a last image if the object went, and the object if it lingers.
@@ -50,6 +46,18 @@ impl Connection {
         } else {
             Reply::Object { object: Arc::new(object), unknown_fields }
         })
+    }
+}
+
+impl Connection {
+    pub(crate) async fn perform(
+        &self,
+        of: &Type,
+        key: &Key,
+        manager: &str,
+        request: &Request,
+    ) -> Result<Reply, ApiError> {
+        self.send(of, key, manager, request, false).await?.into_reply(of, request)
     }
 
     /// Has the API server say what it would make of a request, and store nothing.
@@ -90,10 +98,10 @@ impl Connection {
     ) -> Result<Answer, ApiError> {
         let resource = self.resource(of).await?;
         let (path, dry_run) = (resource.object(key), if is_dry_run { "All" } else { "" });
-        // The API server takes at most 128 characters.
-        let manager = &manager[..manager.floor_char_boundary(128)];
-        let options = |validation| {
-            query([("fieldManager", manager), ("fieldValidation", validation), ("dryRun", dry_run)])
+        let options = |validation| options(manager, validation, dry_run);
+        let create = |body: &Value| {
+            let path = format!("{}?{}", resource.collection(key.namespace.as_deref()), options("Warn"));
+            (Method::POST, path, (JSON, body.to_string()), true)
         };
         // A deletion's options are read from its body alone. The query is for the audit log.
         let deletion = |path: String, mut options: Value| {
@@ -104,15 +112,13 @@ impl Connection {
             (format!("{path}?dryRun={dry_run}"), options)
         };
         let (method, path, body, shows_object) = match request {
+            Request::Apply(body) if let Some(body) = as_create(of, body) => create(&body),
             Request::Apply(body) => {
                 // An unknown field fails an apply anyway, so warnings would only have the body parsed twice.
                 let path = format!("{path}?{}&force=true", options("Ignore"));
                 (Method::PATCH, path, ("application/apply-patch+yaml", as_yaml(body)), true)
             }
-            Request::Create(body) => {
-                let path = format!("{}?{}", resource.collection(key.namespace.as_deref()), options("Warn"));
-                (Method::POST, path, (JSON, body.to_string()), true)
-            }
+            Request::Create(body) => create(body),
             Request::Patch { body, subresource } => {
                 let subresource =
                     subresource.as_deref().filter(|name| *name != "status" || resource.has_status);
@@ -136,14 +142,31 @@ impl Connection {
                 (Method::POST, path, (JSON, eviction.to_string()), false)
             }
         };
-        match self.exchange(method, &path, Some(body), None).await {
-            Ok((head, text)) => Ok(Answer {
-                text: shows_object.then_some(text),
-                unknown_fields: unknown_fields(&head.headers),
-            }),
-            Err(error) => Err(self.explain(of, &resource, error).await),
+        let answer = self.submit(of, &resource, (method, &path), body).await?;
+        Ok(Answer { text: answer.text.filter(|_| shows_object), ..answer })
+    }
+
+    pub(crate) async fn submit(
+        &self,
+        of: &Type,
+        resource: &Resource,
+        (method, path): (Method, &str),
+        body: (&str, String),
+    ) -> Result<Answer, ApiError> {
+        match self.exchange(method, path, Some(body), None).await {
+            Ok((head, text)) => {
+                Ok(Answer { text: Some(text), unknown_fields: unknown_fields(&head.headers) })
+            }
+            Err(error) => Err(self.explain(of, resource, error).await),
         }
     }
+}
+
+/// The query of a write.
+pub(crate) fn options(manager: &str, validation: &str, dry_run: &str) -> String {
+    // The API server takes at most 128 characters.
+    let manager = &manager[..manager.floor_char_boundary(128)];
+    query([("fieldManager", manager), ("fieldValidation", validation), ("dryRun", dry_run)])
 }
 
 /// Left to itself, the API server follows an object's `orphan` finalizer, and otherwise deletes in the background.

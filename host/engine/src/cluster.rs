@@ -35,6 +35,17 @@ pub trait Cluster: Send + Sync + 'static {
         request: &'a Request,
     ) -> Call<'a, Reply>;
 
+    /// The same for a request that was made for this whole object, which may allow a cheaper one to the same effect.
+    fn write_over<'a>(
+        &'a self,
+        of: &'a Type,
+        known: &'a Object,
+        manager: &'a str,
+        request: &'a Request,
+    ) -> Call<'a, Reply> {
+        self.write(of, known.key(), manager, request)
+    }
+
     /// Gets one object as it is now.
     fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>>;
 

@@ -26,6 +26,7 @@ mod policy;
 mod queue;
 mod queue_view;
 mod reader;
+mod rest;
 mod revision;
 mod revision_health;
 #[cfg(test)]

@@ -21,6 +21,7 @@ use crate::{
     metrics::{Gauges, Metrics},
     queue::{Job, Next},
     reader::Reader,
+    rest::{Alarm, Rest},
     revision_health::LastPass,
     trial::TrialPass,
     wakeup::Wake,
@@ -37,6 +38,7 @@ pub(crate) struct Tracked {
     loop_detector: LoopDetector,
     events: EventLog,
     gauges: Gauges,
+    rest: Option<Rest>,
 }
 
 pub(crate) struct Run<'a> {
@@ -79,7 +81,7 @@ impl Run<'_> {
     pub(crate) async fn run(&self, tracked: &mut Tracked) -> Option<Requeue> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
         let (policy, controller) = (&*spec.grant.policy, &**controller);
-        let confirmed = self.confirm_writes(tracked).await;
+        let (rest, confirmed) = (tracked.rest.take(), self.confirm_writes(tracked).await);
         // The dispatcher waits until the cache is trusted again.
         let Some(epoch) = self.revision.epoch() else {
             let (next, last_pass) = (Next::after(Duration::ZERO), Some(LastPass::Untried));
@@ -115,6 +117,15 @@ impl Run<'_> {
             debug!(policy, controller, object = %key, "paused");
             self.trial.inspect(|trial| trial.forget());
             return Some(Requeue { paused: Some(object.uid().into()), ..Requeue::default() });
+        }
+
+        if let Some(mut rest) = rest
+            && self.trial.is_none()
+            && rest.holds(self.revision, &subject, self.woken_by)
+        {
+            tracked.rest = Some(rest);
+            let next = Next { after: tracked.state.wake_in(events::now()), ..Next::default() };
+            return Some(Requeue { next, last_pass: Some(LastPass::Worked), ..Requeue::default() });
         }
 
         debug!(policy, controller, object = %key, "pass");
@@ -228,7 +239,8 @@ impl Run<'_> {
         tracked: &mut Tracked,
     ) -> Result<Option<Completed>, PassError> {
         let (spec, Job { controller, key }) = (&self.revision.spec, self.job);
-        let reader = Arc::new(Reader::new(self.revision, key.namespace.clone(), Some(self.waker.clone())));
+        let alarm = Alarm::new(self.waker.clone());
+        let reader = Arc::new(Reader::with_alarm(self.revision, key.namespace.clone(), &alarm));
         let input = tracked.state.input(subject, fresh_input()?);
         let view = self.trial.map_or_else(|| reader.clone() as _, |trial| trial.view(reader.clone(), &input));
         let decision = self.revision.decide(input, view).await;
@@ -264,6 +276,10 @@ impl Run<'_> {
         }
         if let Some(cause) = looping {
             warn!(policy = spec.grant.policy, controller = &**controller, object = %key, cause, "slowed down");
+        }
+        let is_alone = self.trial.is_none() && !spec.dry_run;
+        if is_alone && slowed.is_none() && decision.result(&outcomes) == PassResult::Done {
+            tracked.rest = Rest::after(&decision, &outcomes, alarm);
         }
         Ok(Some(Completed {
             decision,

@@ -179,7 +179,12 @@ impl Shared {
                     };
                     let listener = move |old: Option<&Object>, new: Option<&Object>| {
                         if let Some(job) = new.into_iter().chain(old).find_map(&changed) {
-                            queue.push(&job, Wakeup::Changed(kind.clone(), job.key.clone()));
+                            // An object is its own successor when its kind has been redefined.
+                            let why = match old.zip(new).is_some_and(|(old, new)| std::ptr::eq(old, new)) {
+                                true => Wakeup::Watch(kind.clone()),
+                                false => Wakeup::Changed(kind.clone(), job.key.clone()),
+                            };
+                            queue.push(&job, why);
                         }
                     };
                     listeners.push(store.listen(existing, Box::new(listener)));

@@ -10,7 +10,12 @@ use tenon_model::{
     plan::Target,
 };
 
-use crate::{Revision, cache::Subscription, wakeup::Wake};
+use crate::{
+    Revision,
+    cache::Subscription,
+    rest::{Alarm, Nudge},
+    wakeup::Wake,
+};
 
 /// Answers reads from the cache, and subscribes to them.
 pub(crate) struct Reader {
@@ -19,6 +24,8 @@ pub(crate) struct Reader {
     namespace: Option<Arc<str>>,
     /// `None` to subscribe to nothing, and to withhold calls that change things.
     waker: Option<Arc<dyn Wake>>,
+    /// Takes the place of `waker` for what only the plan reads.
+    plan_waker: Option<Arc<dyn Wake>>,
     pub(crate) subscriptions: Mutex<Vec<Subscription>>,
 }
 
@@ -28,7 +35,38 @@ impl Reader {
         namespace: Option<Arc<str>>,
         waker: Option<Arc<dyn Wake>>,
     ) -> Self {
-        Self { revision: revision.clone(), namespace, waker, subscriptions: Mutex::default() }
+        Self {
+            revision: revision.clone(),
+            namespace,
+            plan_waker: waker.clone(),
+            waker,
+            subscriptions: Mutex::default(),
+        }
+    }
+
+    /// One whose subscriptions tell what the guest has read from what it has only written.
+    pub(crate) fn with_alarm(
+        revision: &Arc<Revision>,
+        namespace: Option<Arc<str>>,
+        alarm: &Arc<Alarm>,
+    ) -> Self {
+        Self {
+            plan_waker: Some(Arc::new(Nudge(alarm.clone()))),
+            ..Self::new(revision, namespace, Some(alarm.clone()))
+        }
+    }
+
+    fn answer(&self, Query { source, filter }: &Query, waker: Option<&Arc<dyn Wake>>) -> Answer {
+        let mut objects = Vec::new();
+        for store in self.revision.stores(source, filter.namespace.as_ref()) {
+            let (answer, subscription) = store.read(filter, waker);
+            self.subscriptions.lock().extend(subscription);
+            objects.extend(answer.map_err(|error| match &source.cluster {
+                Some(name) => ReadError::Unavailable(format!("member cluster {name}: {error}")),
+                None => error,
+            })?);
+        }
+        Ok(objects.into())
     }
 
     /// Makes a call. With `withhold`, or without a waker, only one that changes nothing is sent.
@@ -54,17 +92,12 @@ impl View for Reader {
         self.revision.stores(source, None).find_map(|store| store.definition())
     }
 
-    fn read(&self, Query { source, filter }: &Query) -> Answer {
-        let mut objects = Vec::new();
-        for store in self.revision.stores(source, filter.namespace.as_ref()) {
-            let (answer, subscription) = store.read(filter, self.waker.as_ref());
-            self.subscriptions.lock().extend(subscription);
-            objects.extend(answer.map_err(|error| match &source.cluster {
-                Some(name) => ReadError::Unavailable(format!("member cluster {name}: {error}")),
-                None => error,
-            })?);
-        }
-        Ok(objects.into())
+    fn read(&self, query: &Query) -> Answer {
+        self.answer(query, self.waker.as_ref())
+    }
+
+    fn read_for_plan(&self, query: &Query) -> Answer {
+        self.answer(query, self.plan_waker.as_ref())
     }
 
     fn pod_log<'a>(

@@ -27,6 +27,8 @@ pub struct Spec {
     pub deletes_per_minute: Option<u32>,
     /// Plan, but write nothing.
     pub dry_run: bool,
+    /// Cache whole objects even where a kind names its fields, as a forecast needs. Passes are shown the same.
+    pub keeps_whole_objects: bool,
     /// The policy's own cluster.
     pub cluster: Arc<dyn Cluster>,
     /// Its member clusters, by name.
@@ -53,6 +55,7 @@ impl Spec {
             concurrency: Self::DEFAULT_CONCURRENCY,
             deletes_per_minute: None,
             dry_run: false,
+            keeps_whole_objects: false,
             cluster,
             members: HashMap::new(),
             egress: None,
@@ -111,7 +114,11 @@ impl Revision {
             let members = spec.members.iter().filter(|_| kind.members);
             let members = members.map(|(name, cluster)| (Some(name.as_str().into()), cluster));
             for (name, cluster) in members.chain([(None, &spec.cluster)]) {
-                let scope = |namespace| Scope { of: of.clone(), namespace, selector: kind.selector.clone() };
+                let fields = kind.fields.as_ref().filter(|_| !spec.keeps_whole_objects).map(|it| &it.kept);
+                let scope = |namespace| Scope {
+                    fields: fields.cloned(),
+                    ..Scope::new(of.clone(), namespace, kind.selector.clone())
+                };
                 let is_shared = name.is_some() || !spec.unshared.contains(&of);
                 let opened = namespaces
                     .iter()

@@ -43,8 +43,9 @@ impl World {
     pub(crate) fn put(&self, kind: &str, name: &str, patch: Value) {
         let mut objects = self.objects.lock();
         let object = objects.entry((kind.into(), Key::new(Some("n"), name))).or_default();
+        let uid = if object.is_null() { json!(name) } else { object["metadata"]["uid"].clone() };
         let metadata =
-            json!({"namespace": "n", "name": name, "uid": name, "resourceVersion": self.next_version()});
+            json!({"namespace": "n", "name": name, "uid": uid, "resourceVersion": self.next_version()});
         [patch, json!({"metadata": metadata})]
             .iter()
             .for_each(|patch| tenon_model::json::merge(object, patch));
@@ -59,12 +60,23 @@ impl World {
 
     /// A revision whose one controller reconciles Widgets with `script`.
     pub(crate) async fn revision(self: &Arc<Self>, cache: &Arc<Cache>, script: Script) -> Arc<Revision> {
+        self.revision_with(cache, script, |_| {}).await
+    }
+
+    /// The same, with a change to its manifest.
+    pub(crate) async fn revision_with(
+        self: &Arc<Self>,
+        cache: &Arc<Cache>,
+        script: Script,
+        change: impl FnOnce(&mut Value),
+    ) -> Arc<Revision> {
         let kinds = ["Widget", "ConfigMap", "Secret"].map(|kind| {
             let verbs = ["read", "apply", "patch", "delete"];
             json!({"alias": kind, "apiVersion": "v1", "kind": kind, "verbs": verbs, "subresources": ["status"]})
         });
         let controllers = json!([{"name": "c", "kind": "Widget"}]);
-        let manifest = json!({"manifestVersion": 1, "name": "p", "version": "1", "controllers": controllers, "kinds": kinds});
+        let mut manifest = json!({"manifestVersion": 1, "name": "p", "version": "1", "controllers": controllers, "kinds": kinds});
+        change(&mut manifest);
         let grant =
             Grant::new("p", Manifest::parse(&manifest.to_string()).unwrap().into(), &json!({})).unwrap();
         let spec = Spec { egress: Some(self.clone()), ..Spec::new(script, grant, self.clone()) };

@@ -129,7 +129,11 @@ impl Api for Writer<'_> {
             spent.lock().push(entry);
             return Ok(known.clone().into());
         }
-        let reply = it.cluster.write(&it.of, &it.key, &self.manager, request).await;
+        let kind = self.revision.spec.grant.kind(&target.source);
+        let reply = match known.filter(|_| kind.fields.is_none()) {
+            Some(whole) => it.cluster.write_over(&it.of, whole, &self.manager, request).await,
+            None => it.cluster.write(&it.of, &it.key, &self.manager, request).await,
+        };
         if request.is_deletion() && reply.as_ref().is_err_and(|error| !error.is_uncertain()) {
             self.delete_limit.refund();
         }
@@ -143,14 +147,17 @@ impl Api for Writer<'_> {
                 it.renew(self.cache, before).put(object);
             }
             Ok(Reply::Gone) => it.renew(self.cache, before).remove(known),
-            Err(error)
-                if error.is_uncertain() && self.revision.spec.grant.kind(&target.source).is_readable() =>
-            {
+            Err(error) if error.is_uncertain() && kind.is_readable() => {
                 self.unconfirmed.lock().push(it);
             }
             Ok(Reply::Accepted) | Err(_) => {}
         }
-        reply
+        reply.map(|reply| match reply {
+            Reply::Object { object, unknown_fields } => {
+                Reply::Object { object: kind.trim(object), unknown_fields }
+            }
+            other => other,
+        })
     }
 
     async fn refresh(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {
@@ -159,7 +166,7 @@ impl Api for Writer<'_> {
         if object.as_ref().is_err_and(ApiError::is_uncertain) {
             self.unconfirmed.lock().push(it);
         }
-        object
+        Ok(object?.map(|object| self.revision.spec.grant.kind(&target.source).trim(object)))
     }
 
     async fn try_deletion(&self, target: &Target) -> Result<Option<Arc<Object>>, ApiError> {

@@ -46,11 +46,7 @@ struct RequestHandler {
 
 async fn watch(context: &Arc<Context>, is_recording: bool) {
     let Ok(selector) = format!("{SHARD_LABEL}={}", context.shard).parse() else { return };
-    let scope = Scope {
-        of: request_type(is_recording),
-        namespace: Some(context.namespace.as_str().into()),
-        selector,
-    };
+    let scope = Scope::new(request_type(is_recording), Some(context.namespace.as_str().into()), selector);
     // A cache of its own keeps these out of the figures about what policies watch.
     let requests =
         Reflector::open(&Arc::default(), &(Arc::new(context.connection.clone()) as Arc<dyn Cluster>), scope);

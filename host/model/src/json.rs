@@ -171,6 +171,24 @@ pub fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// Whether the texts of two objects are the same but for `metadata.resourceVersion`, and for one top-level member.
+pub fn same_but_for_version(one: &str, other: &str, ignored: Option<&str>) -> bool {
+    type Member<'a> = (Cow<'a, str>, &'a str);
+    fn without<'a>(text: &'a str, ignored: Option<&str>) -> Option<Vec<Member<'a>>> {
+        let members = Members::parse(text).ok()?.0.into_iter().filter(|(name, _)| Some(&**name) != ignored);
+        Some(members.map(|(name, value)| (name, value.get())).collect())
+    }
+    let is_same = |(one, other): (&Member<'_>, &Member<'_>)| {
+        let version = Some("resourceVersion");
+        one == other
+            || (one.0 == "metadata"
+                && other.0 == "metadata"
+                && without(one.1, version) == without(other.1, version))
+    };
+    let both = without(one, ignored).zip(without(other, ignored));
+    both.is_some_and(|(one, other)| one.len() == other.len() && one.iter().zip(&other).all(is_same))
+}
+
 /// A member that every item has, with a value of its own within its list.
 pub fn identifier(a: &[Value], b: &[Value]) -> Option<&'static str> {
     IDENTIFIERS.into_iter().find(|name| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::json::Text;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Labels {
     /// Every name and value, in the order of the names.
     text: Box<str>,

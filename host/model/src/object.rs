@@ -13,7 +13,7 @@ use crate::{
     json::{self, Members, Text, push_name},
     labels::Labels,
     marks,
-    projection::Projected,
+    projection::{Projected, Projection},
 };
 
 /// An `apiVersion` and a `kind`.
@@ -255,6 +255,37 @@ impl Object {
             grace_period: metadata.deletion_grace_period_seconds,
             projected: Projected::default(),
         })
+    }
+
+    /// The same version with only these fields, which must include all that is held beside the text.
+    pub fn trimmed(&self, kept: &Projection) -> Self {
+        let trim = |text: &str| kept.of(text).as_str().into();
+        Self {
+            text: trim(&self.text),
+            reattached: self.reattached.as_deref().map(trim),
+            key: self.key.clone(),
+            uid: self.uid.clone(),
+            labels: self.labels.clone(),
+            controller: self.controller.clone(),
+            finalizers: self.finalizers.clone(),
+            projected: Projected::default(),
+            ..*self
+        }
+    }
+
+    /// Its text once a merge patch has been applied to its status.
+    pub fn with_status_patched(&self, patch: &Value) -> Result<String, serde_json::Error> {
+        let (members, mut text) = (Members::parse(&self.text)?, String::from("{"));
+        let mut status = serde_json::from_str(members.get("status").unwrap_or("null"))?;
+        json::merge(&mut status, patch);
+        let status = (!status.is_null()).then(|| status.to_string());
+        let others =
+            members.0.iter().filter(|(name, _)| name != "status").map(|(name, it)| (&**name, it.get()));
+        for (name, value) in others.chain(status.as_deref().map(|status| ("status", status))) {
+            push_name(&mut text, name);
+            text.push_str(value);
+        }
+        Ok(text + "}")
     }
 
     /// The object as JSON.

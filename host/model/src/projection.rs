@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     ReadError,
@@ -44,10 +44,41 @@ impl Projection {
     /// The JSON pointers that it keeps, sorted.
     pub fn pointers(&self) -> Vec<String> {
         let below = self.children.iter().flat_map(|(name, child)| {
-            let name = name.replace('~', "~0").replace('/', "~1");
+            let name = escape(name);
             child.pointers().into_iter().map(move |rest| format!("/{name}{rest}"))
         });
         self.whole.then(String::new).into_iter().chain(below).collect()
+    }
+
+    /// Whether it keeps all that is at `pointer`.
+    pub(crate) fn covers(&self, pointer: &str) -> bool {
+        let mut node = self;
+        for name in json::segments(pointer) {
+            match node.children.get(&*name) {
+                _ if node.whole => return true,
+                Some(child) => node = child,
+                None => return false,
+            }
+        }
+        node.whole
+    }
+
+    /// A place that a merge patch would change, and that it does not keep whole.
+    pub(crate) fn uncovered_by(&self, patch: &Value) -> Option<String> {
+        let outside = |(name, part): (&String, &Value)| {
+            let below = self.children.get(name).map_or(Some(String::new()), |it| it.uncovered_by(part))?;
+            Some(format!("/{}{below}", escape(name)))
+        };
+        match patch {
+            _ if self.whole => None,
+            Value::Object(members) => members.iter().find_map(outside),
+            _ => Some(String::new()),
+        }
+    }
+
+    /// Whether it keeps nothing but an object's type and metadata.
+    pub fn is_metadata_only(&self) -> bool {
+        self.children.keys().all(|name| matches!(&**name, "apiVersion" | "kind" | "metadata"))
     }
 
     fn insert(&mut self, pointer: &str) {
@@ -57,7 +88,7 @@ impl Projection {
     }
 
     /// The kept fields of a JSON document.
-    fn of(&self, text: &str) -> String {
+    pub(crate) fn of(&self, text: &str) -> String {
         let mut out = String::new();
         self.write(text, &mut out);
         out
@@ -91,6 +122,11 @@ impl Projection {
             out.push_str(text);
         }
     }
+}
+
+/// A member's name as a segment of a JSON pointer.
+pub(crate) fn escape(name: &str) -> String {
+    name.replace('~', "~0").replace('/', "~1")
 }
 
 /// The small projections last made of one object. A long list is read again whenever one member changes, and

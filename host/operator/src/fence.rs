@@ -111,6 +111,16 @@ impl<T: Cluster> Cluster for Fenced<T> {
         Box::pin(self.0.write(self.1.write(of, key, manager, request)))
     }
 
+    fn write_over<'a>(
+        &'a self,
+        of: &'a Type,
+        known: &'a Object,
+        manager: &'a str,
+        request: &'a Request,
+    ) -> Call<'a, Reply> {
+        Box::pin(self.0.write(self.1.write_over(of, known, manager, request)))
+    }
+
     fn get<'a>(&'a self, of: &'a Type, key: &'a Key) -> Call<'a, Option<Arc<Object>>> {
         self.1.get(of, key)
     }

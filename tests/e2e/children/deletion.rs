@@ -154,7 +154,7 @@ fn a_widget_that_waits_in_the_foreground_does_not_get_its_child_back() -> Result
         ns.patch(CONFIG_MAP, "slow", json!({"metadata": {"finalizers": null}})).await?;
         ns.until_gone(WIDGET, "w").await?;
         host.stop().await?;
-        assert_eq!(requests(&ns, CONFIG_MAP)?, ["patch 201", "patch 201"]);
+        assert_eq!(requests(&ns, CONFIG_MAP)?, ["create 201", "create 201"]);
         Ok(())
     })
 }

@@ -21,9 +21,7 @@ fn an_explanation_follows_an_object_through_its_passes_a_pause_and_its_deletion(
         let first = converge(&ns, "w", "one").await?;
         let second = converge(&ns, "w", "two").await?;
 
-        let is_idle = |told: &Value| {
-            last(told)["steps"]["items"][1]["outcome"] == "unchanged" && told["nextInSeconds"].is_null()
-        };
+        let is_idle = |told: &Value| items(&told["passes"]).len() == 2 && told["nextInSeconds"].is_null();
         let told = until_told(&tenon, policy, "w", is_idle).await?;
         let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
         let pass = items(&told["passes"])

@@ -10,7 +10,9 @@ mod limits;
 mod outside;
 mod readiness;
 mod schema;
+mod shards;
 mod sources;
+mod status_rights;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+use axum::body::Bytes;
 use axum::{
     Json, Router,
     body::{Body, to_bytes},
@@ -29,13 +30,15 @@ pub(super) struct Seen {
     pub(super) method: Method,
     /// The path and the query.
     pub(super) target: String,
+    /// Only this tells two creates apart.
+    body: Bytes,
     pub(super) at: Instant,
     pub(super) is_refused: bool,
 }
 
 impl Seen {
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        (&self.method, &self.target) == (&other.method, &other.target)
+        (&self.method, &self.target, &self.body) == (&other.method, &other.target, &other.body)
     }
 
     /// The value of a parameter of the query. Empty if there is none.
@@ -65,9 +68,12 @@ impl Front {
         let log = seen.clone();
         let router = Router::new().fallback(move |request: Request| async move {
             let (method, target) = (request.method().clone(), request.uri().to_string());
+            let (head, body) = request.into_parts();
+            let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+            let request = Request::from_parts(head, body.clone().into());
             let is_refused = {
                 let (mut log, mut new) =
-                    (log.lock(), Seen { method, target, at: Instant::now(), is_refused: false });
+                    (log.lock(), Seen { method, target, body, at: Instant::now(), is_refused: false });
                 new.is_refused = refuses(&new, &log);
                 log.push(new.clone());
                 new.is_refused

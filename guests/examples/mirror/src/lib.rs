@@ -86,7 +86,7 @@ fn policy() -> Policy {
     Policy::new("mirror", env!("CARGO_PKG_VERSION"))
         .controller(Controller::new("mirror", MIRROR, reconcile))
         .uses(MIRROR.can([Can::Status]))
-        .uses(NAMESPACE.can([Can::Read]))
+        .uses(NAMESPACE.can([Can::Read]).fields(&["/metadata/deletionTimestamp"]))
         .uses(SECRET.can([Can::Apply, Can::Delete]))
         .uses(CONFIG_MAP.can([Can::Apply, Can::Delete]))
         .crds(include_str!("../crds.yaml"))

@@ -17,7 +17,7 @@ const CONFIG_MAP: Kind<ConfigMap> = Kind::builtin();
 
 fn policy() -> Policy {
     Policy::new("widget", env!("CARGO_PKG_VERSION"))
-        .controller(Controller::new("widget", WIDGET, reconcile))
+        .controller(Controller::new("widget", WIDGET, reconcile).fields(WIDGET))
         .uses(WIDGET.can([Can::Status]))
         .uses(CONFIG_MAP.can([Can::Apply]))
         .crds(include_str!("../crds.yaml"))

@@ -32,6 +32,7 @@ use crate::{Can, Controller, Kind, Pass, Policy};
 #[must_use]
 pub struct Options {
     employees: Kind,
+    further_fields: Option<&'static [&'static str]>,
     in_members: bool,
     lifecycle: bool,
     record_expected: bool,
@@ -42,6 +43,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             employees: pod::POD,
+            further_fields: None,
             in_members: false,
             lifecycle: true,
             record_expected: false,
@@ -54,6 +56,11 @@ impl Options {
     /// Employees are of this kind. Only Pods are ever written to.
     pub fn employees<T>(self, kind: Kind<T>) -> Self {
         Self { employees: kind.cast(), ..self }
+    }
+
+    /// Caches only the fields of employees that the driver reads, and these.
+    pub fn fields(self, further: &'static [&'static str]) -> Self {
+        Self { further_fields: Some(further), ..self }
     }
 
     /// If the policy has member clusters, employees are there, and are named `<name>#<cluster>`.
@@ -89,6 +96,9 @@ impl Policy {
         if options.follows_lifecycle() {
             employees =
                 options.employees.can([Can::Read, Can::Patch]).finalizer(names::ANY_LIFECYCLE_FINALIZER);
+        }
+        if let Some(further) = options.further_fields {
+            employees = employees.fields(pod::FIELDS).fields(scope::MARK_FIELDS).fields(further);
         }
         if options.in_members {
             employees = employees.in_members();

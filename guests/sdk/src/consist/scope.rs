@@ -27,6 +27,10 @@ impl Head {
     }
 }
 
+/// What [`Marks`] are read from.
+pub(super) const MARK_FIELDS: &[&str] =
+    &["/metadata/deletionTimestamp", "/metadata/finalizers", names::EXPECTATIONS_POINTER];
+
 /// What the handshake has left on a Pod, for this employer or others.
 pub(super) struct Marks {
     pub(super) terminating: bool,
@@ -145,8 +149,7 @@ impl<'a, A: Adapter> Scope<'a, A> {
                 .into(),
         };
         once(&self.marks, || {
-            let fields = ["/metadata/deletionTimestamp", "/metadata/finalizers", names::EXPECTATIONS_POINTER];
-            let all = self.list(self.pod_kind(), &BTreeMap::new(), &fields)?;
+            let all = self.list(self.pod_kind(), &BTreeMap::new(), MARK_FIELDS)?;
             Ok(all.into_iter().map(|(name, pod)| (name, marks(&pod))).collect())
         })
     }

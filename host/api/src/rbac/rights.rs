@@ -68,6 +68,12 @@ pub(super) fn optional_rights(
         // The host reads the keep mark before an eviction, and takes the owner reference from a kept child.
         (None, "get", can(kind, Verb::Evict)),
         (None, "patch", kind.is_keepable()),
+        // Replacing a status costs the API server less than patching it.
+        (
+            Some("status"),
+            "update",
+            served.has_status && kind.subresources.contains("status") && !kind.of().is_built_in(),
+        ),
         // OwnerReferencesPermissionEnforcement asks for these, on the child and on its new owner.
         (None, "delete", can(kind, Verb::Adopt)),
         (Some("finalizers"), "update", is_primary && manifest.kinds.iter().any(changes_owners)),

@@ -52,7 +52,7 @@ pub(super) async fn prune(
     report: &mut impl FnMut(Event<'_>),
 ) -> Result<(), Error> {
     let selector = Selector::equals(MODULE_OF_LABEL, policy.name());
-    let scope = Scope { of: config_map_type(), namespace: Some(client.namespace.as_str().into()), selector };
+    let scope = Scope::new(config_map_type(), Some(client.namespace.as_str().into()), selector);
     // Listing first spares whatever a later deployment stores.
     let mut unused = client.objects(&scope).await?;
     let Some(latest) = client.refresh(policy).await? else { return Ok(()) };

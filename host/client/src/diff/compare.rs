@@ -299,7 +299,7 @@ impl Comparison<'_> {
                 };
                 client
                     .connection
-                    .visit(&Scope { of: kind.of(), namespace, selector: kind.selector.clone() }, each)
+                    .visit(&Scope::new(kind.of(), namespace, kind.selector.clone()), each)
                     .await?;
             }
         }

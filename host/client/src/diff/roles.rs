@@ -46,10 +46,7 @@ impl RoleChange {
         {
             let of = Type::new(&format!("{GROUP}/v1"), kind);
             let at = |key: &Key| Reference { of: of.clone(), key: key.clone(), cluster: None };
-            match client
-                .objects(&Scope { of: of.clone(), namespace: None, selector: Selector::default() })
-                .await
-            {
+            match client.objects(&Scope::new(of.clone(), None, Selector::default())).await {
                 Err(error) if error.is_forbidden() => change.is_partial = true,
                 all => change.before.0.extend(all?.iter().map(|object| (at(object.key()), object.value()))),
             }

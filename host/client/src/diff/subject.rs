@@ -71,8 +71,7 @@ impl<'a> Subject<'a> {
                 ModulePartSpec::DIGEST_LABEL,
                 ModulePartSpec::short(&active.digest)
             );
-            let (scope, mut found) =
-                (Scope { of: module_part_type(), namespace: None, selector: labels.parse().ok()? }, None);
+            let (scope, mut found) = (Scope::new(module_part_type(), None, labels.parse().ok()?), None);
             let each = |part: Object| {
                 found = part.key().namespace.as_deref().map(String::from);
                 ControlFlow::Break(())
@@ -171,6 +170,7 @@ impl<'a> Subject<'a> {
             Arc::new(DiffEgress::new(gateway(request.egress.clone()), own, request.allow_policy_egress));
         let spec = engine::Spec {
             dry_run: true,
+            keeps_whole_objects: true,
             limits: definition
                 .limits
                 .per_pass(Limits::of(&grant.manifest))

@@ -75,7 +75,7 @@ mod tests {
     /// Two stores at version 20. In the first, `gone` was deleted and `ours` was written since.
     fn stores() -> [Arc<Store>; 2] {
         let history = Arc::<History>::default();
-        let scope = Scope { of: Type::new("v1", "Pod"), namespace: None, selector: Default::default() };
+        let scope = Scope::new(Type::new("v1", "Pod"), None, Default::default());
         let stores = [(); 2].map(|()| Store::new(scope.clone(), history.clone()));
         stores.iter().for_each(|store| list(store, 20, &[("a", 15), ("gone", 5)]));
         stores[0].replied_gone(&object("gone", 5));

@@ -10,13 +10,14 @@
 //!   that name, until the watch has caught up with the time of the reply.
 
 use std::{
+    borrow::Borrow,
     collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use tenon_model::{Definition, Filter, Key, Object, ReadError, Selector, Type};
+use tenon_model::{Definition, Filter, Key, Object, Projection, ReadError, Selector, Type};
 use tokio::sync::watch;
 
 use super::{History, objects::Objects, subscriptions::Subscriptions};
@@ -36,9 +37,22 @@ pub struct Scope {
     pub namespace: Option<Arc<str>>,
     /// Only objects with matching labels.
     pub selector: Selector,
+    /// Only these fields of each. `None` for all.
+    pub fields: Option<Arc<Projection>>,
 }
 
 impl Scope {
+    /// The whole objects of a type in a namespace, or in all, that match a selector.
+    pub fn new(of: Type, namespace: Option<Arc<str>>, selector: Selector) -> Self {
+        Self { of, namespace, selector, fields: None }
+    }
+
+    /// An object as a store of this scope holds it.
+    fn trim(&self, object: impl Borrow<Object> + Into<Arc<Object>>) -> Arc<Object> {
+        let trimmed = self.fields.as_ref().map(|fields| Arc::new(object.borrow().trimmed(fields)));
+        trimmed.unwrap_or_else(|| object.into())
+    }
+
     pub(crate) fn covers(&self, key: &Key) -> bool {
         self.namespace.is_none() || key.namespace.is_none() || self.namespace == key.namespace
     }
@@ -241,7 +255,7 @@ impl Store {
             self.went_back();
         }
         let mut inner = self.inner.lock();
-        for object in page.into_iter().map(Arc::new) {
+        for object in page.into_iter().map(|object| self.scope.trim(object)) {
             let cached = inner.objects.get(object.key());
             seen.insert(cached.map_or(object.key(), |kept| kept.key()).clone());
             if inner.discredited_until.is_none() {
@@ -266,9 +280,9 @@ impl Store {
 
     /// The watch added or changed an object.
     pub fn watched(&self, object: Object) {
-        let mut inner = self.inner.lock();
+        let (object, mut inner) = (self.scope.trim(object), self.inner.lock());
         inner.position = inner.position.max(object.version());
-        inner.put(&Arc::new(object));
+        inner.put(&object);
     }
 
     /// The watch saw an object go, or leave the selector.
@@ -363,7 +377,7 @@ impl Store {
         }
         inner.newest_reply = inner.newest_reply.max(object.version());
         if self.scope.selector.matches(object) {
-            inner.put(object);
+            inner.put(&self.scope.trim(object.clone()));
         } else {
             inner.remove_up_to(object.key(), object.version());
             inner.bury(object, None);

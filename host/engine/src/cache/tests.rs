@@ -58,8 +58,7 @@ fn copy(object: &Object) -> Object {
 impl World {
     fn new(seed: u64) -> Self {
         let selector = if seed.is_multiple_of(2) { "" } else { "watched=p" }.parse().unwrap();
-        let store =
-            Store::new(Scope { of: Type::new("v1", "Pod"), namespace: None, selector }, Arc::default());
+        let store = Store::new(Scope::new(Type::new("v1", "Pod"), None, selector), Arc::default());
         store.set_synced(true);
         let history = NAMES.iter().map(|name| (Key::from(*name), vec![(0, None)])).collect();
         let (watch, replies, floors) = Default::default();
@@ -263,8 +262,7 @@ fn a_change_looks_only_at_the_queries_filed_under_it() {
 #[test]
 fn tombstones_that_pile_up_call_for_a_list_which_drops_them() {
     let of = Type::new("v1", "Pod");
-    let store =
-        Store::new(Scope { of: of.clone(), namespace: None, selector: Default::default() }, Arc::default());
+    let store = Store::new(Scope::new(of.clone(), None, Default::default()), Arc::default());
     let littered = (1..=200).position(|n| {
         let text = json!({"metadata": {"name": format!("p{n}"), "uid": format!("{n}"), "resourceVersion": format!("{n}")}});
         let object = Object::parse(&text.to_string(), &of).unwrap();

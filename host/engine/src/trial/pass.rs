@@ -130,7 +130,7 @@ impl TrialPass<'_> {
         let primary = |revision: &Revision, subject: &Subject| {
             let grant = &revision.spec.grant;
             let kind = grant.kind(&grant.manifest.primary_source(subject.controller));
-            (kind.of(), kind.selector.clone())
+            (kind.of(), kind.selector.clone(), kind.fields.clone())
         };
         if primary(self.follower, &subject) == primary(self.lead, led) {
             subject.object = led.object.clone();

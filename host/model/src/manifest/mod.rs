@@ -2,6 +2,7 @@
 
 mod crd;
 mod effort;
+mod fields;
 mod resources;
 mod roles;
 mod settings;
@@ -11,6 +12,7 @@ mod webhooks;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use crd::{Column, Crd};
+pub use fields::Fields;
 pub use resources::{Resources, Unresolved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,6 +70,10 @@ pub struct Controller {
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     #[schemars(with = "String")]
     pub annotation_selector: Selector,
+    /// JSON pointers to the only fields of its object that it is given. It is then not called again for its own writes, unless they change what it read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub fields: Option<Fields>,
     /// The finalizers, as `domain/name` or `domain`, that it may add to and remove from objects of its primary kind.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,
@@ -100,6 +106,10 @@ pub struct Kind {
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     #[schemars(with = "String")]
     pub selector: Selector,
+    /// JSON pointers to the only fields that are cached, and that the module can read or patch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub fields: Option<Fields>,
     /// Finalizers that any controller may add to and remove from these objects. A final `*` matches any ending.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,

@@ -66,6 +66,7 @@ impl Manifest {
                 "would be stranded on objects that leave the selector of {alias:?}; select on the controller"
             ),
         )?;
+        controller.validate_fields(kind, &place)?;
         controller.finalizers.iter().try_for_each(|name| validate_finalizer(name, place("finalizers")))
     }
 }
@@ -94,11 +95,13 @@ fn validate_kind(kind: &Kind, place: impl Fn(&str) -> String) -> Result<(), Mani
     let changes = kind.verbs.contains(&Verb::Apply) || kind.verbs.contains(&Verb::Patch);
     require(changes || !kind.verbs.contains(&Verb::Adopt), place("verbs"), "adopt needs apply or patch")?;
     kind.validate_roles(&place)?;
+    kind.validate_fields(&place("fields"))?;
     let watched_only = [
         // A kind with no verbs is there for a webhook, and nothing waits for it to be installed.
         ("optional", kind.optional && !kind.verbs.is_empty()),
         ("selector", !kind.selector.is_empty()),
         ("finalizers", !kind.finalizers.is_empty()),
+        ("fields", kind.fields.is_some()),
         ("members", kind.members),
     ];
     for (field, is_set) in watched_only {

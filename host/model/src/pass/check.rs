@@ -22,6 +22,7 @@ impl Pass {
     /// Checks what the guest planned, and subscribes to the objects that it applies and creates.
     pub fn finish(&mut self) -> Result<Plan, Refusal> {
         let draft = std::mem::take(&mut self.draft);
+        self.reads.are_over = true;
         let plan = self.check_all(&draft);
         if plan.is_err() {
             // The refusal may quote a Secret that was planned.
@@ -117,6 +118,12 @@ impl Pass {
                     .as_deref()
                     .map_or_else(|| allow(Verb::Patch, "patch"), allow_subresource)?;
                 let patch = parse_patch(body, options.subresource.as_deref())?;
+                // Against a field that is not kept, a patch would seem needless or never done.
+                let kept = kind.fields.as_ref().filter(|_| options.subresource.is_none()).map(|it| &it.kept);
+                if let Some(pointer) = kept.and_then(|kept| kept.uncovered_by(&patch)) {
+                    let (pointer, alias) = (printable(&pointer, 100), &kind.alias);
+                    return Err(format!("{pointer} is not among the fields that {alias} keeps").into());
+                }
                 Change::Patch { patch, subresource: options.subresource }
             }
             Intent::Delete(..) => allow(Verb::Delete, "delete").map(|()| Change::Delete(options.deletion))?,

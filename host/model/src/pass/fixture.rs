@@ -37,12 +37,22 @@ impl View for Objects {
 
 /// A pass over the first of `objects`.
 pub(crate) fn start(objects: &[Value], limits: Limits) -> (Arc<Grant>, Pass) {
+    start_with(objects, limits, |_| {})
+}
+
+/// The same, with a change to the manifest.
+pub(crate) fn start_with(
+    objects: &[Value],
+    limits: Limits,
+    change: impl FnOnce(&mut Value),
+) -> (Arc<Grant>, Pass) {
     let kinds = KINDS.map(|kind| {
         let verbs = ["read", "apply", "create", "patch", "delete"];
         json!({"alias": kind.to_lowercase(), "apiVersion": "v1", "kind": kind, "verbs": verbs, "subresources": ["status"]})
     });
     let controllers = json!([{"name": "c", "kind": "pod", "finalizers": ["a.test/hold"]}]);
-    let manifest = json!({"manifestVersion": 1, "name": "p", "version": "1", "controllers": controllers, "kinds": kinds});
+    let mut manifest = json!({"manifestVersion": 1, "name": "p", "version": "1", "controllers": controllers, "kinds": kinds});
+    change(&mut manifest);
     let manifest = Arc::new(Manifest::parse(&manifest.to_string()).unwrap());
     let grant = Arc::new(Grant::new("p", manifest, &json!({})).unwrap());
     let parse = |it: &Value| Object::parse(&it.to_string(), &Type::new("v1", it["kind"].as_str().unwrap()));

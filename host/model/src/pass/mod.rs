@@ -60,6 +60,11 @@ pub trait View: Send + Sync {
     /// Answers a query that the grant allows. A live view subscribes to it in the same step.
     fn read(&self, query: &Query) -> Answer;
 
+    /// Answers the host's own query for an object that the plan applies or creates. The guest never sees the answer.
+    fn read_for_plan(&self, query: &Query) -> Answer {
+        self.read(query)
+    }
+
     /// The first `limit` bytes of a container's log.
     fn pod_log<'a>(
         &'a self,
@@ -250,8 +255,9 @@ impl Pass {
 
     /// The reconciled object as JSON.
     pub fn object(&mut self) -> Result<Option<String>, Overrun> {
+        let fields = self.input.subject.as_ref().and_then(|it| self.grant.manifest.shown_to(it.controller));
         self.primary()
-            .map(|object| object.shown().to_owned())
+            .map(|object| fields.map_or_else(|| object.shown().into(), |fields| fields.of(object.shown())))
             .map(|text| self.hand_out_text(text))
             .transpose()
     }

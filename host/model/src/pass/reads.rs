@@ -55,6 +55,8 @@ pub(super) struct Reads {
     inherited: HashSet<Query>,
     /// The Secrets that it was shown as they were before this pass.
     earlier: Vec<Arc<Object>>,
+    /// Whether the guest has returned, so that further queries are the plan's.
+    pub(super) are_over: bool,
 }
 
 impl Pass {
@@ -255,7 +257,16 @@ impl Pass {
         if let Some(name) = name.filter(|name| name.len() > MAX_QUERY_BYTES) {
             return Err(invalid("name", name));
         }
-        let filter = Filter { namespace, name: name.map(Into::into), ..draft.filter()? };
+        let mut filter = Filter { namespace, name: name.map(Into::into), ..draft.filter()? };
+        if let Some(fields) = &kind.fields {
+            if let Some(pointer) = draft.pointers().find(|pointer| !kind.keeps(pointer)) {
+                let (pointer, alias) = (printable(pointer, 100), &kind.alias);
+                return Err(ReadError::Invalid(format!(
+                    "{pointer} is not among the fields that {alias} keeps"
+                )));
+            }
+            filter.fields.get_or_insert_with(|| fields.shown.clone());
+        }
         Ok(Query { source, filter: Arc::new(filter) })
     }
 
@@ -265,7 +276,7 @@ impl Pass {
             return Ok(answer.clone());
         }
         Overrun::check(self.reads.answers.len() + 1, self.limits.subscriptions, "distinct queries")?;
-        let answer = self.view.read(query);
+        let answer = if self.reads.are_over { self.view.read_for_plan(query) } else { self.view.read(query) };
         // The host keeps whole objects for the pass, however few fields it hands out.
         self.keep(QUERY_BYTES + answer.as_ref().map_or(0, |objects| size_of_val(&**objects)))?;
         self.reads.answers.insert(query.clone(), answer.clone());
@@ -283,6 +294,11 @@ impl Pass {
         target: &Target,
         fields: Option<Projection>,
     ) -> Result<Result<Option<Arc<Object>>, ReadError>, Overrun> {
+        let kind = self.grant.kind(&target.source);
+        if fields.is_none() && kind.fields.is_some() {
+            let problem = format!("this compares whole objects, and {} keeps only some fields", kind.alias);
+            return Ok(Err(ReadError::Invalid(problem)));
+        }
         let Key { namespace, name } = target.key.clone();
         let filter = Arc::new(Filter {
             namespace,
@@ -361,17 +377,22 @@ impl QueryDraft {
         self.fields.as_ref().is_none_or(|pointers| pointers.iter().any(shows))
     }
 
-    fn filter(&self) -> Result<Filter, ReadError> {
-        let texts = self.labels.iter().chain(self.fields.iter().flatten());
-        let bytes = texts.chain(self.equals.iter().map(|(_, value)| value)).map(|text| text.len() + 16);
-        let pointers = self.equals.iter().filter_map(|(facet, _)| match facet {
+    /// The JSON pointers that it returns or compares.
+    fn pointers(&self) -> impl Iterator<Item = &String> {
+        let compared = self.equals.iter().filter_map(|(facet, _)| match facet {
             Facet::Field(pointer) => Some(pointer),
             _ => None,
         });
-        if bytes.chain(pointers.clone().map(String::len)).sum::<usize>() > MAX_QUERY_BYTES {
+        self.fields.iter().flatten().chain(compared)
+    }
+
+    fn filter(&self) -> Result<Filter, ReadError> {
+        let texts =
+            self.labels.iter().chain(self.pointers()).chain(self.equals.iter().map(|(_, value)| value));
+        if texts.map(|text| text.len() + 16).sum::<usize>() > MAX_QUERY_BYTES {
             return Err(ReadError::Invalid(format!("the query is larger than {MAX_QUERY_BYTES} bytes")));
         }
-        pointers.into_iter().try_for_each(|pointer| check_pointer(pointer))?;
+        self.pointers().try_for_each(|pointer| check_pointer(pointer))?;
         let mut filter = Filter { equals: self.equals.clone(), ..Filter::default() };
         for text in &self.labels {
             filter

@@ -172,3 +172,40 @@ fn a_refusal_does_not_quote_a_secret_that_was_read_or_planned() {
         );
     }
 }
+
+#[test]
+fn a_field_that_is_not_kept_is_never_shown_and_cannot_be_asked_for_or_patched() {
+    let pod =
+        json!({"kind": "Pod", "metadata": {"name": "a", "uid": "u"}, "spec": {"n": 1, "m": 2, "other": 3}});
+    let start = || {
+        let declare = |manifest: &mut serde_json::Value| {
+            manifest["controllers"][0]["fields"] = json!(["/spec/n"]);
+            let narrow =
+                json!({"verbs": ["read", "patch"], "subresources": [], "fields": ["/spec/n", "/spec/m"]});
+            crate::json::merge(&mut manifest["kinds"][0], &narrow);
+        };
+        super::fixture::start_with(std::slice::from_ref(&pod), Limits::default(), declare).1
+    };
+    let mut pass = start();
+    assert!(pass.object().unwrap().unwrap().ends_with(r#""spec":{"n":1}}"#));
+    assert!(pass.get(&all("pod"), "a").unwrap().unwrap().unwrap().ends_with(r#""spec":{"m":2,"n":1}}"#));
+    for query in [
+        QueryDraft { fields: Some(vec!["/spec".into()]), ..all("pod") },
+        QueryDraft { equals: vec![(crate::Facet::Field("/spec".into()), "3".into())], ..all("pod") },
+    ] {
+        let refusal = pass.list(&query).unwrap().unwrap_err();
+        assert_eq!(refusal.to_string(), "/spec is not among the fields that pod keeps");
+    }
+    assert!(pass.is_applied("pod", &pod.to_string()).unwrap().is_err());
+    for (patch, refused) in [
+        (json!({"spec": {"m": null}, "metadata": {"labels": {"a": "b"}}}), None),
+        (json!({"spec": {"other": null}}), Some("/spec/other is not among")),
+        (json!({"spec": null}), Some("/spec is not among")),
+    ] {
+        let mut pass = start();
+        pass.step(Intent::Patch("pod".into(), "a".into(), patch.to_string())).unwrap();
+        let said = pass.finish().err().map(|refusal| refusal.to_string());
+        assert_eq!(said.is_some(), refused.is_some(), "{patch}: {said:?}");
+        assert!(said.unwrap_or_default().contains(refused.unwrap_or_default()));
+    }
+}

@@ -88,8 +88,7 @@ impl Store {
 
     async fn list(&self, selector: &str) -> Result<Vec<Part>, Problem> {
         let selector = selector.parse().map_err(|error| Problem::new(Reason::ApiError, error))?;
-        let scope =
-            Scope { of: module_part_type(), namespace: Some(self.0.namespace.as_str().into()), selector };
+        let scope = Scope::new(module_part_type(), Some(self.0.namespace.as_str().into()), selector);
         let mut parts = Vec::new();
         let each = |object: Object| {
             let policy = object.label(MODULE_OF_LABEL).unwrap_or_default().into();
