@@ -44,6 +44,7 @@ impl Bare {
         plan.func_wrap("apply", |_, _: (String, String)| Ok((Resource::<Step>::new_own(0),)))?;
         plan.func_wrap("set-status", |_, _: (String,)| Ok((Resource::<Step>::new_own(1),)))?;
         plan.func_wrap("[method]step.after", |_, _: (Resource<Step>, Resource<Step>)| Ok(()))?;
+        plan.func_wrap("[method]step.error-at", |_, _: (Resource<Step>, String)| Ok(()))?;
         linker.define_unknown_imports_as_traps(&component)?;
 
         let interface = component.get_export_index(None, "tenon:policy/reconciler@0.1.0");

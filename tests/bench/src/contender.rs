@@ -37,6 +37,14 @@ impl Contender {
         }
     }
 
+    /// Prepares one process for all WebApps. Only controller-runtime has such a peer.
+    pub(crate) async fn for_apps(self, ns: &Namespace) -> Result<Launch> {
+        match self {
+            Self::Tenon => tenon(ns, &[files::policy("webapp")?]).await,
+            _ => self.peer(ns, Some("--webapp")),
+        }
+    }
+
     /// Prepares a controller for each of these shares: one host, or as many processes.
     pub(crate) async fn for_shares(self, ns: &Namespace, shares: &[String]) -> Result<Vec<Launch>> {
         if self != Self::Tenon {
@@ -46,14 +54,14 @@ impl Contender {
         Ok(vec![tenon(ns, &modules).await?])
     }
 
-    fn peer(self, ns: &Namespace, share: Option<&str>) -> Result<Launch> {
+    fn peer(self, ns: &Namespace, argument: Option<&str>) -> Result<Launch> {
         let program = if self == Self::Kopf { "kopf/bin/python".into() } else { self.to_string() };
         let program = files::target("peers")?.join(program);
         ensure!(program.exists(), "{} is missing: run `cargo xtask bench`", program.display());
         let mut command = Command::new(program);
         command.env_clear().env("KUBECONFIG", ns.cluster.kubeconfig()).env("USER", "bench");
         command.args((self == Self::Kopf).then(|| files::repository("tests/peers/kopf/controller.py")));
-        command.args(share);
+        command.args(argument);
         Ok(Launch::wrapped(ns, command)?.quiet())
     }
 }
@@ -82,6 +90,12 @@ pub(crate) async fn compile(mut tenon: Command, module: &PathBuf) -> Result<()> 
     let output = tokio::process::Command::from(tenon).output().await.context("cannot run tenon")?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(())
+}
+
+/// A host with `caddy-lb` among its modules. No rule lets that call out, so it only reads.
+pub(crate) async fn with_caddy_lb(ns: &Namespace, others: &[PathBuf]) -> Result<Launch> {
+    let launch = tenon(ns, &[others, &[files::policy("caddy-lb")?]].concat()).await?;
+    launch.settings("caddy-lb", &serde_json::json!({"adminUrl": "http://caddy.invalid"}))
 }
 
 /// A module that is compiled apart from every other share's, and has no memory in common with them.

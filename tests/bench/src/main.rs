@@ -4,6 +4,8 @@
 
 mod bare;
 mod bitflow;
+mod ceiling;
+mod changes;
 mod chart;
 mod contender;
 mod converge;
@@ -19,7 +21,9 @@ mod report;
 mod rollout;
 mod subscriptions;
 mod swap;
+mod webapp;
 mod widgets;
+mod work;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
@@ -73,19 +77,29 @@ struct Terms {
     /// How many Pods to cache
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = positive())]
     pods: usize,
+    /// How many WebApps to converge
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = positive())]
+    apps: usize,
+    /// How many Pods make the ceiling
+    #[arg(long, value_name = "N", default_value_t = 150_000, value_parser = positive())]
+    ceiling: usize,
     /// How many distinct policies
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1000))]
     policies: usize,
 }
 
 fn positive() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=100_000)
+    RangedU64ValueParser::new().range(1..=150_000)
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
-    /// Time, CPU and writes to converge many Widgets, and then the time from an edit to its status
+    /// Time, CPU and writes to converge many Widgets, and to update them, and then the time from an edit to its status
     Converge,
+    /// The same for an operator with three children
+    Webapp,
+    /// One host with as many Pods as a cluster may have. The API server needs about 8 GB
+    Ceiling,
     /// The memory that cached Pods add
     Pods,
     /// The memory of many policies in one host, and of as many processes
@@ -124,6 +138,8 @@ async fn run(args @ Args { terms, .. }: &Args) -> Result<()> {
         let run = async {
             match workload {
                 Workload::Converge => converge::run(terms).await.map(Some),
+                Workload::Webapp => webapp::run(terms).await.map(|()| None),
+                Workload::Ceiling => ceiling::run(terms).await.map(|()| None),
                 Workload::Pods => pods::run(terms).await.map(Some),
                 Workload::Policies => policies::run(terms).await.map(Some),
                 Workload::Pass => pass::run(terms).await.map(|()| None),

@@ -30,18 +30,15 @@ impl Metrics {
         chosen.filter_map(|(_, value)| value.parse::<f64>().ok()).sum()
     }
 
-    /// The CPU seconds that the API server has used.
-    pub(crate) fn cpu(&self) -> f64 {
-        let seconds = self.0.lines().find_map(|line| line.strip_prefix("process_cpu_seconds_total "));
-        seconds.and_then(|seconds| seconds.parse().ok()).unwrap_or(f64::NAN)
-    }
-
-    /// The API server's count of writes to Widgets and ConfigMaps in namespaces, refused ones included.
+    /// The API server's count of writes to the workloads' kinds, refused ones included.
     pub(crate) fn writes(&self) -> f64 {
-        let count =
-            |resource, verb| self.sum("apiserver_request_total", &[("resource", resource), ("verb", verb)]);
-        let verbs = ["APPLY", "PATCH", "POST", "PUT", "DELETE"];
-        verbs.into_iter().map(|verb| count("widgets", verb) + count("configmaps", verb)).sum()
+        let count = |verb| {
+            let resources = ["configmaps", "deployments", "events", "services", "webapps", "widgets"];
+            resources.map(|resource| {
+                self.sum("apiserver_request_total", &[("resource", resource), ("verb", verb)])
+            })
+        };
+        ["APPLY", "PATCH", "POST", "PUT", "DELETE"].into_iter().flat_map(count).sum()
     }
 
     /// The API server's count of open watches of a resource.

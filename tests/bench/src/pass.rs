@@ -22,6 +22,8 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
     let mut hosts = [tenon(&ns, &modules[1..]).await?.args(metrics::FLAGS).spawn()?];
     reports.until(count, &hosts).await?;
     let [host] = &mut hosts;
+    at_rest(host).await?;
+    let first_passes = Metrics::of_host(host).await?.sum("tenon_passes_total", &[]);
     for module in &modules {
         host.swap("widget", module).await?;
     }
@@ -51,6 +53,7 @@ pub(crate) async fn run(terms: &Terms) -> Result<()> {
     let row = |what: &str, times: &[f64]| vec![what.to_owned(), spread(times, 0)];
     let rows = [row("a pass with nothing to write", &passes), row("a bare instantiate-and-call", &calls)];
     table("One pass of `widget`", &["", "CPU (µs)"], rows);
+    target("passes to converge each Widget", Some(first_passes / count as f64), 1.0);
     target("the pass over the bare call", Some(median(passes) / median(calls)), 2.0);
     Ok(())
 }

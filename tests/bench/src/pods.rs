@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Host, Launch, Namespace, POD, WIDGET, eventually};
+use tenon_tests::{CONFIG_MAP, Host, Launch, Namespace, POD, SERVICE, WIDGET, eventually};
 
 use crate::{
     Terms,
     chart::Chart,
-    contender::{Contender, share},
-    report::{MEGABYTE, Runs, target},
+    contender::{Contender, share, with_caddy_lb},
+    report::{MEGABYTE, Runs, median, spread, target},
     widgets::{at_rest, create, populate, stage, widget_name},
 };
 
@@ -32,21 +32,25 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
     create_pods(&ns, 0..shares.len()).await?;
     let hosts = start().await?;
     let empty = once_noted(&ns, &hosts, "first").await?;
+    let balancer_empty = once_balanced(&ns, &with_caddy_lb(&ns, &[]).await?.spawn()?).await?[0];
     drop(hosts);
     create_pods(&ns, shares.len()..terms.pods).await?;
     let mut sample = ns.get(POD, &widget_name(0)).await?;
     sample["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
 
-    let mut runs = Runs::new();
+    let (mut runs, mut for_balancer) = (Runs::new(), Vec::new());
     for round in 0..terms.rounds {
         eprintln!("pods: round {}", round + 1);
         let [listed, relisted] = ["listed", "relisted"].map(|note| format!("{note}-{round}"));
         note(&ns, shares.len(), &listed).await?;
         let hosts = start().await?;
+        let balancer = with_caddy_lb(&ns, &[]).await?.spawn()?;
         let full = once_noted(&ns, &hosts, &listed).await?;
+        once_balanced(&ns, &balancer).await?;
         note(&ns.through(ns.cluster.cut_off_clients().await?), shares.len(), &relisted).await?;
         ns.cluster.start_api_server().await?;
         let peaks = once_noted(&ns, &hosts, &relisted).await?;
+        for_balancer.push(once_balanced(&ns, &balancer).await?[1] - balancer_empty);
         for (index, contender) in contenders.iter().enumerate() {
             let (empty, full, peak) = (empty[index][0], full[index][0], peaks[index][1]);
             runs.add(*contender, [empty, full, peak, peak - empty]);
@@ -54,12 +58,8 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
     }
     let title = format!("{} cached Pods of {} bytes: resident MB", terms.pods, sample.to_string().len());
     runs.print(&title, [("Without them", 0), ("With them", 0), ("Peak", 0), ("Added at the peak", 1)]);
-    target("MB added", runs.of(Contender::Tenon, ADDED), 45.0);
-    target(
-        "that over controller-runtime's",
-        runs.ratio(ADDED, Some(Contender::ControllerRuntime)),
-        1.0 / 3.0,
-    );
+    println!("- added to `caddy-lb` at the peak: {} MB", spread(&for_balancer, 1));
+    target("MB added to `caddy-lb`", Some(median(for_balancer)), 15.0);
     Ok(Chart {
         name: "pods",
         title: format!("MB added by {} cached Pods, at the peak", terms.pods),
@@ -94,6 +94,20 @@ async fn once_noted(ns: &Namespace, hosts: &[Host], note: &str) -> Result<Vec<[f
         sizes.push([usage.resident, usage.peak].map(|bytes| bytes as f64 / MEGABYTE));
     }
     Ok(sizes)
+}
+
+/// The same for `caddy-lb`, once it has reported on a Service. For that it reads the marks of every Pod.
+async fn once_balanced(ns: &Namespace, host: &Host) -> Result<[f64; 2]> {
+    const STATUS: &str = "tenon.dev/lb-status";
+    let service = json!({
+        "metadata": {"labels": {"kusionstack.io/control": "true"}, "annotations": {"tenon.dev/listen-port": "8080"}},
+        "spec": {"selector": {"app": "other"}, "ports": [{"port": 80}]},
+    });
+    ns.put(SERVICE, "web", service).await?;
+    ns.patch(SERVICE, "web", json!({"metadata": {"annotations": {STATUS: null}}})).await?;
+    ns.until(SERVICE, "web", |service| service["metadata"]["annotations"][STATUS].is_string()).await?;
+    let usage = at_rest(host).await?;
+    Ok([usage.resident, usage.peak].map(|bytes| bytes as f64 / MEGABYTE))
 }
 
 pub(crate) async fn create_pods(ns: &Namespace, numbers: std::ops::Range<usize>) -> Result<()> {

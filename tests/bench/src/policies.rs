@@ -45,7 +45,7 @@ pub(crate) async fn run(terms: &Terms) -> Result<Chart> {
     target(
         "memory over controller-runtime's",
         runs.ratio(PROPORTIONAL, Some(Contender::ControllerRuntime)),
-        0.1,
+        0.08,
     );
     target("watches of each kind", runs.of(Contender::Tenon, WATCHES), 1.0);
     let title = format!("MB for {} controllers, with shared pages counted once", shares.len());

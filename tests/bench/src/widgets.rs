@@ -1,20 +1,19 @@
 //! A control plane full of Widgets, and following what becomes of them.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
-use futures::{AsyncBufReadExt, StreamExt, TryStreamExt, stream, stream::BoxStream};
-use serde::Deserialize;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tenon_devcluster::ControlPlane;
-use tenon_tests::{CONFIG_MAP, Cluster, Host, Namespace, Usage, WIDGET, files, name};
+use tenon_tests::{CONFIG_MAP, Cluster, Host, Namespace, Usage, WIDGET, files, name, text};
+
+use crate::changes::Changes;
 
 const PATH: &str = "/apis/bench.example.com/v1/namespaces/bench/widgets";
-/// A controller that reports on no Widget for this long is stuck.
-const PATIENCE: Duration = Duration::from_secs(120);
 /// A process that uses no CPU for this long is at rest.
 const QUIET: Duration = Duration::from_millis(500);
 
@@ -60,65 +59,30 @@ pub(crate) async fn populate(ns: &Namespace, count: usize, shares: &[String]) ->
     Reports::follow(ns).await
 }
 
+/// Gives every Widget another value, and follows them from then on.
+pub(crate) async fn edit_all(ns: &Namespace, count: usize) -> Result<Reports> {
+    let edits = stream::iter(0..count).map(async |number| {
+        ns.patch(WIDGET, &widget_name(number), json!({"spec": {"value": format!("next {number}")}}))
+            .await
+            .map(drop)
+    });
+    edits.buffer_unordered(16).try_collect::<()>().await?;
+    Reports::follow(ns).await
+}
+
 /// The name and value of each Widget whose status comes to show its value.
-pub(crate) struct Reports {
-    client: kube::Client,
-    /// The last one seen.
-    version: String,
-    lines: BoxStream<'static, std::io::Result<String>>,
-}
-
-#[derive(Deserialize)]
-struct Event {
-    object: Widget,
-}
-
-#[derive(Deserialize)]
-struct Widget {
-    metadata: Metadata,
-    spec: HashMap<String, String>,
-    #[serde(default)]
-    status: HashMap<String, String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Metadata {
-    name: String,
-    resource_version: String,
-}
+pub(crate) struct Reports(Changes);
 
 impl Reports {
     async fn follow(ns: &Namespace) -> Result<Self> {
-        let client = ns.cluster.client();
-        let list: Value =
-            client.request(http::Request::get(format!("{PATH}?limit=1")).body(Vec::new())?).await?;
-        let version = list["metadata"]["resourceVersion"].as_str().context("the list has no version")?.into();
-        let mut reports = Self { client, version, lines: stream::empty().boxed() };
-        reports.watch().await?;
-        Ok(reports)
-    }
-
-    async fn watch(&mut self) -> Result<()> {
-        let watch = http::Request::get(format!("{PATH}?watch=true&resourceVersion={}", self.version));
-        self.lines = self.client.request_stream(watch.body(Vec::new())?).await?.lines().boxed();
-        Ok(())
+        Changes::follow(ns, PATH).await.map(Self)
     }
 
     pub(crate) async fn next(&mut self) -> Result<(String, String)> {
         loop {
-            let line =
-                tokio::time::timeout(PATIENCE, self.lines.next()).await.context("no Widget changes")?;
-            // The API server ends a watch that falls behind, as this one does beside a hundred busy processes.
-            let Some(line) = line.transpose()? else {
-                self.watch().await?;
-                continue;
-            };
-            let Event { object: Widget { metadata, mut spec, status } } =
-                serde_json::from_str(&line).with_context(|| format!("the watch of Widgets says {line}"))?;
-            self.version = metadata.resource_version;
-            if let Some(value) = spec.remove("value").filter(|value| status.get("observed") == Some(value)) {
-                return Ok((metadata.name, value));
+            let widget = self.0.next().await?;
+            if widget["status"]["observed"] == widget["spec"]["value"] {
+                return Ok((name(&widget).into(), text(&widget["spec"]["value"]).into()));
             }
         }
     }

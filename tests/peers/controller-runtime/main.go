@@ -3,12 +3,15 @@ package main
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"log"
 	"log/slog"
 	"maps"
 	"os"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -69,24 +72,29 @@ func (r reconciler) converge(ctx context.Context, key client.ObjectKey) error {
 	return r.Status().Patch(ctx, &widget, client.MergeFrom(&before))
 }
 
-func run(share string) error {
-	ctx := ctrl.SetupSignalHandler()
+func newManager(caching cache.Options) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := corev1.AddToScheme(scheme); err != nil {
-		return err
+	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme)); err != nil {
+		return nil, err
 	}
 	scheme.AddKnownTypes(groupVersion, &Widget{}, &WidgetList{})
 	metav1.AddToGroupVersion(scheme, groupVersion)
+	scheme.AddKnownTypes(webAppVersion, &WebApp{}, &WebAppList{})
+	metav1.AddToGroupVersion(scheme, webAppVersion)
 
 	config := ctrl.GetConfigOrDie()
 	config.QPS = -1
-	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	caching.DefaultTransform = cache.TransformStripManagedFields()
+	return ctrl.NewManager(config, ctrl.Options{Scheme: scheme, Cache: caching, Metrics: server.Options{BindAddress: "0"}})
+}
+
+func run(ctx context.Context, share string) error {
+	caching := cache.Options{}
 	if share != "" {
 		own := labels.SelectorFromSet(labels.Set{"share": share})
 		caching.ByObject = map[client.Object]cache.ByObject{&Widget{}: {Label: own}}
 	}
-	options := ctrl.Options{Scheme: scheme, Cache: caching, Metrics: server.Options{BindAddress: "0"}}
-	manager, err := ctrl.NewManager(config, options)
+	manager, err := newManager(caching)
 	if err != nil {
 		return err
 	}
@@ -107,11 +115,15 @@ func run(share string) error {
 func main() {
 	warnings := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
 	ctrl.SetLogger(logr.FromSlogHandler(warnings))
-	share := ""
-	if len(os.Args) > 1 {
-		share = os.Args[1]
+	isWebApp := flag.Bool("webapp", false, "reconcile WebApps in place of Widgets")
+	flag.Parse()
+	var err error
+	if ctx := ctrl.SetupSignalHandler(); *isWebApp {
+		err = runWebApps(ctx)
+	} else {
+		err = run(ctx, flag.Arg(0))
 	}
-	if err := run(share); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
