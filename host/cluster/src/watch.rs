@@ -103,7 +103,7 @@ impl Position {
 impl Connection {
     pub(crate) async fn follow(&self, store: &Store) {
         let of = &store.scope().of;
-        // Each swap starts the watch again, so under frequent swaps none runs its whole time.
+        // A watch that keeps changing hands never runs its whole time.
         let mut relist = Relist { now: store.position().is_none() || store.is_littered(), by: None };
         let (mut retry, mut throttled_since) = (FIRST_RETRY, None);
         loop {

@@ -28,7 +28,9 @@ type Call<'a, T> = BoxFuture<'a, Result<T, ApiError>>;
 #[derive(Default)]
 pub(crate) struct World {
     objects: Mutex<BTreeMap<(String, Key), Value>>,
-    watches: Mutex<Vec<Arc<Store>>>,
+    /// Every watch that was opened.
+    pub(crate) watches: Mutex<Vec<Arc<Store>>>,
+    pub(crate) account: Mutex<Option<&'static str>>,
     version: AtomicU64,
     /// Every write but Events, and every HTTP call that changes things, in order.
     pub(crate) sent: Mutex<Vec<String>>,
@@ -94,7 +96,7 @@ impl Cluster for World {
     }
 
     fn acts_as(&self) -> Option<&str> {
-        None
+        *self.account.lock()
     }
 
     fn is_namespaced<'a>(&'a self, _: &'a Type) -> Call<'a, Option<bool>> {

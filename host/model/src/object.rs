@@ -11,9 +11,9 @@ use tenon_conventions::builtin;
 
 use crate::{
     json::{self, Members, Text, push_name},
-    labels::Labels,
     marks,
     projection::{Projected, Projection},
+    spans::{Span, Spanned, Spanner},
 };
 
 /// An `apiVersion` and a `kind`.
@@ -105,15 +105,16 @@ pub enum ObjectError {
 /// One version of an object. Text takes about a sixth of the memory of a parsed tree.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Object {
-    text: Box<str>,
+    text: Spanned,
     /// The text with the controller reference that the object lost by being kept, if it lost one.
     reattached: Option<Box<str>>,
     key: Key,
-    uid: Box<str>,
+    uid: Span,
     version: u64,
     generation: i64,
-    labels: Labels,
-    controller: Option<Box<str>>,
+    /// Each name and value, in the order of the names.
+    labels: Box<[[Span; 2]]>,
+    controller: Option<Span>,
     finalizers: Box<[String]>,
     deleting: bool,
     paused: bool,
@@ -128,12 +129,12 @@ struct Metadata<'a> {
     #[serde(borrow)]
     name: Text<'a>,
     namespace: Option<Text<'a>>,
-    uid: Option<Box<str>>,
+    uid: Option<Text<'a>>,
     resource_version: Option<Text<'a>>,
     generation: Option<i64>,
     labels: Option<BTreeMap<Text<'a>, Text<'a>>>,
     annotations: Option<Marks>,
-    owner_references: Option<Vec<Owner>>,
+    owner_references: Option<Vec<Owner<'a>>>,
     finalizers: Option<Box<[String]>>,
     deletion_timestamp: Option<IgnoredAny>,
     deletion_grace_period_seconds: Option<i64>,
@@ -155,18 +156,19 @@ struct Marks {
 
 /// The UID in a controller reference that was moved to an annotation, and `text` with that reference back.
 fn reattach(text: &str, reference: &str) -> Option<(Box<str>, Box<str>)> {
-    let uid = serde_json::from_str::<Owner>(reference).ok().filter(|it| it.controller == Some(true))?.uid;
+    let uid = serde_json::from_str::<Owner<'_>>(reference).ok().filter(|it| it.controller == Some(true))?.uid.0;
     let mut object: Value = serde_json::from_str(text).ok()?;
     marks::remove(&mut object, &[marks::OWNER]);
     let owners = &mut object["metadata"]["ownerReferences"];
     let others = owners.as_array().into_iter().flatten().filter(|other| other["uid"] != *uid).cloned();
     *owners = others.chain(serde_json::from_str(reference).ok()).collect();
-    Some((uid, object.to_string().into()))
+    Some((uid.into(), object.to_string().into()))
 }
 
 #[derive(Deserialize)]
-struct Owner {
-    uid: Box<str>,
+struct Owner<'a> {
+    #[serde(borrow)]
+    uid: Text<'a>,
     controller: Option<bool>,
 }
 
@@ -227,8 +229,12 @@ impl Object {
             text.push_str(value.get());
         }
         text.push('}');
+        Self::of_text(&text, &text[start..end])
+    }
 
-        let metadata: Metadata<'_> = serde_json::from_str(&text[start..end])?;
+    /// `metadata` is that part of `text`.
+    fn of_text(text: &str, metadata: &str) -> Result<Self, ObjectError> {
+        let metadata: Metadata<'_> = serde_json::from_str(metadata)?;
         let version = match metadata.resource_version {
             Some(Text(version)) => version.parse().map_err(|_| ObjectError::Version(version.into()))?,
             None => 0,
@@ -237,17 +243,17 @@ impl Object {
         let controller = owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid);
         let annotations = metadata.annotations.unwrap_or_default();
         let detached = annotations.owner.as_str().filter(|_| controller.is_none());
-        let (remembered, reattached) = detached.and_then(|reference| reattach(&text, reference)).unzip();
+        let (remembered, reattached) = detached.and_then(|reference| reattach(text, reference)).unzip();
+        let (mut spanner, labels) = (Spanner::new(text), metadata.labels.unwrap_or_default());
         Ok(Self {
+            uid: metadata.uid.map(|uid| spanner.span(&uid.0)).unwrap_or_default(),
+            labels: labels.iter().map(|(name, value)| [name, value].map(|it| spanner.span(&it.0))).collect(),
+            controller: controller.as_ref().map(|it| &*it.0).or(remembered.as_deref()).map(|it| spanner.span(it)),
+            text: spanner.finish(),
             reattached,
-            // A copy, because shrinking in place would leave a hole behind every cached object.
-            text: text.as_str().into(),
             key: Key::new(metadata.namespace.as_ref().map(|it| &*it.0), &metadata.name.0),
-            uid: metadata.uid.unwrap_or_default(),
             version,
             generation: metadata.generation.unwrap_or_default(),
-            labels: Labels::new(&metadata.labels.unwrap_or_default()),
-            controller: controller.or(remembered),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             paused: annotations.paused == "true",
@@ -257,25 +263,15 @@ impl Object {
         })
     }
 
-    /// The same version with only these fields, which must include all that is held beside the text.
-    pub fn trimmed(&self, kept: &Projection) -> Self {
-        let trim = |text: &str| kept.of(text).as_str().into();
-        Self {
-            text: trim(&self.text),
-            reattached: self.reattached.as_deref().map(trim),
-            key: self.key.clone(),
-            uid: self.uid.clone(),
-            labels: self.labels.clone(),
-            controller: self.controller.clone(),
-            finalizers: self.finalizers.clone(),
-            projected: Projected::default(),
-            ..*self
-        }
+    /// The same version with only these fields. `None` if they leave out its name.
+    pub fn trimmed(&self, kept: &Projection) -> Option<Self> {
+        let text = kept.of(self.text());
+        Self::of_text(&text, json::lookup(&text, "/metadata")?).ok()
     }
 
     /// Its text once a merge patch has been applied to its status.
     pub fn with_status_patched(&self, patch: &Value) -> Result<String, serde_json::Error> {
-        let (members, mut text) = (Members::parse(&self.text)?, String::from("{"));
+        let (members, mut text) = (Members::parse(self.text())?, String::from("{"));
         let mut status = serde_json::from_str(members.get("status").unwrap_or("null"))?;
         json::merge(&mut status, patch);
         let status = (!status.is_null()).then(|| status.to_string());
@@ -290,22 +286,22 @@ impl Object {
 
     /// The object as JSON.
     pub fn text(&self) -> &str {
-        &self.text
+        self.text.text()
     }
 
     /// The object as policies see it: a kept child still names its controller.
     pub fn shown(&self) -> &str {
-        self.reattached.as_deref().unwrap_or(&self.text)
+        self.reattached.as_deref().unwrap_or(self.text())
     }
 
     /// The object as a tree, parsed on each call. Null if it nests deeper than 128 levels.
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.text).unwrap_or_default()
+        serde_json::from_str(self.text()).unwrap_or_default()
     }
 
     /// The value at a JSON pointer, if there is one of this type.
     pub fn field<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
-        serde_json::from_str(json::lookup(&self.text, pointer)?).ok()
+        serde_json::from_str(json::lookup(self.text(), pointer)?).ok()
     }
 
     /// Its namespace and name.
@@ -315,7 +311,7 @@ impl Object {
 
     /// `metadata.uid`.
     pub fn uid(&self) -> &str {
-        &self.uid
+        self.text.at(self.uid)
     }
 
     /// `metadata.resourceVersion`.
@@ -330,12 +326,13 @@ impl Object {
 
     /// The value of one label.
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.get(key)
+        let index = self.labels.binary_search_by(|[name, _]| self.text.at(*name).cmp(key)).ok()?;
+        Some(self.text.at(self.labels[index][1]))
     }
 
     /// The UID of the owner that controls it, or would if the object were not kept.
     pub fn controller(&self) -> Option<&str> {
-        self.controller.as_deref()
+        self.controller.map(|uid| self.text.at(uid))
     }
 
     /// `metadata.finalizers`.
@@ -374,7 +371,7 @@ impl Object {
         self.deleting
             && self.finalizers.is_empty()
             && self.grace_period == Some(0)
-            && !self.text.starts_with(r#"{"apiVersion":"v1","kind":"Namespace","#)
+            && !self.text().starts_with(r#"{"apiVersion":"v1","kind":"Namespace","#)
     }
 }
 
@@ -399,6 +396,22 @@ mod tests {
         });
         assert_eq!(object.value(), expected);
         assert_eq!((object.version(), object.label("x")), (7, Some("1")));
+    }
+
+    #[test]
+    fn labels_and_uids_are_found_whether_or_not_they_have_escapes() {
+        let pairs = [("a", ""), ("ab", "c"), ("b", "é"), ("b\"", "\n")];
+        let owners = json!([{"uid": "other"}, {"uid": "o\\", "controller": true}]);
+        let metadata = json!({"name": "a", "uid": "u", "labels": BTreeMap::from(pairs), "ownerReferences": owners});
+        let raw = json!({"metadata": metadata, "data": {}}).to_string();
+        let whole = Object::parse(&raw, &Type::new("v1", "ConfigMap")).unwrap();
+        let trimmed = whole.trimmed(&Projection::new(["/metadata"]).unwrap()).unwrap();
+        for object in [&whole, &trimmed] {
+            assert_eq!(pairs.map(|(name, _)| object.label(name)), pairs.map(|(_, value)| Some(value)));
+            assert_eq!(["", "abc", "c"].map(|name| object.label(name)), [None; 3]);
+            assert_eq!((object.uid(), object.controller()), ("u", Some("o\\")));
+            assert_eq!(object.value()["metadata"], metadata);
+        }
     }
 
     #[test]

@@ -146,6 +146,7 @@ impl Projected {
         let shown = fields.of(text);
         if shown.len() <= text.len() / 2 {
             kept.truncate(Self::KEPT - 1);
+            kept.reserve_exact(1);
             kept.insert(0, (fields.clone(), shown.as_str().into()));
         }
         shown

@@ -123,7 +123,7 @@ fn writes_watches_and_the_election_outlive_a_plugins_certificates() -> Result<()
                 Ok(())
             })
             .await?;
-            // Both a new policy and a swap open new watches.
+            // A new policy opens new watches, and a swap looks up its kinds.
             tenon.deploy("operated", &widget, json!({})).await?;
             converge(&operated, "w", "renewed in time").await?;
             converge(&run, "w", "renewed when refused").await?;

@@ -138,20 +138,28 @@ impl<'a, A: Adapter> Scope<'a, A> {
 
     /// Every Pod in the namespace. One that has left the selector can be found in no narrower way.
     pub(super) fn marks(&self) -> Result<&BTreeMap<String, Marks>> {
-        let marks = |pod: &Value| Marks {
-            terminating: !pod["metadata"]["deletionTimestamp"].is_null(),
-            has_finalizer: pod["metadata"]["finalizers"]
-                .as_array()
-                .is_some_and(|all| all.iter().any(|name| *name == *self.finalizer)),
-            expectations: pod["metadata"]["annotations"][names::EXPECTATIONS]
-                .as_str()
-                .unwrap_or_default()
-                .into(),
-        };
         once(&self.marks, || {
-            let all = self.list(self.pod_kind(), &BTreeMap::new(), MARK_FIELDS)?;
-            Ok(all.into_iter().map(|(name, pod)| (name, marks(&pod))).collect())
+            let mut found = BTreeMap::new();
+            for cluster in self.clusters() {
+                // One at a time, since all of them as trees would take ten times the memory.
+                for pod in self.query(self.pod_kind(), cluster).fields(MARK_FIELDS).each()? {
+                    let metadata = &pod?["metadata"];
+                    let finalizers = metadata["finalizers"].as_array();
+                    let marks = Marks {
+                        terminating: !metadata["deletionTimestamp"].is_null(),
+                        has_finalizer: finalizers.is_some_and(|all| all.iter().any(|name| *name == *self.finalizer)),
+                        expectations: metadata["annotations"][names::EXPECTATIONS].as_str().unwrap_or_default().into(),
+                    };
+                    found.insert(employee_name(metadata["name"].as_str().unwrap_or_default(), cluster), marks);
+                }
+            }
+            Ok(found)
         })
+    }
+
+    /// The clusters that employees are in. `None` is the policy's own.
+    fn clusters(&self) -> impl Iterator<Item = Option<&str>> {
+        self.members.iter().map(|name| Some(name.as_str())).chain(self.members.is_empty().then_some(None))
     }
 
     /// Splits an employee's name into its object's name and its member cluster.
@@ -177,9 +185,8 @@ impl<'a, A: Adapter> Scope<'a, A> {
         labels: &BTreeMap<String, String>,
         fields: &[&str],
     ) -> Result<BTreeMap<String, T>> {
-        let own = self.members.is_empty().then_some(None);
         let mut found = BTreeMap::new();
-        for cluster in self.members.iter().map(|name| Some(name.as_str())).chain(own) {
+        for cluster in self.clusters() {
             let query = self.query(kind.cast::<Value>(), cluster).fields(fields);
             for object in labels.iter().fold(query, |query, (key, value)| query.label(key, value)).list()? {
                 let name = employee_name(object["metadata"]["name"].as_str().unwrap_or_default(), cluster);

@@ -18,6 +18,7 @@ pub use reflector::Reflector;
 pub(crate) use store::{Health, Subscription};
 pub use store::{Scope, Store};
 use tenon_model::{Key, Object, Type};
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Cluster;
@@ -31,9 +32,10 @@ pub struct Cache {
 
 struct Shared {
     store: Arc<Store>,
-    /// The watch runs as the first of these.
     users: Vec<Arc<dyn Cluster>>,
-    task: AbortOnDropHandle<()>,
+    /// The first of those, whom the watch is to run as.
+    runner: watch::Sender<Arc<dyn Cluster>>,
+    _task: AbortOnDropHandle<()>,
     /// Whether others may join it.
     is_open: bool,
 }
@@ -65,8 +67,45 @@ impl Watch {
     }
 }
 
-fn spawn(user: &Arc<dyn Cluster>, store: &Arc<Store>) -> AbortOnDropHandle<()> {
-    AbortOnDropHandle::new(tokio::spawn(user.clone().watch(store.clone())))
+impl Shared {
+    fn open(user: &Arc<dyn Cluster>, store: Arc<Store>, is_open: bool) -> Self {
+        let (runner, mut wanted) = watch::channel(user.clone());
+        let (mut user, fed) = (user.clone(), store.clone());
+        let mut feeding = user.clone().watch(fed.clone());
+        let task = tokio::spawn(async move {
+            loop {
+                user = tokio::select! {
+                    biased;
+                    Some(next) = successor(&user, &mut wanted, &fed) => next,
+                    () = feeding => return,
+                };
+                feeding = user.clone().watch(fed.clone());
+            }
+        });
+        Self { store, users: Vec::new(), runner, _task: AbortOnDropHandle::new(task), is_open }
+    }
+}
+
+/// Waits until a watch that runs as `user` has to be opened again, and says as whom.
+///
+/// An identity that has left may be about to lose its rights. With the same identity, as after most swaps, changes
+/// would only go unseen while the new watch opens. So the old one runs on until it fails, which is for its heir to see.
+async fn successor(
+    user: &Arc<dyn Cluster>,
+    wanted: &mut watch::Receiver<Arc<dyn Cluster>>,
+    store: &Store,
+) -> Option<Arc<dyn Cluster>> {
+    let mut health = store.health();
+    loop {
+        let (next, is_synced) = (wanted.borrow_and_update().clone(), *health.borrow_and_update() == Health::Synced);
+        if next.acts_as() != user.acts_as() || !(is_synced || Arc::ptr_eq(&next, user)) {
+            return Some(next);
+        }
+        tokio::select! {
+            changed = wanted.changed() => changed.ok()?,
+            changed = health.changed() => changed.ok()?,
+        }
+    }
 }
 
 impl Cache {
@@ -93,8 +132,7 @@ impl Cache {
         };
         let index = same_type.iter().position(is_same).unwrap_or(same_type.len());
         if index == same_type.len() {
-            let store = Store::new(scope, history);
-            same_type.push(Shared { task: spawn(user, &store), store, users: Vec::new(), is_open: share });
+            same_type.push(Shared::open(user, Store::new(scope, history), share));
         }
         same_type[index].users.push(user.clone());
         Watch { cache: self.clone(), user: user.clone(), store: same_type[index].store.clone() }
@@ -161,9 +199,8 @@ impl Drop for Watch {
             }
             if let Some(index) = shared.users.iter().rposition(|user| Arc::ptr_eq(user, &self.user)) {
                 shared.users.remove(index);
-                // The identity that the watch ran as may be about to lose its rights.
-                if index == 0 && !shared.users.is_empty() && tokio::runtime::Handle::try_current().is_ok() {
-                    shared.task = spawn(&shared.users[0], &shared.store);
+                if let Some(first) = shared.users.first() {
+                    shared.runner.send_replace(first.clone());
                 }
             }
             !shared.users.is_empty()

@@ -49,8 +49,8 @@ impl Scope {
 
     /// An object as a store of this scope holds it.
     fn trim(&self, object: impl Borrow<Object> + Into<Arc<Object>>) -> Arc<Object> {
-        let trimmed = self.fields.as_ref().map(|fields| Arc::new(object.borrow().trimmed(fields)));
-        trimmed.unwrap_or_else(|| object.into())
+        let trimmed = self.fields.as_ref().and_then(|fields| object.borrow().trimmed(fields));
+        trimmed.map_or_else(|| object.into(), Arc::new)
     }
 
     pub(crate) fn covers(&self, key: &Key) -> bool {

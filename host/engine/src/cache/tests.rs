@@ -275,3 +275,22 @@ fn tombstones_that_pile_up_call_for_a_list_which_drops_them() {
     store.list_done(store.mark());
     assert!(!store.is_littered());
 }
+
+#[tokio::test]
+async fn a_watch_is_opened_again_for_another_identity_and_for_the_same_only_once_it_fails() {
+    let (cache, worlds) = (Arc::<super::Cache>::default(), <[Arc<crate::testing::World>; 3]>::default());
+    *worlds[2].account.lock() = Some("other");
+    let scope = Scope::new(Type::new("v1", "Pod"), None, Default::default());
+    let [first, heir, other] = worlds.clone().map(|it| cache.watch(&(it as _), scope.clone(), true));
+    let opened = async || {
+        tokio::task::yield_now().await;
+        worlds.each_ref().map(|world| world.watches.lock().len())
+    };
+    drop(first);
+    assert_eq!(opened().await, [1, 0, 0]);
+    heir.store.set_unavailable("forbidden".into());
+    assert_eq!(opened().await, [1, 1, 0]);
+    drop(heir);
+    assert_eq!(opened().await, [1, 1, 1]);
+    assert_eq!(other.store.obstacle(), None);
+}

@@ -64,7 +64,7 @@ impl Kind {
 
     /// An object as the cache has it.
     pub fn trim(&self, object: Arc<Object>) -> Arc<Object> {
-        self.fields.as_ref().map(|fields| Arc::new(object.trimmed(&fields.kept))).unwrap_or(object)
+        self.fields.as_ref().and_then(|fields| object.trimmed(&fields.kept)).map_or(object, Arc::new)
     }
 
     /// A write is left out if the cache shows it to be in effect, so what is written must be kept.
