@@ -70,7 +70,8 @@ fn explore(read: fn(Probe<'_>), path: &[&str], pointers: &mut BTreeSet<String>) 
     let found = Cell::new(None);
     read(Probe { path, found: &found });
     match found.get() {
-        Some(names) if path.len() < DEPTH => {
+        // A struct with no fields still tells whether it is there.
+        Some(names) if path.is_empty() || (path.len() < DEPTH && !names.is_empty()) => {
             names.iter().for_each(|name| explore(read, &[path, &[name]].concat(), pointers));
         }
         _ => {
@@ -149,7 +150,10 @@ mod tests {
             node_name: String,
             items: Vec<Spec>,
             next: Option<Box<Link>>,
+            on: Option<Empty>,
         }
+        #[derive(Deserialize)]
+        struct Empty {}
         #[derive(Deserialize)]
         struct Link {
             next: Box<Link>,
@@ -161,7 +165,15 @@ mod tests {
             rest: Value,
         }
         let fields = Fields::from(Kind::<Thing>::new("a.test/v1", "Thing")).and((&["/data"]).into());
-        let expected = ["/data", "/spec/a~1b", "/spec/items", "/spec/next/next", "/spec/nodeName", "/status"];
+        let expected = [
+            "/data",
+            "/spec/a~1b",
+            "/spec/items",
+            "/spec/next/next",
+            "/spec/nodeName",
+            "/spec/on",
+            "/status",
+        ];
         assert_eq!(fields.describe(), json!(expected));
     }
 }

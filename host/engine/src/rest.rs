@@ -78,6 +78,10 @@ impl Rest {
     pub(crate) fn after(decision: &Decision, outcomes: &Outcomes, alarm: Arc<Alarm>) -> Option<Self> {
         let (grant, subject) = (decision.pass.grant(), decision.pass.input().subject.as_ref()?);
         grant.manifest.controllers[subject.controller].fields.as_ref()?;
+        // The next pass would no longer be told of these.
+        if !decision.pass.input().last_failures.is_empty() {
+            return None;
+        }
         let own =
             Target { source: grant.manifest.primary_source(subject.controller), key: subject.key.clone() };
         let (primary, mut primary_left_at, mut children) = (subject.object.clone()?, None, Vec::new());
@@ -208,6 +212,53 @@ mod tests {
         ] {
             assert_eq!(passes(json!(["/spec"]), change.clone()).await, [1, expected], "{change:?}");
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_failure_that_was_reported_is_cleared_once_the_write_has_succeeded() {
+        fn report(pass: &mut Pass) -> Result<(), PassError> {
+            let has_failed = !pass.input().last_failures.is_empty();
+            pass.step(Intent::Apply(
+                "ConfigMap".into(),
+                json!({"metadata": {"name": "refused"}}).to_string(),
+            ))
+            .unwrap();
+            pass.step(Intent::SetStatus(json!({"hasFailed": has_failed}).to_string())).unwrap();
+            Ok(())
+        }
+        let (world, cache) = (Arc::<World>::default(), Arc::<Cache>::default());
+        *world.refusal.lock() =
+            Some(tenon_model::write::ApiError::new(403, tenon_model::write::Reason::Forbidden, "no"));
+        world.put("Widget", "w", json!({}));
+        let active =
+            world.revision_with(&cache, report, |it| it["controllers"][0]["fields"] = json!(["/spec"])).await;
+        let _policy = Policy::start(cache, Revisions { active: active.clone(), trial: None });
+        let has_failed = async || {
+            tokio::time::sleep(Duration::from_secs(600)).await;
+            let widget = active.peek(&active.spec.grant.manifest.primary_source(0), &"n/w".into());
+            widget.unwrap().field::<bool>("/status/hasFailed")
+        };
+        assert_eq!(has_failed().await, Some(true));
+        *world.refusal.lock() = None;
+        assert_eq!(has_failed().await, Some(false));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_through_an_alias_with_fewer_fields_does_not_stand_for_the_whole_object() {
+        fn twice(pass: &mut Pass) -> Result<(), PassError> {
+            pass.get(&QueryDraft { kind: "Slim".into(), ..QueryDraft::default() }, "w").unwrap().unwrap();
+            let label = json!({"metadata": {"labels": {"seen": "yes"}}});
+            pass.step(Intent::Patch("Slim".into(), "n/w".into(), label.to_string())).unwrap();
+            pass.step(Intent::SetStatus(json!({"done": true}).to_string())).unwrap();
+            Ok(())
+        }
+        let (world, cache) = (Arc::<World>::default(), Arc::<Cache>::default());
+        world.put("Widget", "w", json!({"status": {"done": true}}));
+        let slim = json!({"alias": "Slim", "apiVersion": "v1", "kind": "Widget", "verbs": ["read", "patch"], "fields": []});
+        let active = world.revision_with(&cache, twice, |it| it["kinds"][2] = slim).await;
+        let policy = Policy::start(cache, Revisions { active, trial: None });
+        tokio::time::sleep(Duration::from_secs(600)).await;
+        assert_eq!((world.sent.lock().len(), policy.probe().failing(0).0), (1, 0));
     }
 
     #[tokio::test(start_paused = true)]

@@ -147,10 +147,15 @@ impl<'a, A: Adapter> Scope<'a, A> {
                     let finalizers = metadata["finalizers"].as_array();
                     let marks = Marks {
                         terminating: !metadata["deletionTimestamp"].is_null(),
-                        has_finalizer: finalizers.is_some_and(|all| all.iter().any(|name| *name == *self.finalizer)),
-                        expectations: metadata["annotations"][names::EXPECTATIONS].as_str().unwrap_or_default().into(),
+                        has_finalizer: finalizers
+                            .is_some_and(|all| all.iter().any(|name| *name == *self.finalizer)),
+                        expectations: metadata["annotations"][names::EXPECTATIONS]
+                            .as_str()
+                            .unwrap_or_default()
+                            .into(),
                     };
-                    found.insert(employee_name(metadata["name"].as_str().unwrap_or_default(), cluster), marks);
+                    found
+                        .insert(employee_name(metadata["name"].as_str().unwrap_or_default(), cluster), marks);
                 }
             }
             Ok(found)

@@ -27,6 +27,18 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
     let mut ready: BTreeSet<usize> = (0..steps.len()).filter(|index| waiting_for[*index] == 0).collect();
     let (mut outcomes, secrets) = (Outcomes::all_skipped(plan), Secrets::of_plan(grant, plan));
     let mut left_as = vec![Known::Unread; steps.len()];
+    // An object that was cut to one alias's fields cannot stand in for what another holds.
+    let carry = |from: usize, left: &Known, to: usize| {
+        let [had, needs] = [from, to].map(|index| &grant.kind(&steps[index].target.source).fields);
+        match (left, &steps[to].known) {
+            _ if had.is_none() || had == needs => left.clone(),
+            (Known::Present(left), Known::Present(own)) if left.version() == own.version() => {
+                steps[to].known.clone()
+            }
+            (Known::Present(_), _) => Known::Outdated,
+            _ => left.clone(),
+        }
+    };
     let mut running = FuturesUnordered::new();
     loop {
         while running.len() < WIDTH
@@ -34,10 +46,12 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
         {
             let step = &steps[index];
             // A guarded write's reply is the only newer version that the pass can vouch for.
-            let known = match (step.previous.map(|previous| &left_as[previous]), &step.known) {
-                (None | Some(Known::Unread), own) | (_, own @ Known::Unread) => own.clone(),
-                (Some(carried), _) => carried.clone(),
-            };
+            let known =
+                match (step.previous.map(|previous| carry(previous, &left_as[previous], index)), &step.known)
+                {
+                    (None | Some(Known::Unread), own) | (_, own @ Known::Unread) => own.clone(),
+                    (Some(carried), _) => carried,
+                };
             running
                 .push(async move { (index, Writer { grant, api, owners, parent, step }.run(known).await) });
         }
@@ -56,8 +70,8 @@ pub async fn execute(grant: &Grant, plan: &Plan, api: &impl Api) -> Outcomes {
 
     let last_left = |index: usize| {
         let earlier = std::iter::successors(steps[index].previous, |previous| steps[*previous].previous);
-        let mut versions = earlier.map(|previous| &left_as[previous]);
-        versions.find(|known| !matches!(known, Known::Unread)).unwrap_or(&steps[index].known).clone()
+        let mut versions = earlier.map(|previous| carry(previous, &left_as[previous], index));
+        versions.find(|known| !matches!(known, Known::Unread)).unwrap_or_else(|| steps[index].known.clone())
     };
     if let Some((index, step)) = fallback::replacement(grant, plan, &outcomes, last_left) {
         let mut ending = Writer { grant, api, owners, parent, step: &step }.run(step.known.clone()).await;

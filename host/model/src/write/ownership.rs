@@ -52,17 +52,16 @@ impl Ownership {
         let was_created = entries.iter().any(|entry| claims_mark(entry, marks::CREATED));
         let writer = |entry: &Value| {
             let is_hosts = entry["manager"].as_str().is_some_and(|name| name.starts_with("tenon/"));
+            let is_namesake = entry["manager"].as_str().and_then(controller) == controller(manager);
             let gave_owner = entry["fieldsV1"]["f:metadata"].get("f:ownerReferences").is_some();
             match entry["operation"].as_str() {
                 _ if !entry["subresource"].is_null() => Writer::Subresource,
                 Some("Apply") if entry["manager"] == manager => Writer::Ours,
-                Some("Apply") if is_hosts => {
-                    match entry["manager"].as_str().and_then(controller) == controller(manager) {
-                        true => Writer::FormerSelf,
-                        false => Writer::OtherPolicy,
-                    }
-                }
+                Some("Apply") if is_hosts && is_namesake => Writer::FormerSelf,
+                Some("Apply") if is_hosts => Writer::OtherPolicy,
                 _ if claims_mark(entry, marks::CREATED) => Writer::Creator,
+                // A first apply may have been sent as a create.
+                _ if is_hosts && !is_namesake && claims_mark(entry, marks::APPLIED) => Writer::OtherPolicy,
                 // Whoever applies the host's mark is restoring the object.
                 Some("Apply") if !claims_mark(entry, marks::APPLIED) => Writer::Sharer,
                 _ if is_hosts && (was_created || is_alone || gave_owner) => Writer::Creator,
@@ -266,6 +265,26 @@ impl Identity {
             }),
             Self::Value => same(written, stored),
             Self::None => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_another_policy_applied_is_its_own_even_if_that_was_sent_as_a_create() {
+        let fields =
+            serde_json::json!({"f:metadata": {"f:annotations": {format!("f:{}", marks::APPLIED): {}}}});
+        for operation in ["Apply", "Update"] {
+            let entries =
+                serde_json::json!([{"manager": "tenon/a/first", "operation": operation, "fieldsV1": fields}]);
+            assert_eq!(
+                Ownership::new(&entries, "tenon/b/second").0[0].writer,
+                Writer::OtherPolicy,
+                "{operation}"
+            );
         }
     }
 }

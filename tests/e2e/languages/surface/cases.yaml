@@ -15,6 +15,7 @@ expect:
         children: held
         where: b
         narrow: [{x: "1", z: null}]
+        kept: [{x: "1", z: null}]
         absent: true
         applied: false
         undeclared: denied

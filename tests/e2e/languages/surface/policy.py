@@ -34,6 +34,7 @@ class Data(TypedDict):
 WIDGET = Kind("bench.example.com/v1", "Widget", can=["status"])
 CONFIG_MAP = Kind("v1", "ConfigMap", can=["apply", "create", "patch", "delete"], finalizers=["example.com/*"])
 SOME = Kind[Data]("v1", "ConfigMap", alias="Some", selector="tier=web")
+KEPT = Kind[Data]("v1", "ConfigMap", alias="Kept", selector="tier=web", fields=["/data/x"])
 POD = Kind("v1", "Pod", can=["read", "create", "evict", "log"])
 DEPLOYMENT = Kind("apps/v1", "Deployment", can=["read", "scale"])
 GADGET = Kind("absent.example.com/v1", "Gadget", plural="gadgetry", optional=True)
@@ -46,7 +47,7 @@ BINDING = Kind("rbac.authorization.k8s.io/v1", "RoleBinding", can=["create"], bi
 policy = Policy(
     "surface",
     "1.2.3",
-    kinds=[CONFIG_MAP, SOME, POD, DEPLOYMENT, GADGET, ROLE, BINDING, VAULT, JOB, SAMPLE, DRAFT],
+    kinds=[CONFIG_MAP, SOME, KEPT, POD, DEPLOYMENT, GADGET, ROLE, BINDING, VAULT, JOB, SAMPLE, DRAFT],
     settings={"type": "object", "properties": {"greeting": {"type": "string"}}},
     one_at_a_time=True,
 )
@@ -77,6 +78,7 @@ def reads(run: Pass, widget: Object) -> None:
             "children": names(run.list(CONFIG_MAP, controlled_by="parent-uid")),
             "where": names(run.list(CONFIG_MAP, where={"/data/x": "2"})),
             "narrow": [found["data"] for found in run.list(SOME, fields=["/data/x"])],
+            "kept": [found["data"] for found in run.list(KEPT)],
             "absent": run.get(CONFIG_MAP, "absent") is None,
             "applied": run.is_applied(CONFIG_MAP, {"metadata": {"name": "absent"}}),
             "undeclared": outcome(lambda: run.get(SECRET, "key")),

@@ -13,6 +13,11 @@ const ConfigMap = kind("v1", "ConfigMap", {
   finalizers: ["example.com/*"],
 });
 const Some = kind<{ data: object }>("v1", "ConfigMap", { alias: "Some", selector: "tier=web" });
+const Kept = kind<{ data: object }>("v1", "ConfigMap", {
+  alias: "Kept",
+  selector: "tier=web",
+  fields: ["/data/x"],
+});
 const Pod = kind("v1", "Pod", { can: ["read", "create", "evict", "log"] });
 const Deployment = kind("apps/v1", "Deployment", { can: ["read", "scale"] });
 const Gadget = kind("absent.example.com/v1", "Gadget", { plural: "gadgetry", optional: true });
@@ -52,6 +57,7 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
       children: names(pass.list(ConfigMap, { controlledBy: "parent-uid" })),
       where: names(pass.list(ConfigMap, { where: { "/data/x": "2" } })),
       narrow: pass.list(Some, { fields: ["/data/x"] }).map(({ data }) => data),
+      kept: pass.list(Kept).map(({ data }) => data),
       absent: pass.get(ConfigMap, "absent") === undefined,
       applied: pass.isApplied(ConfigMap, { metadata: { name: "absent" } }),
       undeclared: outcome(() => pass.get(Secret, "key")),
@@ -219,7 +225,7 @@ export default {
       },
     }),
   ],
-  kinds: [ConfigMap, Some, Pod, Deployment, Gadget, Role, Binding, Pool, Vault, Job, Sample, double.kind],
+  kinds: [ConfigMap, Some, Kept, Pod, Deployment, Gadget, Role, Binding, Pool, Vault, Job, Sample, double.kind],
   webhooks: [...poolWebhooks(ConfigMap), double],
   crds: [poolCrd],
   settings: { type: "object", properties: { greeting: { type: "string" } } },
