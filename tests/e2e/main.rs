@@ -7,6 +7,7 @@ mod bitflow;
 mod caddy_lb;
 mod children;
 mod compatibility;
+mod console;
 mod database;
 mod diff;
 mod egress;

@@ -6,6 +6,7 @@
 
 mod audit;
 mod cluster;
+mod console;
 pub mod files;
 mod go_operator;
 mod host;
@@ -26,6 +27,7 @@ mod webhook;
 
 pub use audit::Write;
 pub use cluster::{Cluster, SharedCluster, block_on};
+pub use console::Console;
 pub use go_operator::{GoOperator, SITE};
 pub use host::{Host, Launch, Refusal};
 pub use http::{http_client, http_client_trusting};

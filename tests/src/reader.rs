@@ -66,6 +66,11 @@ impl Reader {
         Ok(Self { namespace: namespace.clone(), user, kubeconfig })
     }
 
+    /// Its kubeconfig.
+    pub fn kubeconfig(&self) -> &std::path::Path {
+        &self.kubeconfig
+    }
+
     /// `tenon diff` as this account.
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Command> {
         let mut command = Host::command(&self.kubeconfig)?;

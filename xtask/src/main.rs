@@ -43,7 +43,7 @@ usage: cargo xtask TASK
   release-check      run the slow checks: `cargo install`, the unchanged templates, and the benchmarks' peers
   kubernetes [FILTER...]
                      build, and run the cluster tests, or some, on the oldest and the newest Kubernetes
-  demo [-- ARGS]     build, and run the demo on a local control plane
+  demo [--keep]      build, and run the demo on a local control plane; --keep leaves it up, with a console
   bench [--debug] [-- ARGS]
                      build an optimised host and its peers, and measure them; `-- --help` lists the options
   soak [--debug] [-- ARGS]

@@ -80,7 +80,10 @@ fn js(root: &Path, dir: &Path) -> Result<()> {
     config["compilerOptions"]["types"] = json!(["node"]);
     config["include"] = json!(sources);
     fs::write(dir.join("tsconfig.json"), config.to_string())?;
-    run(&mut command(bin.join("tsc"), dir, &[]))
+    run(&mut command(bin.join("tsc"), dir, &[]))?;
+
+    let for_browsers = ["--ignoreConfig", "--noEmit", "--checkJs", "--strict", "--moduleDetection", "force"];
+    run(command(bin.join("tsc"), dir, &for_browsers).arg(root.join("host/console/assets/console.js")))
 }
 
 pub(crate) fn remove(dir: &Path) -> Result<()> {

@@ -1617,6 +1617,48 @@ spec:
                   - kind
                   type: object
                 type: array
+              reach:
+                description: What the active revision reconciles and may touch.
+                nullable: true
+                properties:
+                  controllers:
+                    default: []
+                    description: The objects of each of its controllers.
+                    items:
+                      description: The objects of one controller.
+                      properties:
+                        annotationSelector:
+                          description: The annotations that they have.
+                          type: string
+                        apiVersion:
+                          description: The objects' apiVersion.
+                          type: string
+                        kind:
+                          description: The objects' kind.
+                          type: string
+                        name:
+                          description: The controller's name.
+                          type: string
+                        namespaced:
+                          description: Whether they are in namespaces.
+                          type: boolean
+                        selector:
+                          description: The labels that they have.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - namespaced
+                      type: object
+                    type: array
+                  rights:
+                    default: []
+                    description: The rights that its module asks for, for people.
+                    items:
+                      type: string
+                    type: array
+                type: object
               resolvedRefs:
                 description: What tags in spec.module.oci.ref were resolved to, newest first.
                 items:

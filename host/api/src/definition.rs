@@ -188,3 +188,26 @@ pub struct Serve {
     #[serde(default, skip_serializing_if = "is_default")]
     pub issue_certificate: bool,
 }
+
+impl EgressRule {
+    /// For people, with one line for each host.
+    pub fn describe(&self) -> Vec<String> {
+        let methods = match &self.methods[..] {
+            [] if self.read_only => "GET,HEAD,OPTIONS,POST".into(),
+            [] => "any method".into(),
+            listed => listed.join(","),
+        };
+        let ports: Vec<_> = self.ports.iter().map(ToString::to_string).collect();
+        let ports = if ports.is_empty() { String::new() } else { format!(":{}", ports.join(",")) };
+        let uses = [("Secrets", &self.secrets), ("ConfigMaps", &self.config_maps)].map(|(kind, names)| {
+            if names.is_empty() { String::new() } else { format!(", with the {kind} {}", names.join(", ")) }
+        });
+        let (uses, read_only) = (uses.concat(), if self.read_only { ", read-only" } else { "" });
+        let (scheme, path) =
+            (self.scheme.as_deref().unwrap_or("http(s)"), self.path_prefix.as_deref().unwrap_or("/"));
+        self.hosts
+            .iter()
+            .map(|host| format!("{methods} {scheme}://{host}{ports}{path}{read_only}{uses}"))
+            .collect()
+    }
+}

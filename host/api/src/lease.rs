@@ -17,6 +17,11 @@ pub fn key(namespace: &str, shard: &str) -> Key {
     Key::new(Some(namespace), &format!("tenon-{shard}"))
 }
 
+/// The shard that a Lease is for, if it has the name for one and is held.
+pub fn shard(lease: &Object) -> Option<&str> {
+    holder(lease).and(lease.key().name.strip_prefix("tenon-"))
+}
+
 /// The identity of the host that holds a Lease, unless it has been released.
 pub fn holder(lease: &Object) -> Option<String> {
     lease.field::<String>("/spec/holderIdentity").filter(|holder| !holder.is_empty())

@@ -18,6 +18,7 @@ pub mod packed;
 mod policy;
 mod problem;
 pub mod rbac;
+mod reach;
 mod request;
 mod resolve;
 mod schema;
@@ -36,6 +37,7 @@ pub use module_part::{ModulePart, ModulePartSpec, module_part_type};
 pub use namespace::{HostNamespace, decoded};
 pub use policy::*;
 pub use problem::Problem;
+pub use reach::{Reach, Reconciled};
 pub use request::*;
 pub use status::*;
 

@@ -65,6 +65,11 @@ impl FileSource {
 }
 
 impl Rollout {
+    /// The percentages of the objects that a candidate acts on before all of them, in no order.
+    pub fn steps(&self) -> &[i32] {
+        self.steps.as_deref().unwrap_or(&[10, 50])
+    }
+
     /// What it allows the revision of this name in a trial.
     pub fn trial_rules(&self, status: &Status, revision: &str) -> TrialRules {
         let previous = status.history.first().filter(|it| it.revision == revision);

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tenon_model::json::digest;
 
 use crate::{
-    Claim, Condition, ConditionType, Definition, ModuleSource,
+    Claim, Condition, ConditionType, Definition, ModuleSource, Reach,
     schema::{any_object, is_default},
 };
 
@@ -23,6 +23,9 @@ pub struct Status {
     /// The last good revision. It runs, across restarts too, until another has replaced it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub active: Option<Revision>,
+    /// What the active revision reconciles and may touch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
     /// The revision that is being rolled out, or that was rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Candidate>,

@@ -1,15 +1,15 @@
-//! The `tenon` command: arguments and views. The operations are in `tenon-client` and the other crates.
+//! The `tenon` command: its arguments and output. The operations are in `tenon-client`, and their wording in `tenon-views`.
 
+mod advice;
 mod commands;
-mod escape;
 mod flags;
 mod input;
 mod logging;
 mod output;
 #[cfg(test)]
 mod reference;
+mod rollout;
 mod signals;
-mod views;
 
 /// A pass makes hundreds of small allocations, and they are often freed on another thread.
 #[global_allocator]

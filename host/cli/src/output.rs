@@ -8,8 +8,7 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::escape;
+use tenon_views::escape;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(crate) enum Format {

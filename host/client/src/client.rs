@@ -4,8 +4,8 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use serde_json::Value;
 use tenon_api::{policy_scope, policy_type};
-use tenon_cluster::{Connection, Served};
-use tenon_engine::{Cluster, Scope};
+use tenon_cluster::{ConnectError, Connection, Right, Served};
+use tenon_engine::{Cluster, DryRun, Scope};
 use tenon_model::{
     Key, Object, Type, json,
     plan::Deletion,
@@ -30,6 +30,21 @@ impl Client {
     /// `namespace` is the host's. The default is that of the kubeconfig's context.
     pub fn new(connection: Connection, namespace: Option<String>) -> Self {
         Self { namespace: namespace.unwrap_or_else(|| connection.namespace().into()), connection }
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> &str {
+        self.connection.server()
+    }
+
+    /// The host's namespace.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// Fails unless the cluster answers, and accepts the user's credentials.
+    pub async fn check(&self) -> Result<(), ConnectError> {
+        self.connection.check().await
     }
 
     /// Fails unless the cluster has the `ReconcilePolicy` CRD.
@@ -122,6 +137,24 @@ impl Client {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether the user may make a write. Admission policies ask for rights too, which only a dry run shows. That is
+    /// sent only if RBAC allows it, so that looking leaves few refusals in the audit log.
+    pub(crate) async fn may_write(&self, of: &Type, key: &Key, request: Request) -> Result<bool, Error> {
+        let Some(served) = self.served(of).await? else { return Ok(false) };
+        let right = Right {
+            group: of.group().into(),
+            resource: served.plural,
+            subresource: None,
+            verb: if matches!(request, Request::Create(_)) { "create" } else { "patch" },
+            namespace: key.namespace.as_deref().map(Into::into),
+        };
+        Ok(self.connection.may_on(&right, &key.name).await.map_err(Error::api("review your own rights"))?
+            && !matches!(
+                self.connection.dry_run(of, key, MANAGER, &request).await,
+                DryRun::Refused(error) if error.code == 403
+            ))
     }
 
     /// Returns the object, unless the write removed it.

@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 use tenon_api::{Phase, Spec, State, policy_type};
-use tenon_model::json::{difference, merge};
+use tenon_model::{
+    json::{difference, merge},
+    write::Request,
+};
+use tenon_preview::Field;
 
 use crate::{client::Client, error, policy::Policy};
 
@@ -74,6 +78,20 @@ impl SpecEdit {
     pub fn merge_patch(&self) -> Value {
         let (of, metadata) = (policy_type(), json!({"name": self.policy.name()}));
         json!({"apiVersion": of.api_version, "kind": of.kind, "metadata": metadata, "spec": self.patch})
+    }
+
+    /// The fields that it changes.
+    pub fn fields(&self) -> Vec<Field> {
+        let before = json!({"spec": self.policy.object.value()["spec"]});
+        let mut after = before.clone();
+        merge(&mut after["spec"], &self.patch);
+        tenon_preview::between(&before, &after)
+    }
+
+    /// Whether the user has the rights to make it.
+    pub async fn is_allowed(&self, client: &Client) -> Result<bool, error::Error> {
+        let request = Request::Patch { body: json!({"spec": self.patch}), subresource: None };
+        client.may_write(&policy_type(), self.policy.object.key(), request).await
     }
 
     /// Writes it, unless the spec has changed since the policy was read.

@@ -135,7 +135,7 @@ impl Request {
         }
         let one_time = self.record.map(|_| OneTimeKey::generate());
         let (of, shard) = (request_type(one_time.is_some()), self.shard(client).await?);
-        let key = self.create(client, &of, &shard, one_time.as_ref()).await?;
+        let key = self.create(client, &of, self.creation(&of, &shard, one_time.as_ref())).await?;
         let answer = tokio::select! {
             answer = self.poll(client, &of, &key, shard, accepted) => answer,
             () = cancel => Err(Error::Cancelled),
@@ -155,6 +155,17 @@ impl Request {
             recording.embed(envelope.module);
         }
         Ok(Answer { history, recording, has_module, pid: None })
+    }
+
+    /// Whether the user has the rights to ask this.
+    pub async fn is_allowed(&self, client: &Client) -> Result<bool, Error> {
+        if self.process(client).await?.is_some() {
+            return Ok(true);
+        }
+        let (one_time, key) =
+            (self.record.map(|_| OneTimeKey::generate()), Key::new(Some(&client.namespace), ""));
+        let (of, shard) = (request_type(one_time.is_some()), self.shard(client).await?);
+        Ok(client.may_write(&of, &key, self.creation(&of, &shard, one_time.as_ref())).await?)
     }
 
     async fn process(&self, client: &Client) -> Result<Option<local::Process>, Error> {
@@ -212,23 +223,21 @@ impl Request {
         }
     }
 
-    async fn create(
-        &self,
-        client: &Client,
-        of: &Type,
-        shard: &str,
-        one_time: Option<&OneTimeKey>,
-    ) -> Result<Key, Error> {
+    fn creation(&self, of: &Type, shard: &str, one_time: Option<&OneTimeKey>) -> write::Request {
         let (question, wait) = (self.question(), self.record == Some(Record::Next));
         let spec = match one_time {
             Some(key) => json!(RecordingSpec { question, public_key: key.public(), wait }),
             None => json!(question),
         };
         let metadata = json!({"generateName": format!("{}-", self.policy), "labels": {SHARD_LABEL: shard}});
-        let object =
-            json!({"apiVersion": of.api_version, "kind": of.kind, "metadata": metadata, "spec": spec});
+        write::Request::Create(
+            json!({"apiVersion": of.api_version, "kind": of.kind, "metadata": metadata, "spec": spec}),
+        )
+    }
+
+    async fn create(&self, client: &Client, of: &Type, creation: write::Request) -> Result<Key, Error> {
         let (namespace, kind) = (&client.namespace, of.kind.clone());
-        match client.write(of, &Key::new(Some(namespace), ""), write::Request::Create(object)).await {
+        match client.write(of, &Key::new(Some(namespace), ""), creation).await {
             Ok(object) => Ok(object.ok_or(Error::RequestDeleted { kind })?.key().clone()),
             Err(error) if error.reason == Reason::NotInstalled => Err(error::Error::CrdMissing(kind).into()),
             Err(error) => {

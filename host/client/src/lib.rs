@@ -17,8 +17,10 @@ mod error;
 pub mod explain;
 #[cfg(test)]
 mod fixtures;
+pub mod hosts;
 mod lease;
 pub mod module;
+pub mod objects;
 mod policy;
 pub mod release;
 pub mod rollback;

@@ -97,6 +97,14 @@ impl Loader {
         }
     }
 
+    /// Compiles a file that has been read elsewhere.
+    pub async fn take(&self, file: PathBuf, bytes: Vec<u8>) -> Result<Module, Error> {
+        if self.registry.requires_signatures() {
+            return Err(Error::Unsigned(file));
+        }
+        self.compile(&Source::File(file), bytes).await
+    }
+
     /// Compiles the bytes that came from `source`.
     pub async fn compile(&self, source: &Source, bytes: Vec<u8>) -> Result<Module, Error> {
         let module = self.sandbox.load(bytes).await;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tenon_api::{Candidate, Condition, ConditionType, Spec, State, Status};
-use tenon_model::Object;
+use tenon_api::{Candidate, Condition, ConditionType, DEFAULT_SHARD, Spec, State, Status, policy_type};
+use tenon_model::{Object, ObjectError};
 
 use crate::error::Error;
 
@@ -21,6 +21,12 @@ impl Policy {
     pub(crate) fn new(object: Arc<Object>) -> Result<Self, Error> {
         let status = serde_json::from_value(object.field("/status").unwrap_or(json!({})));
         Ok(Self { status: status.map_err(malformed(&object, "status"))?, object })
+    }
+
+    /// A policy that a `tenon run` or `tenon dev` has, and no cluster.
+    pub fn standalone(name: &str, status: Status) -> Result<Self, ObjectError> {
+        let object = Object::parse(&json!({"metadata": {"name": name}}).to_string(), &policy_type())?;
+        Ok(Self { object: object.into(), status: Status { shard: Some(DEFAULT_SHARD.into()), ..status } })
     }
 
     /// Its name.

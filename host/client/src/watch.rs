@@ -98,6 +98,11 @@ impl Watch {
         Ok(Self { feed, name, changes, leases, new_shard, reported, is_connected: true, _lease_poller })
     }
 
+    /// How many policies there are, including those not reported yet. `None` while the watch is down.
+    pub fn count(&self) -> Option<usize> {
+        self.feed.obstacle().is_none().then(|| selected(&self.feed, self.name.as_ref()).len())
+    }
+
     /// Waits for the next event. Dropping the future loses none.
     pub async fn next(&mut self) -> Result<Event, error::Error> {
         loop {

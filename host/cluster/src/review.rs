@@ -43,7 +43,13 @@ impl Right {
 impl Connection {
     /// Whether this connection has a right.
     pub async fn may(&self, right: &Right) -> Result<bool, ApiError> {
-        let review = json!({"spec": {"resourceAttributes": right.attributes()}});
+        self.may_on(right, "").await
+    }
+
+    /// Whether it has a right on the object of this name. An empty name stands for all.
+    pub async fn may_on(&self, right: &Right, name: &str) -> Result<bool, ApiError> {
+        let mut review = json!({"spec": {"resourceAttributes": right.attributes()}});
+        review["spec"]["resourceAttributes"]["name"] = name.into();
         let status = self.review("authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
         Ok(status["allowed"] == true)
     }

@@ -11,7 +11,7 @@ use tenon_model::{FailureCause, Key, PassError};
 use tokio::sync::Notify;
 
 use crate::{
-    Handle, OwnMetric,
+    Handle, OwnMetric, Revision,
     metrics::Metrics,
     pass::Requeue,
     queue::{Job, Queue},
@@ -50,6 +50,11 @@ impl QueueView {
     /// Whether a change would get a pass. It would not while a watch is down.
     pub fn is_reconciling(&self) -> bool {
         self.policy.is_synced()
+    }
+
+    /// The active revision, for as long as the policy exists.
+    pub fn revision(&self) -> Option<Arc<Revision>> {
+        self.policy.revision()
     }
 
     /// Objects that are waiting for a pass.

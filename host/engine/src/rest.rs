@@ -228,7 +228,7 @@ mod tests {
         }
         let (world, cache) = (Arc::<World>::default(), Arc::<Cache>::default());
         *world.refusal.lock() =
-            Some(tenon_model::write::ApiError::new(403, tenon_model::write::Reason::Forbidden, "no"));
+            Some(tenon_model::write::ApiError::new(403, tenon_model::write::Reason::NotOurs, "no"));
         world.put("Widget", "w", json!({}));
         let active =
             world.revision_with(&cache, report, |it| it["controllers"][0]["fields"] = json!(["/spec"])).await;

@@ -18,6 +18,16 @@ pub struct PassHistory {
     pub controllers: Vec<Controller>,
 }
 
+impl PassHistory {
+    /// The controllers that are worth showing. Those of other kinds have never heard of the object, which is news
+    /// only if all say so.
+    pub fn concerned(&self) -> impl Iterator<Item = &Controller> {
+        let knows = |it: &Controller| it.state != State::Unknown || !it.passes.is_empty();
+        let is_known = self.controllers.iter().any(knows);
+        self.controllers.iter().filter(move |it| knows(it) || !is_known)
+    }
+}
+
 /// One key under one controller.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -64,6 +74,12 @@ pub struct Truncated<T> {
     pub total: usize,
 }
 
+impl<T> Default for Truncated<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), total: 0 }
+    }
+}
+
 /// One pass.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -84,6 +100,9 @@ pub struct Pass {
     pub resource_version: Option<String>,
     /// Its queries, with those that the host made for the objects that it applies.
     pub reads: Truncated<Read>,
+    /// Those of the objects that it read or wrote which the reconciled object controls afterwards.
+    #[serde(default)]
+    pub children: Truncated<Reference>,
     /// Its HTTP calls.
     pub calls: Truncated<Call>,
     /// Its plan. If that is cut short, steps with nothing to do go first.

@@ -1,15 +1,15 @@
 //! Summarising a finished pass for the journal. This runs in every pass, so its work is bounded.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use tenon_engine::{Follower, Report};
 use tenon_model::secrets::{REDACTED, Secrets};
 use tenon_model::{
-    Decision, Grant, PassError, Query,
+    Decision, Grant, Key, Object, PassError, Query, Source,
     http::{Response, SendError},
     pass::{self, Answer, Level, Log},
-    plan::{self, Plan},
+    plan::{self, Plan, Target},
     printable,
     write::{self, Outcomes},
 };
@@ -200,6 +200,7 @@ fn fit(mut entry: Pass) -> Box<[u8]> {
         }
         entry.changes.items.clear();
         entry.reads.items.truncate(items);
+        entry.children.items.truncate(items);
         entry.calls.items.truncate(items);
         entry.steps.items.truncate(items);
         entry.events.items.truncate(items);
@@ -217,6 +218,27 @@ fn known_secrets<'a>(report: &Report<'a>, no_plan: &'a Plan) -> Secrets<'a> {
     let decisions = report.decision.into_iter().chain(report.follower.map(|it| it.decision));
     let of = |it: &'a Decision| it.pass.known_secrets(it.plan.as_ref().unwrap_or(no_plan));
     decisions.map(of).collect()
+}
+
+fn children(report: &Report<'_>, parent: &Object) -> Truncated<Reference> {
+    let (is_child, mut all) = (|it: &Object| it.controller() == Some(parent.uid()), BTreeSet::new());
+    let name = |source: &Source, key: &Key| {
+        Reference::to(report.grant, &Target { source: source.clone(), key: key.clone() })
+    };
+    for (query, answer) in report.pass().into_iter().flat_map(pass::Pass::answers) {
+        let found = answer.as_deref().unwrap_or_default().iter().filter(|it| is_child(it));
+        all.extend(found.map(|child| name(&query.source, child.key())));
+    }
+    let writes = report.written().filter(|_| !report.dry_run).into_iter();
+    for (step, written) in writes.flat_map(|(plan, outcomes)| outcomes.changes(plan)) {
+        let target = Reference::to(report.grant, &step.target);
+        match &written.after {
+            Some(after) if is_child(after) => all.insert(target),
+            None if !written.request.is_deletion() => continue,
+            _ => all.remove(&target),
+        };
+    }
+    Truncated::of(all.len(), all.into_iter())
 }
 
 fn describe(report: &Report<'_>, revision: impl Fn(&str, &Grant) -> Arc<str>) -> Pass {
@@ -245,6 +267,7 @@ fn describe(report: &Report<'_>, revision: impl Fn(&str, &Grant) -> Arc<str>) ->
         woken_by: report.woken_by.iter().map(ToString::to_string).collect(),
         resource_version: subject.map(|object| object.version().to_string()),
         reads,
+        children: subject.map(|parent| children(report, parent)).unwrap_or_default(),
         calls: redactor.calls(report.pass()),
         steps: redactor.steps(report.grant, plan, outcomes, report.dry_run),
         changes: redactor.changes(report.grant, plan, outcomes),

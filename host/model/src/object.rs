@@ -156,7 +156,8 @@ struct Marks {
 
 /// The UID in a controller reference that was moved to an annotation, and `text` with that reference back.
 fn reattach(text: &str, reference: &str) -> Option<(Box<str>, Box<str>)> {
-    let uid = serde_json::from_str::<Owner<'_>>(reference).ok().filter(|it| it.controller == Some(true))?.uid.0;
+    let uid =
+        serde_json::from_str::<Owner<'_>>(reference).ok().filter(|it| it.controller == Some(true))?.uid.0;
     let mut object: Value = serde_json::from_str(text).ok()?;
     marks::remove(&mut object, &[marks::OWNER]);
     let owners = &mut object["metadata"]["ownerReferences"];
@@ -248,7 +249,11 @@ impl Object {
         Ok(Self {
             uid: metadata.uid.map(|uid| spanner.span(&uid.0)).unwrap_or_default(),
             labels: labels.iter().map(|(name, value)| [name, value].map(|it| spanner.span(&it.0))).collect(),
-            controller: controller.as_ref().map(|it| &*it.0).or(remembered.as_deref()).map(|it| spanner.span(it)),
+            controller: controller
+                .as_ref()
+                .map(|it| &*it.0)
+                .or(remembered.as_deref())
+                .map(|it| spanner.span(it)),
             text: spanner.finish(),
             reattached,
             key: Key::new(metadata.namespace.as_ref().map(|it| &*it.0), &metadata.name.0),
@@ -402,7 +407,8 @@ mod tests {
     fn labels_and_uids_are_found_whether_or_not_they_have_escapes() {
         let pairs = [("a", ""), ("ab", "c"), ("b", "é"), ("b\"", "\n")];
         let owners = json!([{"uid": "other"}, {"uid": "o\\", "controller": true}]);
-        let metadata = json!({"name": "a", "uid": "u", "labels": BTreeMap::from(pairs), "ownerReferences": owners});
+        let metadata =
+            json!({"name": "a", "uid": "u", "labels": BTreeMap::from(pairs), "ownerReferences": owners});
         let raw = json!({"metadata": metadata, "data": {}}).to_string();
         let whole = Object::parse(&raw, &Type::new("v1", "ConfigMap")).unwrap();
         let trimmed = whole.trimmed(&Projection::new(["/metadata"]).unwrap()).unwrap();

@@ -47,6 +47,15 @@ impl Selector {
         self.matches_values(|key| object.label(key))
     }
 
+    /// The same for the object's annotations.
+    pub fn matches_annotations(&self, object: &Object) -> bool {
+        self.is_empty() || {
+            let all: std::collections::BTreeMap<String, String> =
+                object.field("/metadata/annotations").unwrap_or_default();
+            self.matches_values(|key| all.get(key).map(String::as_str))
+        }
+    }
+
     /// Whether the values that `get` finds for its keys match.
     pub(crate) fn matches_values<'a>(&self, get: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(|(key, test)| {

@@ -25,6 +25,7 @@ mod load;
 mod operator;
 mod rules;
 mod runner;
+mod samples;
 pub mod standalone;
 
 pub use config::Config;

@@ -7,6 +7,7 @@ mod bitflow;
 mod ceiling;
 mod changes;
 mod chart;
+mod console;
 mod contender;
 mod converge;
 mod diff;
@@ -112,6 +113,8 @@ enum Workload {
     Rollout,
     /// The time and memory of `tenon diff`
     Diff,
+    /// How quickly `tenon ui` answers among many policies and objects
+    Console,
     /// The cost of one event among many subscriptions
     Subscriptions,
     /// An operator in Go, natively and as a module
@@ -146,6 +149,7 @@ async fn run(args @ Args { terms, .. }: &Args) -> Result<()> {
                 Workload::Swap => swap::run(terms).await.map(|()| None),
                 Workload::Rollout => rollout::run(terms).await.map(|()| None),
                 Workload::Diff => diff::run(terms).await.map(|()| None),
+                Workload::Console => console::run(terms).await.map(|()| None),
                 Workload::Subscriptions => subscriptions::run().await.map(|()| None),
                 Workload::Go => go::run(terms).await.map(|()| None),
                 Workload::Bitflow => bitflow::run(&args.bitflow).await.map(|()| None),

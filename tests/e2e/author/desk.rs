@@ -136,6 +136,17 @@ impl Terminal {
         Ok(())
     }
 
+    /// Waits until a page of the console whose address it printed has `text`.
+    pub(super) async fn until_console_shows(&self, page: &str, text: &str) -> Result<()> {
+        eventually(&format!("the console shows {text:?}"), async || {
+            let url = tenon_tests::Console::url_in(&fs::read_to_string(&self.log)?)? + page;
+            let shown = tenon_tests::http_client()?.get(url).send().await?.text().await?;
+            ensure!(shown.contains(text), "{shown}");
+            Ok(())
+        })
+        .await
+    }
+
     /// Ctrl-C.
     pub(super) async fn interrupt(mut self) -> Result<()> {
         kill_process(Pid::from_child(&self.child), Signal::INT)?;

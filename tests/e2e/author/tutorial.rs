@@ -80,5 +80,8 @@ async fn a_failed_first_build_is_waited_out(desk: &Desk) -> Result<()> {
     desk.run(
         "kubectl apply -f example.yaml; kubectl wait widget/greeting --for=jsonpath={.status.observed}=hello",
     )?;
+    dev.until_console_shows("policies/greeter", "_tag: one").await?;
+    dev.until_console_shows("objects?name=greet", "default/greeting").await?;
+    dev.until_console_shows("policies/greeter/object?key=default/greeting", "Record a pass").await?;
     dev.interrupt().await
 }

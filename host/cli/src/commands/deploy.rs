@@ -10,16 +10,17 @@ use tenon_client::{
     module::Source,
     wait,
 };
+use tenon_views::escape;
 
 use crate::{
-    escape,
+    advice,
     flags::{
         AllowFlags, Consent, HostFlags, RegistryFlags, WaitFlags,
         names::{label, object_name},
     },
     input,
     output::{self, Format},
-    views::{advice, rollout},
+    rollout,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:

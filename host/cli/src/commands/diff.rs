@@ -9,12 +9,12 @@ use tenon_client::{
     module::Source,
 };
 use tenon_offline::Objects;
+use tenon_views::PlanView;
 
 use crate::{
     flags::{Kubeconfig, OutsideFlags, RegistryFlags, names::label},
     input,
     output::{self, Differs, Format},
-    views,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -99,10 +99,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         namespaces: if has_policy { args.works_in } else { [args.works_in, args.namespaces].concat() },
         module_dir: args.module_dir,
         assume_ready: args.assume_ready,
-        members: args.outside.members().await?,
-        egress: args.outside.rules(),
         allow_policy_egress: args.allow_policy_egress,
         allow_policy_account: args.allow_policy_account,
+        ..args.outside.diff_request().await?
     };
     let client = args.kubeconfig.client(None).await?;
     let review = diff::run(&client, &loader, &request, progress_bar()?).await?;
@@ -113,8 +112,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     match args.output {
         Some(Output::Yaml) => data(Format::Yaml)?,
         Some(Output::Json) => data(Format::Json)?,
-        Some(Output::Markdown) => output::print(&views::diff::markdown(&review))?,
-        None => output::print(&views::diff::text(&review))?,
+        Some(Output::Markdown) => output::print(&tenon_views::diff::markdown(&review))?,
+        None => output::print(&PlanView::of(|view| view.review(&review)).take_for_stdout())?,
     }
     review.policies.iter().for_each(|diff| hints(diff, args.assume_ready));
     conclude(&review)

@@ -11,12 +11,12 @@ use tempfile::NamedTempFile;
 use tenon_client::explain::{Record, Request};
 use tenon_model::{Key, is_dns_label, units};
 use tenon_preview::recording::{MAX_BYTES, Recording, RecordingError};
+use tenon_views::PlanView;
 
 use crate::{
     flags::{HostFlags, names::label},
     output::{self, Format},
     signals::Signals,
-    views::PlanView,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -106,9 +106,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     match args.output {
         Some(format) => output::value(format, &answer.history)?,
         None => {
-            let mut view = PlanView::for_stdout();
+            let mut view = PlanView::default();
             view.history(&answer.history);
-            output::print(&view.take())?;
+            output::print(&view.take_for_stdout())?;
         }
     }
     saved.iter().for_each(output::say);

@@ -20,6 +20,7 @@ mod rollback;
 mod run;
 mod status;
 mod test;
+mod ui;
 mod webhooks;
 
 use std::process::ExitCode;
@@ -27,7 +28,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::{input, output, views::advice};
+use crate::{advice, input, output};
 
 const COMPLETIONS_EXAMPLES: &str = "Examples:
   source <(tenon completions bash)
@@ -85,6 +86,9 @@ pub(crate) enum Command {
     /// Show how all policies are doing, or one in detail
     #[command(after_help = status::EXAMPLES)]
     Status(status::Args),
+    /// Serve a console on this machine, to see the policies, review an upgrade and approve it
+    #[command(after_help = ui::EXAMPLES)]
+    Ui(Box<ui::Args>),
     /// Strip a policy's finalizers from objects, with no host
     #[command(after_help = release::EXAMPLES)]
     Release(release::Args),
@@ -144,6 +148,7 @@ impl Command {
             Self::Webhooks(args) => block_on(webhooks::run(args)),
             Self::Deploy(args) => block_on(deploy::run(*args)),
             Self::Status(args) => block_on(status::run(args)),
+            Self::Ui(args) => block_on(ui::run(*args)),
             Self::Release(args) => block_on(release::run(args)),
             Self::Promote(args) => block_on(promote::run(args)),
             Self::Rollback(args) => block_on(rollback::run(args)),

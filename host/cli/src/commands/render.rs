@@ -8,12 +8,12 @@ use serde_json::json;
 use tenon_client::module::Source;
 use tenon_offline::{DEFAULT_NOW, Objects, Rendered};
 use tenon_preview::Report;
+use tenon_views::PlanView;
 
 use crate::{
     flags::{OfflineCallFlags, RegistryFlags},
     input,
     output::{self, Format},
-    views::PlanView,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -73,13 +73,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(format) = args.output {
         output::value(format, &report)?;
     } else {
-        let mut view = PlanView::for_stdout();
+        let mut view = PlanView::default();
         report.passes.iter().for_each(|preview| view.preview(preview));
         view.summary(&report.summary, ["pass", "passes"]);
         if report.summary.passes.inconclusive > 0 {
             view.note("A pass whose calls were withheld may plan otherwise. `tenon test` can answer them, and --allow-read-only sends those that change nothing.");
         }
-        output::print(&view.take())?;
+        output::print(&view.take_for_stdout())?;
     }
     ensure!(report.summary.passes.failed == 0, "{} of the passes failed", report.summary.passes.failed);
     Ok(())

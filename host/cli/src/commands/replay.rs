@@ -14,12 +14,12 @@ use tenon_offline::Objects;
 use tenon_preview::Preview;
 use tenon_preview::recording::{self, Likeness, Playback, Recording};
 use tenon_sandbox::Module;
+use tenon_views::PlanView;
 
 use crate::{
     flags::{OfflineCallFlags, RegistryFlags},
     input,
     output::{self, Differs, Format},
-    views::PlanView,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -84,7 +84,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             output::value(format, &all)?;
         }
         None => {
-            let mut view = PlanView::for_stdout();
+            let mut view = PlanView::default();
             view.note(&format!("Recorded with {} {} ({})", recorded.name, recorded.version, recorded.digest));
             if module.digest() != recorded.digest {
                 view.note(&format!(
@@ -98,7 +98,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
                 .iter()
                 .for_each(|file| view.note(&format!("Replayed with the settings in {}", file.display())));
             view.replay(preview.as_ref(), &comparison);
-            output::print(&view.take())?;
+            output::print(&view.take_for_stdout())?;
         }
     }
     ensure!(comparison.result == Likeness::Same, Differs);

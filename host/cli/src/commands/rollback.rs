@@ -5,8 +5,7 @@ use tenon_client::{Policy, edit::SpecEdit, rollback::Rollback, wait};
 
 use crate::{
     flags::{Consent, EditFlags},
-    output,
-    views::rollout,
+    output, rollout,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:

@@ -7,12 +7,14 @@ use tenon_client::{
     status::PolicyStatus,
     watch::{Change, Event, Watch},
 };
+use tenon_views::{
+    escape,
+    status::{Table, detail},
+};
 
 use crate::{
-    escape,
     flags::{HostFlags, names::label},
     output::{self, Format},
-    views::status::{Table, detail},
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use tenon_client::module::{self, Source};
 use tenon_offline::{Suite, Verdict};
 use tenon_project::Project;
+use tenon_views::PlanView;
 
 use crate::{
     flags::RegistryFlags,
     input,
     output::{self, Differs},
-    views::PlanView,
 };
 
 pub(crate) const EXAMPLES: &str = "Examples:
@@ -54,17 +54,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         }
     };
 
-    let (mut view, mut verdicts) = (PlanView::for_stdout(), Vec::new());
+    let (mut view, mut verdicts) = (PlanView::default(), Vec::new());
     for suite in &mut suites {
         settings.iter().for_each(|it| suite.default_settings(&it.origin, &it.values));
         for outcome in suite.run(&module, args.update)? {
             view.case(suite.name(), &outcome);
             verdicts.push(outcome.verdict);
         }
-        output::print(&view.take())?;
+        output::print(&view.take_for_stdout())?;
     }
     view.verdicts(&verdicts);
-    output::print(&view.take())?;
+    output::print(&view.take_for_stdout())?;
     ensure!(!verdicts.contains(&Verdict::Failed), Differs);
     Ok(())
 }

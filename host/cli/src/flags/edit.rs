@@ -6,7 +6,7 @@ use tenon_client::{Client, Policy, edit::SpecEdit, wait::Wait};
 use super::{cluster::HostFlags, names::label, wait::WaitFlags};
 use crate::{
     output::{self, Format},
-    views::rollout,
+    rollout,
 };
 
 #[derive(clap::Args)]

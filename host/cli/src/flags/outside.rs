@@ -3,6 +3,7 @@
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
+use tenon_client::diff::Request;
 use tenon_cluster::{Connection, Target};
 use tenon_egress::{Gateway, Rules};
 use tenon_engine::{Cluster, Egress};
@@ -36,6 +37,24 @@ impl OutsideFlags {
 
     pub(crate) fn egress(&self, cluster: Arc<dyn Cluster>) -> Arc<dyn Egress> {
         Arc::new(Gateway::new(self.rules(), cluster))
+    }
+
+    /// A diff of nothing yet, which may reach as far as these flags say.
+    pub(crate) async fn diff_request(&self) -> Result<Request> {
+        Ok(Request {
+            module: None,
+            files: Vec::new(),
+            policy: None,
+            settings: None,
+            namespaces: Vec::new(),
+            namespace: None,
+            module_dir: None,
+            assume_ready: false,
+            members: self.members().await?,
+            egress: self.rules(),
+            allow_policy_egress: false,
+            allow_policy_account: false,
+        })
     }
 
     /// A member that is down does not stop the host: reads of it are unavailable until it answers.

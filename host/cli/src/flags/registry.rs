@@ -12,7 +12,7 @@ use crate::input;
 const HEADING: &str = "Registries";
 const MAX_KEY_BYTES: usize = 64 << 10;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct RegistryFlags {
     /// Use only this registry, or this path in it; repeatable [default: any]
     #[arg(long, value_name = "REGISTRY[/PATH]", help_heading = HEADING)]

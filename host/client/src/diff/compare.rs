@@ -124,10 +124,9 @@ impl Comparison<'_> {
         diff.edits = edited.into_iter().map(|(edit, _)| edit).collect();
         let doubtful: Vec<_> =
             diff.edits.iter().filter(|edit| !edit.is_checked).map(|edit| &edit.object).collect();
-        unchecked.extend(
-            (!doubtful.is_empty())
-                .then(|| format!("whether the API server takes the files' {}", terms::some_of(doubtful))),
-        );
+        unchecked.extend((!doubtful.is_empty()).then(|| {
+            format!("whether the API server takes the files' {}", tenon_api::rbac::some_of(doubtful))
+        }));
         if let Some(spec) = &subject.spec {
             let members = request.members.iter().map(|(name, it)| (name.clone(), it.clone())).collect();
             let clusters = Clusters { own: client.connection.clone(), members };

@@ -10,6 +10,7 @@ use tenon_sandbox::Module;
 use crate::module::Settings;
 
 /// A module, some files or both, and what the user allows them.
+#[derive(Clone)]
 pub struct Request {
     /// A module to run in place of the policy's.
     pub module: Option<Module>,

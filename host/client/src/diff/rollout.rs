@@ -1,6 +1,9 @@
 //! Whether the host would take a new spec, and how its rollout would end.
 
-use tenon_api::{Claim, Clusters, Spec, State, Strategy};
+use tenon_api::{
+    Claim, Clusters, Spec, State, Strategy,
+    rbac::{describe, some_of},
+};
 use tenon_engine::Tally;
 use tenon_preview::Preview;
 
@@ -8,7 +11,6 @@ use super::{
     access::Access,
     report::{Rollout, RolloutOutcome},
     subject::Subject,
-    terms::{describe, some_of},
 };
 use crate::client::Client;
 

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use tenon_api::{Claim, Definition, EgressRule};
+use tenon_api::{
+    Claim, Definition, EgressRule,
+    rbac::{describe, some_of},
+};
 use tenon_cluster::Right;
 use tenon_model::{Key, Manifest, Type};
 use tenon_preview::Field;
@@ -15,37 +18,6 @@ use super::{
     report::{Sign, Term, Topic},
 };
 use crate::client::Client;
-
-/// Items of a list that one line names.
-const NAMED: usize = 8;
-
-pub(super) fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    match items.split_at_checked(NAMED) {
-        Some((named, more @ [_, ..])) => format!("{} and {} more", named.join(", "), more.len()),
-        _ => items.join(", "),
-    }
-}
-
-/// Such as `create, patch deployments.apps in shop`, with one entry for each resource that has the same namespaces.
-pub(super) fn describe<'a>(rights: impl IntoIterator<Item = &'a Right>) -> Vec<String> {
-    let mut places = BTreeMap::<_, Vec<_>>::new();
-    for right in rights {
-        let resource = Right { verb: "", namespace: None, ..right.clone() }.to_string();
-        places.entry((resource, right.verb)).or_default().push(right.namespace.as_deref());
-    }
-    let mut verbs = BTreeMap::<_, Vec<_>>::new();
-    places
-        .into_iter()
-        .for_each(|((resource, verb), places)| verbs.entry((resource, places)).or_default().push(verb));
-    let line = |((resource, places), verbs): ((String, Vec<Option<&str>>), Vec<&str>)| match places
-        .contains(&None)
-    {
-        true => format!("{}{resource}", verbs.join(", ")),
-        false => format!("{}{resource} in {}", verbs.join(", "), some_of(places.iter().flatten())),
-    };
-    verbs.into_iter().map(line).collect()
-}
 
 fn terms(topic: Topic, change: Sign, texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = Term> {
     texts.into_iter().map(move |text| Term { topic, change, text })
@@ -63,11 +35,11 @@ pub(super) fn rights(
     missing: &BTreeSet<Right>,
 ) -> Vec<Term> {
     let old = old.unwrap_or(new);
-    let added = new.difference(old).filter(|right| !missing.contains(right));
+    let added = new.difference(old).filter(|right| !missing.contains(right)).cloned().collect();
     let all = [
         (Sign::Missing, describe(missing)),
-        (Sign::Added, describe(added)),
-        (Sign::Removed, describe(old.difference(new))),
+        (Sign::Added, describe(&added)),
+        (Sign::Removed, describe(&(old - new))),
     ];
     all.into_iter().flat_map(|(change, texts)| terms(Topic::Right, change, texts)).collect()
 }
@@ -80,25 +52,7 @@ pub(super) fn finalizers(old: &[Claim], new: &[Claim]) -> Vec<Term> {
 }
 
 pub(super) fn egress(old: &[EgressRule], new: &[EgressRule]) -> Vec<Term> {
-    let describe = |rule: &EgressRule, host: &String| {
-        let methods = match &rule.methods[..] {
-            [] if rule.read_only => "GET,HEAD,OPTIONS,POST".into(),
-            [] => "any method".into(),
-            listed => listed.join(","),
-        };
-        let ports: Vec<_> = rule.ports.iter().map(ToString::to_string).collect();
-        let ports = if ports.is_empty() { String::new() } else { format!(":{}", ports.join(",")) };
-        let uses = [("Secrets", &rule.secrets), ("ConfigMaps", &rule.config_maps)].map(|(kind, names)| {
-            if names.is_empty() { String::new() } else { format!(", with the {kind} {}", names.join(", ")) }
-        });
-        let (uses, read_only) = (uses.concat(), if rule.read_only { ", read-only" } else { "" });
-        let (scheme, path) =
-            (rule.scheme.as_deref().unwrap_or("http(s)"), rule.path_prefix.as_deref().unwrap_or("/"));
-        format!("{methods} {scheme}://{host}{ports}{path}{read_only}{uses}")
-    };
-    let named = |rules: &[EgressRule]| {
-        rules.iter().flat_map(|rule| rule.hosts.iter().map(move |host| describe(rule, host))).collect()
-    };
+    let named = |rules: &[EgressRule]| rules.iter().flat_map(EgressRule::describe).collect();
     changes(Topic::Egress, &named(old), &named(new))
 }
 
@@ -178,29 +132,5 @@ impl Crds {
                 .extend(kinds(&crd).into_iter().filter(|_| is_applied).map(|of| (of, crd.clone())));
         }
         Ok(found)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn verbs_and_namespaces_share_a_line_where_they_go_together() {
-        let right = |verb, namespace: Option<&str>| Right {
-            group: "apps".into(),
-            resource: "deployments".into(),
-            subresource: None,
-            verb,
-            namespace: namespace.map(Into::into),
-        };
-        let rights = [
-            right("get", Some("a")),
-            right("get", Some("b")),
-            right("list", Some("a")),
-            right("list", Some("b")),
-            right("delete", None),
-        ];
-        assert_eq!(describe(&rights), ["delete deployments.apps", "get, list deployments.apps in a, b"]);
     }
 }

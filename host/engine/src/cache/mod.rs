@@ -97,7 +97,8 @@ async fn successor(
 ) -> Option<Arc<dyn Cluster>> {
     let mut health = store.health();
     loop {
-        let (next, is_synced) = (wanted.borrow_and_update().clone(), *health.borrow_and_update() == Health::Synced);
+        let (next, is_synced) =
+            (wanted.borrow_and_update().clone(), *health.borrow_and_update() == Health::Synced);
         if next.acts_as() != user.acts_as() || !(is_synced || Arc::ptr_eq(&next, user)) {
             return Some(next);
         }

@@ -36,6 +36,11 @@ impl Reflector {
         *self.watch.store.health().borrow() == Health::Starting
     }
 
+    /// Whether it has ever had a whole list.
+    pub fn has_listed(&self) -> bool {
+        self.watch.store.position().is_some()
+    }
+
     /// Why it is not in sync, if it is not.
     pub fn obstacle(&self) -> Option<String> {
         self.watch.store.obstacle()

@@ -63,6 +63,10 @@ impl Handle {
         Some((revision, statuses))
     }
 
+    pub(crate) fn revision(&self) -> Option<Arc<Revision>> {
+        Some(self.0.upgrade()?.current().active.clone())
+    }
+
     /// Whether the policy exists, and has all the watches that its passes wait for.
     pub(crate) fn is_synced(&self) -> bool {
         self.0.upgrade().is_some_and(|shared| shared.current().acting().all(|revision| revision.is_synced()))

@@ -9,7 +9,7 @@ mod settings;
 mod validate;
 mod webhooks;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use crd::{Column, Crd};
 pub use fields::Fields;
@@ -263,11 +263,7 @@ impl Controller {
 
     /// Whether `object` matches both of its selectors.
     pub fn selects(&self, object: &Object) -> bool {
-        self.selector.matches(object)
-            && (self.annotation_selector.is_empty() || {
-                let all: BTreeMap<String, String> = object.field("/metadata/annotations").unwrap_or_default();
-                self.annotation_selector.matches_values(|key| all.get(key).map(String::as_str))
-            })
+        self.selector.matches(object) && self.annotation_selector.matches_annotations(object)
     }
 
     /// What its selectors ask for, for people, such as `the labels app=web`.

@@ -1,9 +1,9 @@
 //! Confirming that a policy's account exists and holds what its manifest declares.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt};
-use tenon_api::{Clusters, Definition, Problem, Reason};
+use tenon_api::{Clusters, Definition, Problem, Reach, Reason};
 use tenon_cluster::{Connection, Right};
 use tenon_engine::Cluster;
 use tenon_model::{Grant, Type, write::ApiError};
@@ -22,6 +22,7 @@ pub(crate) struct Access {
     pub(crate) unshared: Vec<Type>,
     /// By position in the manifest.
     pub(crate) namespaced: Vec<bool>,
+    pub(crate) reach: Reach,
 }
 
 impl Access {
@@ -60,6 +61,7 @@ pub(crate) async fn connect(host: &Host, definition: &Definition) -> Result<Clus
 pub(super) async fn review(host: &Host, definition: &Definition, grant: &Grant) -> Result<Access, Problem> {
     let clusters = connect(host, definition).await?;
     let (mut unshared, mut namespaced, mut required) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut installed = BTreeMap::new();
     for kind in &grant.manifest.kinds {
         let of = kind.of();
         let served = match host.connection.served(&of).await {
@@ -67,6 +69,7 @@ pub(super) async fn review(host: &Host, definition: &Definition, grant: &Grant) 
             served => served.map_err(Problem::api(format!("look up {of}")))?,
         };
         namespaced.push(served.as_ref().is_none_or(|served| served.namespaced));
+        installed.extend(served.clone().map(|served| (of.clone(), served)));
         match served
             .map(|served| tenon_api::rbac::required_rights(&grant.manifest, kind, &served, &grant.namespaces))
         {
@@ -83,7 +86,7 @@ pub(super) async fn review(host: &Host, definition: &Definition, grant: &Grant) 
     }
     let missing = missing_rights(&clusters.own, required).await?;
     if missing.is_empty() {
-        return Ok(Access { clusters, unshared, namespaced });
+        return Ok(Access { clusters, unshared, namespaced, reach: Reach::new(grant, &installed) });
     }
     let mut list = missing.iter().take(SHOWN).map(Right::to_string).collect::<Vec<_>>().join(", ");
     if missing.len() > SHOWN {

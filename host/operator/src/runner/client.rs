@@ -1,10 +1,14 @@
 //! Reading and writing one `ReconcilePolicy`, and reporting on it.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    ops::Deref,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use serde_json::json;
-use tenon_api::{ConditionType, FINALIZER, HOST_MANAGER, Reason, Status, policy_type, set_finalizers};
+use tenon_api::{ConditionType, FINALIZER, HOST_MANAGER, Reach, Reason, Status, policy_type, set_finalizers};
 use tenon_engine::EventLog;
 use tenon_model::{
     Object, json,
@@ -24,6 +28,9 @@ use crate::{
     },
 };
 
+/// An older CRD drops `status.reach`, and is offered it again only this often.
+const REACH_RETRY: Duration = Duration::from_secs(300);
+
 /// Dereferences to the version that it last read or wrote. Every write is guarded by that version and by the fence.
 pub(super) struct PolicyClient {
     pub(super) host: Arc<Host>,
@@ -31,6 +38,8 @@ pub(super) struct PolicyClient {
     pub(super) metrics: Arc<PolicyMetrics>,
     events: EventLog,
     snapshot: Snapshot,
+    /// When the API server last dropped `reach`.
+    reach_sent_at: Option<Instant>,
 }
 
 impl Deref for PolicyClient {
@@ -48,7 +57,14 @@ impl PolicyClient {
         metrics: Arc<PolicyMetrics>,
         object: Arc<Object>,
     ) -> Self {
-        Self { host, fence, metrics, events: EventLog::default(), snapshot: Snapshot::new(object) }
+        Self {
+            host,
+            fence,
+            metrics,
+            events: EventLog::default(),
+            snapshot: Snapshot::new(object),
+            reach_sent_at: None,
+        }
     }
 
     /// Whether no newer version has been seen.
@@ -112,15 +128,25 @@ impl PolicyClient {
         readiness: Readiness,
         failures: Failures,
         (paused_count, paused): (usize, Vec<String>),
+        reach: Option<&Reach>,
     ) -> Result<(), ApiError> {
         let (generation, is_news) =
             (self.generation(), readiness.is_news(self.status.condition(ConditionType::Ready)));
         self.metrics.set_ready(readiness.progress == Progress::Ready);
+        let is_dropped =
+            self.status.reach.is_none() && self.reach_sent_at.is_some_and(|at| at.elapsed() < REACH_RETRY);
+        let reach = reach.filter(|_| !is_dropped);
         self.edit_status(|status| {
+            if reach.is_some() {
+                status.reach = reach.cloned();
+            }
             (status.paused_count, status.paused) = (paused_count.try_into().ok(), paused);
             conditions::set(status, generation, &readiness, failures, Timestamp::now())
         })
         .await?;
+        if reach.is_some() && self.status.reach.is_none() {
+            self.reach_sent_at = Some(Instant::now());
+        }
         let Readiness { progress, reason, message } = readiness;
         if is_news && progress == Progress::Stalled {
             warn!(policy = self.name(), reason = reason.to_string(), detail = message, "policy not ready");

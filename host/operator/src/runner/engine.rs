@@ -2,22 +2,17 @@
 
 use std::sync::Arc;
 
-use tenon_api::{FailingObject, State};
+use tenon_api::State;
 use tenon_engine::{Cache, Policy, QueueView, RevisionHealth, Revisions, Trial};
 use tenon_explain::PassRecorder;
-use tenon_model::printable;
 use tenon_observe::PolicyMetrics;
 use tracing::info;
 
 use crate::{
     load::LoadedRevision,
     rules::{conditions::Failures, state::may_keep_running},
+    samples,
 };
-
-/// Failing objects that status names, and paused ones.
-const OBJECTS_SHOWN: usize = 5;
-/// Bytes of the message of each failing one.
-const FAILURE_BYTES: usize = 300;
 
 pub(super) struct Engine {
     policy: String,
@@ -67,21 +62,12 @@ impl Engine {
     }
 
     pub(super) fn failures(&self) -> Failures {
-        let Some(probe) = self.probe() else { return Failures::default() };
-        let (count, sample) = probe.failing(OBJECTS_SHOWN);
-        let sample = sample.iter().map(|it| FailingObject {
-            object: it.key.to_string(),
-            controller: it.controller.to_string(),
-            message: printable(&it.error.message, FAILURE_BYTES),
-        });
-        Failures { count, sample: sample.collect(), holds_back_deletes: probe.holds_back_deletes() }
+        self.probe().as_ref().map(samples::failures).unwrap_or_default()
     }
 
     /// How many objects are paused, and the first few.
     pub(super) fn paused(&self) -> (usize, Vec<String>) {
-        let paused = self.running.as_ref().map(|running| running.probe().paused(OBJECTS_SHOWN));
-        let (count, keys) = paused.unwrap_or_default();
-        (count, keys.iter().map(ToString::to_string).collect())
+        self.probe().as_ref().map(samples::paused).unwrap_or_default()
     }
 
     pub(super) async fn start(&mut self, active: &LoadedRevision, state: State, trial: Option<Arc<Trial>>) {

@@ -242,8 +242,8 @@ impl Runner {
             host_image: self.context.host.config.image.clone(),
             ..upgrade
         };
-        self.policy
-            .report(conditions::readiness(&self.policy, seen), self.engine.failures(), self.engine.paused())
-            .await
+        let reach = self.active.recorded(status).map(|active| &active.access.reach);
+        let readiness = conditions::readiness(&self.policy, seen);
+        self.policy.report(readiness, self.engine.failures(), self.engine.paused(), reach).await
     }
 }

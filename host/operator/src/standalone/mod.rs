@@ -5,6 +5,7 @@
 mod explain;
 mod file;
 mod monitor;
+mod status;
 mod supervisor;
 mod webhooks;
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
-use tenon_engine::{Observer, Policy};
+use tenon_engine::{Observer, Policy, QueueView};
 use tenon_explain::{PassRecorder, PassRecorders};
 use tenon_observe::{Metrics, PolicyMetrics, Readiness};
 use tokio::sync::watch;
@@ -20,6 +20,7 @@ pub struct Monitor {
 struct PolicyHealth {
     metrics: Arc<PolicyMetrics>,
     recorder: Arc<PassRecorder>,
+    probe: QueueView,
     /// Why the policy is not running.
     obstacle: Option<String>,
 }
@@ -59,7 +60,7 @@ impl Monitor {
 
     /// A policy has been given a revision: its first, or another.
     pub(super) fn running(&self, policy: &str, running: &Policy) {
-        self.recorder(policy).attach(running.handle());
+        self.attach(policy, running);
         self.update(policy, |health| match health.obstacle.take() {
             Some(_) => health.metrics.set_probe(Some(running.probe())),
             None => health.metrics.swapped(),
@@ -68,8 +69,22 @@ impl Monitor {
 
     /// A policy has been stopped for a moment, and has a new queue.
     pub(super) fn restarted(&self, policy: &str, running: &Policy) {
-        self.recorder(policy).attach(running.handle());
+        self.attach(policy, running);
         self.update(policy, |health| health.metrics.set_probe(Some(running.probe())));
+    }
+
+    fn attach(&self, policy: &str, running: &Policy) {
+        self.recorder(policy).attach(running.handle());
+        self.update(policy, |health| health.probe = running.probe());
+    }
+
+    /// Each policy's name and queue, and why it is not running.
+    pub(super) fn probes(&self) -> Vec<(String, QueueView, Option<String>)> {
+        self.policies
+            .lock()
+            .iter()
+            .map(|(name, it)| (name.clone(), it.probe.clone(), it.obstacle.clone()))
+            .collect()
     }
 
     pub(super) fn stopping(&self, policy: &str) {
@@ -81,6 +96,7 @@ impl Monitor {
         let fresh = || PolicyHealth {
             metrics: self.metrics.policy(policy),
             recorder: self.recorders.of(policy),
+            probe: QueueView::default(),
             obstacle: Some("starting".into()),
         };
         let health = policies.entry(policy.into()).or_insert_with(fresh);

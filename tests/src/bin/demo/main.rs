@@ -7,6 +7,7 @@ mod children;
 mod go;
 mod narrator;
 mod nifi;
+mod review;
 mod swap;
 mod upgrade;
 mod workflow;
@@ -14,14 +15,24 @@ mod workflow;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::Parser;
 use tenon_devcluster::ControlPlane;
 use tenon_tests::{Cluster, Installation, files};
 
 use crate::narrator::Narrator;
 
+/// Shows Tenon at work on a local control plane.
+#[derive(Parser)]
+#[command(name = "cargo xtask demo")]
+struct Args {
+    /// Stay up at the end, with a rollout that waits for review in the console, until Ctrl-C
+    #[arg(long)]
+    keep: bool,
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
-    match tour().await {
+    match tour(Args::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -30,7 +41,7 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn tour() -> Result<()> {
+async fn tour(args: Args) -> Result<()> {
     let narrator = Narrator::chapter("A local control plane");
     narrator.say("starting etcd, kube-apiserver and kube-controller-manager on loopback");
     let crds =
@@ -43,10 +54,17 @@ async fn tour() -> Result<()> {
     bitflow::show(&cluster).await?;
     nifi::show(&cluster).await?;
     children::show(&cluster).await?;
-    upgrade::show(&cluster).await?;
     go::show(&cluster).await?;
+    let (tenon, mut host) = upgrade::show(&cluster).await?;
+    let console = review::show(&tenon).await?;
+    if args.keep {
+        println!("\nconsole: {}\nCtrl-C stops everything.", console.url);
+        std::future::pending::<()>().await;
+    }
+    host.stop().await?;
 
-    drop(cluster);
+    drop((console, host, tenon, cluster));
     println!("\nThat is all. The control plane has been stopped and its files removed.");
+    println!("To look at that rollout in the console yourself, run: cargo xtask demo --keep");
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::{fs, process::Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tenon_tests::{CONFIG_MAP, Cluster, Installation, POLICY, WIDGET, files, name};
+use tenon_tests::{CONFIG_MAP, Cluster, Host, Installation, POLICY, WIDGET, files, name};
 
 use crate::narrator::Narrator;
 
@@ -25,7 +25,8 @@ async fn type_in(tenon: &Installation, line: &str, exit_code: i32) -> Result<()>
     Ok(())
 }
 
-pub(crate) async fn show(cluster: &Cluster) -> Result<()> {
+/// Leaves its operator running.
+pub(crate) async fn show(cluster: &Cluster) -> Result<(Installation, Host)> {
     let narrator = Narrator::chapter("Upgrading without fear");
     let ns = cluster.namespace("shop").await?;
     let tenon = Installation::new(&ns).await?;
@@ -63,5 +64,5 @@ pub(crate) async fn show(cluster: &Cluster) -> Result<()> {
     ensure!(upgraded == WIDGETS, "only {upgraded} ConfigMaps were upgraded in place");
     println!();
     narrator.say(format!("all {WIDGETS} have the new field, and none was made anew"));
-    host.stop().await
+    Ok((tenon, host))
 }

@@ -4,12 +4,20 @@ mod builds;
 mod cluster;
 mod kubeconfig;
 
-use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use tenon_api::{Clusters, Limits};
-use tenon_client::module::read;
+use tenon_client::{
+    Client,
+    module::{Loader, read},
+};
 use tenon_cluster::{Connection, Target};
+use tenon_console::{Config, Console, Policies};
 use tenon_engine::Cache;
 use tenon_operator::standalone::{Context, LocalWebhooks, ModuleFile, Supervisor};
 use tenon_project::Project;
@@ -20,7 +28,7 @@ use tracing::{error, warn};
 use self::{builds::Builds, cluster::DevCluster, kubeconfig::KubeconfigLink};
 use super::run::server;
 use crate::{
-    flags::{ObserveFlags, OutsideFlags, Telemetry},
+    flags::{ObserveFlags, OutsideFlags, RegistryFlags, Telemetry},
     input, logging, output,
     signals::drain_on_signal,
 };
@@ -43,10 +51,13 @@ pub(crate) struct Args {
     nodes: u8,
     /// Answer HTTP requests with the module's server export, at an address such as 127.0.0.1:8888
     #[arg(long, value_name = "IP:PORT")]
-    serve: Option<std::net::SocketAddr>,
+    serve: Option<SocketAddr>,
     /// Serve HTTPS, with the tls.crt and tls.key in this directory
     #[arg(long, value_name = "DIR", requires = "serve")]
     serve_tls: Option<String>,
+    /// The loopback address of the console. With the port 0, the system chooses one
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
+    console: SocketAddr,
     /// How to write the log. RUST_LOG chooses what goes in it
     #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     log_format: logging::Format,
@@ -61,12 +72,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let project = Project::find(&args.dir)?;
     // A mistyped path should not wait for a build to be told.
     args.settings.as_deref().map(input::settings).transpose()?;
+    let console = Console::bind(args.console).await.context("--console")?;
     let (link, sandbox) = (KubeconfigLink::take(&project)?, input::sandbox()?);
     let mut builds = Builds::new(&project, &sandbox, args.settings.as_deref(), args.serve.is_some());
     drain_on_signal(async |stop| {
         let starting = start(&args, &sandbox, &link, &mut builds);
         let Some(started) = stop.run_until_cancelled(starting).await else { return Ok(()) };
         let (cluster, host, telemetry) = started?;
+        let console = start_console(console, &args, &host).await?;
         let rebuilding = async {
             loop {
                 builds.until_saved().await;
@@ -78,6 +91,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         let result = tokio::select! {
             result = host_policy(&args, &cluster, &host, stop) => result,
             never = rebuilding => never,
+            () = console => Ok(()),
         };
         telemetry.finish().await;
         cluster.shutdown().await;
@@ -114,6 +128,24 @@ async fn start(
     let quoted = kubeconfig.replace('\'', r"'\''");
     output::print(&format!("kubeconfig: {kubeconfig}\nkubectl --kubeconfig '{quoted}' get crds,nodes\n"))?;
     Ok((cluster, Arc::new(host), telemetry))
+}
+
+async fn start_console(
+    console: Console,
+    args: &Args,
+    host: &Arc<Context>,
+) -> Result<impl Future<Output = ()>> {
+    let (url, own) = (console.url(), host.clone());
+    let policies = Policies::Local(Box::new(move || {
+        let host = own.clone();
+        Box::pin(async move { host.statuses().await })
+    }));
+    let loader = Loader { sandbox: host.sandbox.clone(), registry: RegistryFlags::default().registry()? };
+    let (client, previews) =
+        (Client::new(host.clusters.own.clone(), None), args.outside.diff_request().await?);
+    let serving = console.start(Config { client, policies, loader, previews }).await?;
+    output::print(&format!("console: {url}\n"))?;
+    Ok(serving)
 }
 
 fn report(cluster: &DevCluster, error: &anyhow::Error) {

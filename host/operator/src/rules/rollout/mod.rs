@@ -18,7 +18,6 @@ use tenon_model::{Manifest, json::digest, units::duration};
 
 use super::format_time;
 
-const DEFAULT_STEPS: [i32; 2] = [10, 50];
 const CANARY_PAUSE: Duration = Duration::from_secs(60);
 
 /// Where a loaded revision's rollout starts from.
@@ -195,8 +194,7 @@ pub(crate) fn decide(
     if let Some(hold) = hold(rollout, stage, &evidence.tally, now) {
         return RolloutDecision::Hold(hold);
     }
-    let steps =
-        rollout.steps.as_deref().unwrap_or(&DEFAULT_STEPS).iter().filter(|step| **step > stage.percent);
+    let steps = rollout.steps().iter().filter(|step| **step > stage.percent);
     match mode {
         _ if stage.percent >= 100 => RolloutDecision::Promote,
         _ if rollout.strategy == Strategy::Guarded

@@ -1,0 +1,51 @@
+//! Diffs from the console.
+
+use anyhow::Result;
+use serde_json::json;
+use tenon_tests::{CONFIG_MAP, files};
+
+use super::Scene;
+use crate::support::{CLUSTER, converge};
+
+#[test]
+fn a_chosen_module_is_diffed_and_a_bad_choice_is_named() -> Result<()> {
+    CLUSTER.test("ui-preview", async |ns| {
+        let mut scene = Scene::start(&ns).await?;
+        scene.tenon.deploy(&ns.name, &files::policy("widget")?, json!({})).await?;
+        for (name, value) in [("blog", "two words"), ("web", "one")] {
+            converge(&ns, name, value).await?;
+        }
+        scene.open("").await?;
+        scene.browser.shows(&["Running"]).await?;
+        let (before, browser) = (ns.list(CONFIG_MAP).await?, &mut scene.browser);
+        let deletion = [
+            "1 to delete",
+            "would not start",
+            "0.1.0",
+            "0.1.1",
+            "delete configmaps",
+            "Deletions",
+            "- delete ConfigMap ui-preview/blog",
+        ];
+        for (file, reference, expected) in [
+            (None, "", &["No changes.", "stays at 0.1.0"][..]),
+            (Some(files::repository("LICENSE")), "", &["LICENSE: ", "WebAssembly"]),
+            (None, "no reference", &["That cannot be previewed", "no reference"]),
+            (Some(files::fixture("widget-faulty")?), "", &deletion),
+        ] {
+            browser.open("preview?policy=ui-preview").await?;
+            browser.shows(&["A module file"]).await?;
+            browser.fill("reference", reference).await?;
+            match file {
+                Some(file) => browser.choose_file(&file).await?,
+                None if reference.is_empty() => browser.look("preview-form").await?,
+                None => {}
+            }
+            browser.click("Preview").await?;
+            browser.shows(expected).await?;
+        }
+        browser.look("preview").await?;
+        assert_eq!(ns.list(CONFIG_MAP).await?, before);
+        Ok(())
+    })
+}
