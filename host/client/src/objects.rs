@@ -16,6 +16,8 @@ use tenon_preview::Field;
 
 use crate::{client::Client, error::Error, policy::Policy};
 
+/// How long a new watch is waited for.
+const FIRST_LIST: Duration = Duration::from_secs(10);
 /// How long a right that the user lacked is not asked about again.
 const REFUSAL_LASTS: Duration = Duration::from_secs(60);
 
@@ -83,6 +85,12 @@ impl Census {
         });
         let new: Vec<_> = wanted.into_iter().filter(|place| !self.watches.contains_key(place)).collect();
         let opened = join_all(new.iter().map(|place| self.open(place))).await;
+        let listed = async {
+            while opened.iter().flatten().any(Reflector::is_starting) {
+                tokio::time::sleep(FIRST_LIST / 200).await;
+            }
+        };
+        let _a_later_call_has_the_rest = tokio::time::timeout(FIRST_LIST, listed).await;
         self.watches.extend(new.into_iter().zip(opened));
 
         let lists = self.watches.iter().map(|(place, watch)| match watch {

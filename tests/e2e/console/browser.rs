@@ -13,7 +13,7 @@ use tokio::{
 };
 
 const PROGRAMS: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
-const FLAGS: [&str; 11] = [
+const FLAGS: [&str; 12] = [
     "--headless",
     "--remote-debugging-pipe",
     "--disable-background-networking",
@@ -22,6 +22,7 @@ const FLAGS: [&str; 11] = [
     "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
+    "--hide-scrollbars",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-first-run",
     "--no-proxy-server",

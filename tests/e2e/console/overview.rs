@@ -66,7 +66,7 @@ fn one_open_page_follows_the_installation_the_policies_and_an_outage() -> Result
         ns.patch(POLICY, "a-widget", json!({"spec": {"state": "Paused"}})).await?;
         browser
             .until("it recovers", |page| {
-                page.contains("a-widget ‖ Paused") && !page.contains("cannot be reached")
+                page.contains("a-widget – Paused") && !page.contains("cannot be reached")
             })
             .await?;
         assert_eq!(browser.evaluate("window.wasNeverReloaded").await?, true);

@@ -1,6 +1,6 @@
 //! Finding an object by its name.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use axum::extract::{Query, State};
 use maud::html;
@@ -44,6 +44,8 @@ pub(super) async fn show(State(app): State<Arc<App>>, Query(search): Query<Searc
             None => is_counting = true,
         }
     }
+    let mut seen = HashSet::new();
+    found.retain(|(status, _, object)| seen.insert((status.policy.name(), object.uid())));
     // An exact name is not lost among those that only hold it.
     found.sort_by_key(|(.., object)| *object.key().name != *name);
     let content = html! {
@@ -78,7 +80,7 @@ pub(super) async fn show(State(app): State<Arc<App>>, Query(search): Query<Searc
                             th scope="row" {
                                 a href=(links::object(policy.name(), &key)) { (key) } " "
                                 @if object.is_paused() { (badge(Mood::Idle, "Paused")) }
-                                @if policy.status.failing.iter().any(|it| it.object == key && it.controller == controller.name) {
+                                @if policy.status.failing.iter().any(|it| it.object == key) {
                                     (badge(Mood::Bad, "Failing"))
                                 }
                             }

@@ -27,7 +27,7 @@ impl Mood {
             Self::Bad => "✕",
             Self::Attention => "!",
             Self::Busy => "↻",
-            Self::Idle => "‖",
+            Self::Idle => "–",
             Self::Good => "✓",
         };
         html! { span.sign aria-hidden="true" { (sign) } }

@@ -1,10 +1,10 @@
 //! Every policy, the worst first, and the hosts.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use axum::extract::State;
 use maud::{Markup, html};
-use tenon_client::{Leader, hosts::Shard, status::PolicyStatus};
+use tenon_client::{Leader, hosts::Shard, objects::Selected, status::PolicyStatus};
 
 use super::{
     layout::Page,
@@ -55,10 +55,18 @@ pub(super) async fn show(State(app): State<Arc<App>>) -> Page {
 pub(super) fn object_count(name: &str, objects: &Objects) -> Markup {
     html! {
         @match objects.get(name) {
-            Some(Ok(all)) => { a href=(links::objects(name)) { (number(all.iter().map(|it| it.objects.len()).sum::<usize>())) } }
+            Some(Ok(all)) => { a href=(links::objects(name)) { (number(distinct(all))) } }
             Some(Err(why)) => { span.quiet title=(sentence(why)) { "unknown" } }
             None => { span.quiet { "…" } }
         }
+    }
+}
+
+/// Several controllers may select one object.
+fn distinct(all: &[Selected]) -> usize {
+    match all {
+        [only] => only.objects.len(),
+        _ => all.iter().flat_map(|it| &it.objects).map(|it| it.uid()).collect::<HashSet<_>>().len(),
     }
 }
 

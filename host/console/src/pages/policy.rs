@@ -1,6 +1,6 @@
 //! One policy: what is wrong with it, what it may do, and what it has been.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use axum::extract::{Path, State};
 use maud::{Markup, html};
@@ -84,8 +84,8 @@ fn settings(settings: &Map<String, Value>) -> Markup {
 fn overview(status: &PolicyStatus, objects: &Objects) -> Markup {
     let (policy, active) = (&status.policy, status.policy.status.active.as_ref());
     let kinds = policy.status.reach.as_ref().map(|reach| {
-        Vec::from_iter(reach.controllers.iter().map(|it| format!("{} ({})", it.kind, it.api_version)))
-            .join(", ")
+        let kinds = reach.controllers.iter().map(|it| it.of().to_string());
+        Vec::from_iter(BTreeSet::from_iter(kinds)).join(", ")
     });
     let module =
         active.map(|it| it.definition.module.clone()).or_else(|| policy.object.field("/spec/module"));
@@ -158,7 +158,13 @@ fn conditions(policy: &Policy) -> Markup {
                         td.short data-label="Status" { (it.status) }
                         td.short data-label="Reason" { (it.reason) }
                         td.short data-label="Since" { (ago(&it.last_transition_time)) }
-                        td data-label="Message" { (it.message) }
+                        td data-label="Message" {
+                            @match policy.status.conditions.iter().find(|first| first.message == it.message) {
+                                _ if it.message.is_empty() => { span.quiet { "–" } }
+                                Some(first) if first.type_ != it.type_ => { span.quiet { "as for " (first.type_) } }
+                                _ => (it.message),
+                            }
+                        }
                     } } }
                 }
             }

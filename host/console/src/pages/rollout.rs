@@ -132,7 +132,7 @@ fn stages(policy: &Policy, candidate: &Candidate, rollout: &Rollout, mood: Mood)
                 } @else if index == current {
                     li.(mood.class()) aria-current="step" {
                         (mood.sign()) (name)
-                        small { @if candidate.phase == Phase::Rejected { "stopped here" } @else { "begun " (ago(&candidate.since)) } }
+                        small { @if candidate.phase == Phase::Rejected { "stopped here" } @else if awaits { "up to you" } @else { "begun " (ago(&candidate.since)) } }
                     }
                 } @else {
                     li.later { span.sign aria-hidden="true" { (index + 1) } (name) }
