@@ -51,7 +51,8 @@ async function refresh() {
   }
   document.title = page.title;
   // A row that moves loses the focus.
-  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
 }
 
 while (document.querySelector("main[data-live]")) {

@@ -66,7 +66,7 @@ pub(crate) struct Proposal {
 }
 
 enum Change {
-    Spec(SpecEdit),
+    Spec(Box<SpecEdit>),
     Object(ObjectPause),
     Record(explain::Request),
 }
@@ -163,14 +163,14 @@ impl Proposal {
             true => Err(Error::Pointless(format!("the policy {name} is {state:?} already"))),
             false => {
                 let title = format!("{} {name}", action.label());
-                Ok(Self::of(policy, title, effect, Change::Spec(SpecEdit::set_state(policy, state))))
+                Ok(Self::of(policy, title, effect, Change::Spec(SpecEdit::set_state(policy, state).into())))
             }
         };
         let back_to = |to: Option<&str>| {
             let Rollback { revision, version, edit } = Rollback::new(policy, to)?;
             let edit =
                 edit.ok_or_else(|| Error::Pointless(format!("the spec already names revision {revision}")))?;
-            Ok::<_, Error>((format!("version {version} (revision {revision})"), Change::Spec(edit)))
+            Ok::<_, Error>((format!("version {version} (revision {revision})"), Change::Spec(edit.into())))
         };
         match action.verb {
             Verb::Pause => {
@@ -198,7 +198,7 @@ impl Proposal {
                         policy,
                         format!("Approve version {version} of {name}"),
                         effect,
-                        Change::Spec(edit),
+                        Change::Spec(edit.into()),
                     )
                 })
             }

@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use futures::future::BoxFuture;
-use tenon_api::Status;
 use tenon_client::{
     Client, Error, Leader, Policy, ShardLease,
     status::PolicyStatus,
@@ -15,7 +13,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::Policies;
+use crate::{Policies, Statuses};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -83,10 +81,7 @@ async fn follow(client: Client, mut watch: Watch, sender: watch::Sender<Arc<Snap
     }
 }
 
-async fn poll(
-    statuses: impl Fn() -> BoxFuture<'static, Vec<(String, Status)>>,
-    sender: watch::Sender<Arc<Snapshot>>,
-) {
+async fn poll(statuses: impl Fn() -> Statuses, sender: watch::Sender<Arc<Snapshot>>) {
     let lease = ShardLease { key: "".into(), leader: Leader::Live("this process".into()) };
     loop {
         let policies = statuses().await.into_iter().filter_map(|(name, status)| {

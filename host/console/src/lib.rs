@@ -40,12 +40,15 @@ pub enum Error {
     Forbidden(#[from] Forbidden),
 }
 
+/// The name and status of each policy.
+pub type Statuses = BoxFuture<'static, Vec<(String, Status)>>;
+
 /// Where the policies are.
 pub enum Policies {
     /// In the cluster, as `ReconcilePolicy` objects.
     InCluster,
-    /// In this process, which gives their names and statuses.
-    Local(Box<dyn Fn() -> BoxFuture<'static, Vec<(String, Status)>> + Send + Sync>),
+    /// In this process.
+    Local(Box<dyn Fn() -> Statuses + Send + Sync>),
 }
 
 /// What a console shows, and as whom.

@@ -25,6 +25,8 @@ use tenon_sandbox::MAX_MODULE_BYTES;
 use self::layout::Page;
 use crate::app::App;
 
+const STYLES: &str =
+    concat!(include_str!("../../assets/console.css"), include_str!("../../assets/figures.css"));
 /// What a form holds beside its file.
 const FORM_BYTES: usize = 64 << 10;
 
@@ -41,7 +43,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/objects", get(objects::show))
         .route("/preview", starting.get(preview::form))
         .route("/preview/{number}", get(preview::show).post(preview::stop))
-        .route("/console.css", asset("text/css; charset=utf-8", include_str!("../../assets/console.css")))
+        .route("/console.css", asset("text/css; charset=utf-8", STYLES))
         .route(
             "/console.js",
             asset("text/javascript; charset=utf-8", include_str!("../../assets/console.js")),
