@@ -38,12 +38,12 @@ impl Standing {
             ready.is_some_and(|it| !it.is_true()) && policy.holds(ConditionType::Progressing).is_none();
         let standings = [
             (Self::NoHost, status.lease.is_down()),
+            (Self::Rejected, policy.candidate().is_some_and(|it| it.phase == Phase::Rejected)),
             (Self::Starting, !policy.is_observed()),
-            (Self::Rejected, is(Reason::Rejected)),
             (Self::Stalled, is_stalled),
             (Self::Degraded, policy.holds(ConditionType::Degraded).is_some()),
             (Self::NeedsApproval, is(Reason::AwaitingApproval) || is(Reason::NoSamples)),
-            (Self::RollingOut, policy.candidate().is_some_and(|it| it.phase != Phase::Rejected)),
+            (Self::RollingOut, policy.candidate().is_some()),
             (Self::Deleting, policy.object.is_deleting()),
             (Self::Paused, is(Reason::Paused)),
             (Self::DryRun, is(Reason::DryRun)),

@@ -71,6 +71,7 @@ impl ControlPlane {
     }
 
     pub(crate) async fn start_controller_manager(&self) -> Result<(), Error> {
+        self.nodes.begin();
         let mut servers = self.servers.lock().await;
         servers.controller_manager = Some(servers.store.controller_manager(&self.scope, &self.client).await?);
         Ok(())

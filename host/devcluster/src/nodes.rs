@@ -22,6 +22,7 @@ mod volumes;
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Node;
 use kube::{
@@ -30,7 +31,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 pub use self::keys::{EXIT_CODE, LOG, READY};
 pub(crate) use self::volumes::default_class;
@@ -44,6 +45,8 @@ const RELIST_DELAY: Duration = Duration::from_millis(250);
 pub(crate) struct Simulation {
     client: Client,
     kubelet_port: u16,
+    /// Starts the tasks that watch Pods and claims.
+    is_needed: CancellationToken,
     _tasks: [AbortOnDropHandle<()>; 3],
 }
 
@@ -52,15 +55,23 @@ impl Simulation {
         let listener = TcpListener::bind((NODE_IP, 0)).await.map_err(Error::io("listen for log requests"))?;
         let kubelet_port = listener.local_addr().map_err(Error::io("listen for log requests"))?.port();
         let addresses = addresses::Addresses::new(getrandom::u32().map_err(Error::credentials)?);
+        let (is_needed, [for_pods, for_claims]) =
+            (CancellationToken::new(), [client.clone(), client.clone()]);
         let tasks = [
-            tokio::spawn(pods::run(client.clone(), addresses)),
-            tokio::spawn(volumes::run(client.clone())),
+            tokio::spawn(is_needed.clone().cancelled_owned().then(|()| pods::run(for_pods, addresses))),
+            tokio::spawn(is_needed.clone().cancelled_owned().then(|()| volumes::run(for_claims))),
             tokio::spawn(logs::serve(listener, tls, client.clone())),
         ];
-        Ok(Self { client, kubelet_port, _tasks: tasks.map(AbortOnDropHandle::new) })
+        Ok(Self { client, kubelet_port, is_needed, _tasks: tasks.map(AbortOnDropHandle::new) })
+    }
+
+    /// Until a node or the controller manager calls for it, no Pod is watched. A benchmark's would fill the memory.
+    pub(crate) fn begin(&self) {
+        self.is_needed.cancel();
     }
 
     pub(crate) async fn add(&self, name: &str, extra_labels: &[(&str, &str)]) -> Result<(), Error> {
+        self.begin();
         let mut labels =
             json!({SIMULATED: "true", "kubernetes.io/hostname": name, "kubernetes.io/os": "linux"});
         for (key, value) in extra_labels {

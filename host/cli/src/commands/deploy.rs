@@ -28,8 +28,7 @@ pub(crate) const EXAMPLES: &str = "Examples:
   tenon deploy nifi.wasm --name nifi -n tenon-system --settings nifi.yaml --in data --dry-run
   tenon deploy oci://example.com/policies/widget:1.1 --name widget -n tenon-system --pull-secret example
 
-Deploying again changes only what is given, and keeps the rest of the policy. Any --allow or --allow-read-only
-replaces all of its egress rules.";
+Deploying again changes only what is given, and keeps the rest of the policy. Any --allow or --allow-read-only replaces all of its egress rules.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
