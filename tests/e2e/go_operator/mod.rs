@@ -126,6 +126,20 @@ fn code_that_needs_a_new_objects_uid_gets_it_without_a_second_call_or_child() ->
 }
 
 #[test]
+fn a_create_of_a_kind_that_cannot_be_read_tells_the_code_whether_the_name_was_taken() -> Result<()> {
+    GoOperator::get()?;
+    CLUSTER.test("go-claim", async |ns| {
+        let shop = Shop::open(ns.clone()).await?;
+        let mut host = shop.host()?.start().await?;
+        for (stunt, result) in [("first", "won"), ("second", "lost")] {
+            put_stunt(&ns, stunt, "claim").await?;
+            assert_eq!(ns.until(CONFIG_MAP, stunt, |_| true).await?["data"]["result"], result);
+        }
+        host.stop().await
+    })
+}
+
+#[test]
 fn a_deployed_module_draws_afresh_in_each_pass_repeats_that_in_a_replay_and_is_rolled_out() -> Result<()> {
     let operator = GoOperator::get()?;
     CLUSTER.test("go-deployed", async |ns| {

@@ -109,6 +109,16 @@ http: [{method: POST, url: "http://outside.example.com/made", status: 201}]
 expect: {settled: {ConfigMap default/s: {data: {result: "[1 true 201 true]"}}}}
 ---
 caseVersion: 1
+name: a custom object's scale has its replicas
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: scale, replicas: 3}}]
+expect: {settled: {ConfigMap default/s: {data: {result: "map[replicas:3]"}}}}
+---
+caseVersion: 1
+name: a scale that is kept elsewhere is refused, not read as zero
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: scale, size: 3}}]
+expect: {failure: "spec.replicas, which the Stunt s lacks"}
+---
+caseVersion: 1
 name: a deletion before a pause is not made again
 objects:
   - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: first}}

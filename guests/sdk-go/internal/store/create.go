@@ -46,7 +46,12 @@ func Create(ref Ref, object document.Object) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		case found.text == nil:
-			return found.create(object)
+			text, err := found.create(object)
+			if prefix == "" && !ref.Kind.Can("read") {
+				// Only the API server knows whether the name was free.
+				pass.KeepOrder()
+			}
+			return text, err
 		case prefix == "":
 			return nil, apierrors.NewAlreadyExists(ref.Kind.GroupResource(), ref.Name)
 		}

@@ -4,6 +4,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,7 +20,11 @@ func GetScale(ref Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return document.Text(scaleOf(found.object())), nil
+	live := found.object()
+	if !ref.Kind.IsBuiltIn && document.At[any](live, "spec", "replicas") == nil {
+		pass.Fail(fmt.Errorf("the scale subresource is read from spec.replicas, which the %s %s lacks", ref.Kind.Name, ref.Name))
+	}
+	return document.Text(scaleOf(live)), nil
 }
 
 // scaleOf reads the places where nearly every kind keeps its replicas.

@@ -16,8 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -35,6 +37,7 @@ import (
 
 // +tenon:kind:apiVersion=test.example.com/v1,kind=Stunt,resource=stunts
 // +kubebuilder:rbac:groups=test.example.com,resources=stunts;stunts/status,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=core,resources=podtemplates,verbs=create
 
 var readEarly = os.Getenv("READ_EARLY")
 
@@ -105,6 +108,18 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 		}
 		count, err := countNotes()
 		return fmt.Sprint(count, " ", note.UID), err
+	case "claim":
+		claim := &corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), Name: "claim"}}
+		claim.Template.Spec.Containers = []corev1.Container{{Name: "app", Image: "example.com/app"}}
+		if err := r.Create(ctx, claim); !apierrors.IsAlreadyExists(err) {
+			return "won", err
+		}
+		return "lost", nil
+	case "scale":
+		scale := &unstructured.Unstructured{}
+		scale.SetGroupVersionKind(autoscalingv1.SchemeGroupVersion.WithKind("Scale"))
+		err := r.SubResource("scale").Get(ctx, stunt, scale)
+		return scale.Object["spec"], err
 	case "branch":
 		return r.branch(ctx, note)
 	case "first":
