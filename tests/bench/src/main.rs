@@ -99,7 +99,7 @@ enum Workload {
     Converge,
     /// The same for an operator with three children
     Webapp,
-    /// One host with as many Pods as a cluster may have. The control plane needs about 18 GB
+    /// One host with as many Pods as a cluster may have. With GOGC=50, the control plane needs about 8 GB
     Ceiling,
     /// The memory that cached Pods add
     Pods,
