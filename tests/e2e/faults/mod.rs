@@ -33,10 +33,12 @@ use crate::support::CLUSTER;
 const SEED: u64 = 2022;
 /// Always in the sample. In these the garbage collector takes children whose owner the host still believes in.
 const PINNED: [&str; 2] = ["widget/delay/watch.widgets", "bitflow/delay/watch.bitflow-steps"];
-/// Always in the sample of rollouts. In these a deletion is stored but not sent, or sent but not answered.
-const PINNED_KILLS: [&str; 2] = [
+/// Always in the sample of rollouts. In these a deletion is stored but not sent, or sent but not answered, or a module is
+/// copied but not yet named in status.
+const PINNED_KILLS: [&str; 3] = [
     "budget/kill/offer/patch.reconcilepolicies.status.canary10-deleted1.1",
     "overrun/kill/step/delete.configmaps.2",
+    "upgrade/kill/offer/patch.moduleparts.1",
 ];
 
 #[test]

@@ -28,6 +28,8 @@ pub(crate) struct Upkeep(Option<(Needs, AbortOnDropHandle<()>)>);
 struct Needs {
     kept: Vec<KeptModule>,
     incoming: Option<String>,
+    /// Until the spec's module is known, any copy may be the one that an earlier leader made of it.
+    is_spec_loading: bool,
     /// The active module's digest, if it is loaded. While it is not, its loader is already asking the source.
     running: Option<String>,
 }
@@ -40,11 +42,13 @@ impl Upkeep {
         status: &Status,
         is_loaded: bool,
         is_upgrading: bool,
+        is_spec_loading: bool,
     ) {
         context.modules.incoming.lock().take_if(|_| !is_upgrading);
         let needs = Needs {
             kept: kept(status),
             incoming: context.modules.incoming.lock().clone(),
+            is_spec_loading,
             running: status.active.as_ref().filter(|_| is_loaded).map(|active| active.digest.clone()),
         };
         self.0.take_if(|(before, _)| *before != needs);
@@ -66,7 +70,9 @@ async fn look_after(context: LoadContext, needs: Needs) {
         if let Some(running) = running.first() {
             retry(edits, || modules.repair(running), on_failure).await;
         }
-        retry(edits, || modules.prune(), on_failure).await;
+        if !needs.is_spec_loading {
+            retry(edits, || modules.prune(), on_failure).await;
+        }
         for other in others.iter().filter(|_| needs.running.is_some()) {
             // An earlier release kept no copy of the previous revision, whose source may be gone for good.
             if let Err(Problem { message, .. }) = modules.repair(other).await {

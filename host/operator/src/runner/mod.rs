@@ -157,7 +157,8 @@ impl Runner {
             }
         }
         let is_loaded = self.active.recorded(&self.policy.status).is_some();
-        self.upkeep.poll(&self.context, &self.policy.status, is_loaded, !self.upgrade.is_idle());
+        let (is_upgrading, is_spec_loading) = (!self.upgrade.is_idle(), self.upgrade.is_loading());
+        self.upkeep.poll(&self.context, &self.policy.status, is_loaded, is_upgrading, is_spec_loading);
         self.run_engine().await?;
         self.tend_webhooks().await?;
         self.report().await
