@@ -108,7 +108,9 @@ impl Record {
         };
         let places = match class {
             Class::Kill | Class::Lose => writes(&|_| true),
-            Class::Race => stages(&|write| write.id.method == "patch" && !write.has_created),
+            Class::Race => {
+                stages(&|write| matches!(&*write.id.method, "patch" | "put") && !write.has_created)
+            }
             Class::Refuse(409) | Class::Throttle => stages(&|_| true),
             Class::Refuse(_) => stages(&|_| true).into_iter().chain(first_events()).collect(),
             Class::Restart => writes(&opens_its_stage),

@@ -79,7 +79,9 @@ impl Relay {
                 self.notes.send_modify(|notes| notes.has_hit_write = true);
                 return Ok(refusal(code));
             }
-            Some(Class::Race) if call.method == Method::PATCH => self.race(call).await?,
+            Some(Class::Race) if matches!(call.method, Method::PATCH | Method::PUT) => {
+                self.race(call).await?
+            }
             _ => self.upstream.fetch(call).await?,
         };
         if !code.is_success() {
