@@ -22,4 +22,4 @@ pub(crate) use loader::Loader;
 pub(crate) use request::LoadRequest;
 pub(crate) use revision::{LONGEST_RETRY, LoadedRevision};
 pub(crate) use store::Store;
-pub(crate) use upkeep::{Upkeep, sweep};
+pub(crate) use upkeep::{UpgradePhase, Upkeep, sweep};

@@ -34,6 +34,16 @@ struct Needs {
     running: Option<String>,
 }
 
+/// How far an upgrade to the spec's revision has come.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum UpgradePhase {
+    Idle,
+    /// The revision is being loaded or rehearsed for the first time.
+    Loading,
+    /// It is on trial, or its load has failed and is being retried.
+    Pending,
+}
+
 impl Upkeep {
     /// Starts over if what the policy needs has changed.
     pub(crate) fn poll(
@@ -41,14 +51,13 @@ impl Upkeep {
         context: &LoadContext,
         status: &Status,
         is_loaded: bool,
-        is_upgrading: bool,
-        is_spec_loading: bool,
+        upgrade: UpgradePhase,
     ) {
-        context.modules.incoming.lock().take_if(|_| !is_upgrading);
+        context.modules.incoming.lock().take_if(|_| upgrade == UpgradePhase::Idle);
         let needs = Needs {
             kept: kept(status),
             incoming: context.modules.incoming.lock().clone(),
-            is_spec_loading,
+            is_spec_loading: upgrade == UpgradePhase::Loading,
             running: status.active.as_ref().filter(|_| is_loaded).map(|active| active.digest.clone()),
         };
         self.0.take_if(|(before, _)| *before != needs);

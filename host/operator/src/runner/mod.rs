@@ -41,7 +41,7 @@ use self::{
 use crate::{
     fence::Term,
     host::Host,
-    load::{LoadContext, LoadedRevision, Upkeep},
+    load::{LoadContext, LoadedRevision, UpgradePhase, Upkeep},
     rules::{
         conditions::{self, Observations},
         state,
@@ -157,8 +157,7 @@ impl Runner {
             }
         }
         let is_loaded = self.active.recorded(&self.policy.status).is_some();
-        let (is_upgrading, is_spec_loading) = (!self.upgrade.is_idle(), self.upgrade.is_loading());
-        self.upkeep.poll(&self.context, &self.policy.status, is_loaded, is_upgrading, is_spec_loading);
+        self.upkeep.poll(&self.context, &self.policy.status, is_loaded, self.upgrade.phase());
         self.run_engine().await?;
         self.tend_webhooks().await?;
         self.report().await
@@ -169,8 +168,10 @@ impl Runner {
         let converter = self.active.converters.to_record(&self.policy.status, self.upgrade.compiled());
         self.policy.edit_status(|status| status.converter = converter).await?;
         let status = &self.policy.status;
-        let settled =
-            self.active.recorded(status).filter(|_| self.upgrade.is_idle() && status.candidate.is_none());
+        let settled = self
+            .active
+            .recorded(status)
+            .filter(|_| self.upgrade.phase() == UpgradePhase::Idle && status.candidate.is_none());
         let settled = settled.map(|active| &active.revision.spec().grant);
         self.webhooks.tend(&self.policy, &self.active.converters.all(), settled).await;
         Ok(())
@@ -207,7 +208,9 @@ impl Runner {
         let (state, trial) = (self.policy.state(), self.upgrade.trial().cloned());
         self.engine.stop_unless_in(state).await;
         self.engine.was_suspended |= state != State::Active;
-        if self.upgrade.is_loading() && state::waits_for_spec(&self.policy, self.engine.was_suspended) {
+        if self.upgrade.phase() == UpgradePhase::Loading
+            && state::waits_for_spec(&self.policy, self.engine.was_suspended)
+        {
             return Ok(());
         }
         if self.engine.is_running() {

@@ -16,7 +16,7 @@ use super::{
     engine::Engine,
 };
 use crate::{
-    load::{LoadContext, LoadedRevision, Loader},
+    load::{LoadContext, LoadedRevision, Loader, UpgradePhase},
     rules::{
         admission::{is_candidate_withdrawn, to_load},
         conditions::Observations,
@@ -36,13 +36,14 @@ pub(super) struct Upgrade {
 }
 
 impl Upgrade {
-    pub(super) fn is_idle(&self) -> bool {
-        self.loader.is_idle() && self.candidate.is_none()
-    }
-
-    /// Whether the spec's revision is being loaded or rehearsed for the first time.
-    pub(super) fn is_loading(&self) -> bool {
-        self.loader.is_loading() || self.candidate.as_ref().is_some_and(LoadedCandidate::is_rehearsing)
+    pub(super) fn phase(&self) -> UpgradePhase {
+        if self.loader.is_loading() || self.candidate.as_ref().is_some_and(LoadedCandidate::is_rehearsing) {
+            UpgradePhase::Loading
+        } else if self.loader.is_idle() && self.candidate.is_none() {
+            UpgradePhase::Idle
+        } else {
+            UpgradePhase::Pending
+        }
     }
 
     /// The spec's module, once it can answer conversions, and its record.
@@ -63,7 +64,7 @@ impl Upgrade {
         Observations {
             upgrade_problem: self.loader.problem().or_else(|| Some(candidate?.refusal.clone()?.0)),
             candidate_obstacle: candidate.and_then(|it| it.loaded.revision.obstacle()),
-            is_replacing: self.is_loading(),
+            is_replacing: self.phase() == UpgradePhase::Loading,
             hold: candidate.and_then(|it| it.hold),
             ..Observations::default()
         }
