@@ -17,8 +17,13 @@ pub struct Console {
 impl Console {
     /// Starts one for the hosts in `home`, as the user of this kubeconfig.
     pub async fn start(home: &Namespace, kubeconfig: &Path) -> Result<Self> {
+        Self::start_with(home, kubeconfig, &[]).await
+    }
+
+    /// The same, with more flags.
+    pub async fn start_with(home: &Namespace, kubeconfig: &Path, flags: &[&str]) -> Result<Self> {
         let mut command = Host::command(kubeconfig)?;
-        command.args(["ui", "-n", &home.name]);
+        command.args(["ui", "-n", &home.name]).args(flags);
         let mut process = Launch::wrapped(home, command)?.quiet().spawn()?;
         let printed = eventually("the console prints its address", async || match process.ensure_running() {
             Ok(()) => Self::url_in(&process.tail()).map(Ok),
