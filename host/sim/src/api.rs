@@ -55,6 +55,10 @@ impl ApiServer {
                 let merged = apply(live, body, self.kinds.openapi(&id.of));
                 predict(None, &Request::Create(merged), "")
             }
+            (Request::Patch { body, subresource: Some(name) }, _) if name == "scale" => {
+                let body = self.kinds.scaling(&id.of, body);
+                predict(before.clone(), &Request::Patch { body, subresource: None }, "")
+            }
             _ => predict(before.clone(), request, &self.timestamp()),
         };
         after.iter_mut().for_each(|after| admission.protect_status(after, request));

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenon_conventions::builtin;
 use tenon_model::{Definition, Schema, Type, write::Cause};
 
@@ -23,6 +23,8 @@ struct Crd {
 struct Version {
     definition: Arc<Definition>,
     openapi: Value,
+    /// Where a write to its scale goes, such as `.spec.size`.
+    replicas_path: Option<String>,
     /// Built on first use, since a test uses few of the CRDs that it is given.
     validator: OnceLock<Validator>,
 }
@@ -40,7 +42,8 @@ impl Kinds {
             let (name, openapi) = (version["name"].as_str()?, version["schema"]["openAPIV3Schema"].clone());
             let has_status = version["subresources"]["status"].is_object();
             let definition = Arc::new(Definition { has_status, schema: Schema::of_kind(&openapi) });
-            Some((name.into(), Version { definition, openapi, validator: OnceLock::new() }))
+            let replicas_path = version["subresources"]["scale"]["specReplicasPath"].as_str().map(Into::into);
+            Some((name.into(), Version { definition, openapi, replicas_path, validator: OnceLock::new() }))
         });
         let crd = Crd { namespaced: spec["scope"] != "Cluster", versions: versions.collect() };
         self.0.insert((spec["group"].as_str().map(Into::into), kind.into()), crd);
@@ -57,6 +60,14 @@ impl Kinds {
 
     fn version(&self, of: &Type) -> Option<&Version> {
         self.crd(of)?.versions.get(of.api_version.rsplit('/').next()?)
+    }
+
+    /// What a patch of an object's scale does to the object.
+    pub(crate) fn scaling(&self, of: &Type, patch: &Value) -> Value {
+        let path = self.version(of).and_then(|it| it.replicas_path.as_deref()).unwrap_or(".spec.replicas");
+        let names = path.trim_start_matches('.').rsplit('.');
+        let nest = |replicas: &Value| names.fold(replicas.clone(), |inner, name| json!({name: inner}));
+        patch["spec"].get("replicas").map_or(json!({}), nest)
     }
 
     /// An unknown kind is taken to be namespaced.

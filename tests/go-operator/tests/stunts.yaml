@@ -109,14 +109,57 @@ http: [{method: POST, url: "http://outside.example.com/made", status: 201}]
 expect: {settled: {ConfigMap default/s: {data: {result: "[1 true 201 true]"}}}}
 ---
 caseVersion: 1
-name: a custom object's scale has its replicas
-objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: scale, replicas: 3}}]
-expect: {settled: {ConfigMap default/s: {data: {result: "map[replicas:3]"}}}}
+name: a custom object's scale is read and written where its kind keeps it
+objects:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: stunts.test.example.com}
+    spec:
+      group: test.example.com
+      scope: Namespaced
+      names: {kind: Stunt, plural: stunts}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.count}}
+          schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+  - apiVersion: test.example.com/v1
+    kind: Stunt
+    metadata: {name: s}
+    spec: {act: scale, size: 3, replicas: 5}
+    status: {count: 2, replicas: 9, pods: app=s}
+expect: {settled: {Stunt default/s: {spec: {size: 5}}, ConfigMap default/s: {data: {result: "[5 2 app=s]"}}}}
 ---
 caseVersion: 1
-name: a scale that is kept elsewhere is refused, not read as zero
-objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: scale, size: 3}}]
-expect: {failure: "spec.replicas, which the Stunt s lacks"}
+name: a scale whose place is not known comes with its marker
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: unknown scale}}
+  - {apiVersion: shop.example.com/v1, kind: Site, metadata: {name: shop, finalizers: [shop.example.com/record]}, spec: {}}
+expect: {failure: "// +tenon:kind:apiVersion=shop.example.com/v1,kind=Site,resource=sites,specpath=PATH"}
+---
+caseVersion: 1
+name: an index on the owner or a label finds both
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s, uid: u}, spec: {act: owner or label}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: a, ownerReferences: [{apiVersion: test.example.com/v1, kind: Stunt, name: s, uid: u, controller: true}]}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: b, labels: {stunt: s}}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: c}}
+expect: {settled: {ConfigMap default/s: {data: {result: "2"}}}}
+---
+caseVersion: 1
+name: an index on the owner alone reads no other object, not even one that would not decode
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s, uid: u}, spec: {act: owner}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: a, ownerReferences: [{apiVersion: test.example.com/v1, kind: Stunt, name: s, uid: u, controller: true}]}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: b}, immutable: perhaps}
+expect: {settled: {ConfigMap default/s: {data: {result: "1"}}}}
+---
+caseVersion: 1
+name: code that cannot be replayed fails, and makes no call ahead of its writes
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: unrepeatable}}]
+http: [{method: POST, url: "http://outside.example.com/made"}]
+expect: {failure: "// +tenon:without=order", settled: {ConfigMap default/s: null}}
 ---
 caseVersion: 1
 name: a deletion before a pause is not made again

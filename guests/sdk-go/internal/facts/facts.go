@@ -26,6 +26,8 @@ type Facts struct {
 	CRDs []string
 	// Whether the source uses server-side apply.
 	Applies bool
+	// The file and line of each index function that looks only at an object's owners and namespace.
+	OwnerIndexes []string
 }
 
 // Right is what an RBAC marker grants on one resource, which may have a subresource after a slash.
@@ -55,6 +57,13 @@ type Kind struct {
 	HasPlainStatus bool
 	// The JSON paths that a field selector may name, each with a dot before it.
 	SelectableFields []struct{ JSONPath string }
+	// Nil if it is not known to have the scale subresource.
+	Scale *Scale
+}
+
+// Scale says where an object keeps the parts of its scale. Each path has a dot before it.
+type Scale struct {
+	SpecReplicasPath, StatusReplicasPath, LabelSelectorPath string
 }
 
 // Text is the JSON of the project's facts. The build gives it through a file that it adds to this package.

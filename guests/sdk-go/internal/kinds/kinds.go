@@ -34,6 +34,7 @@ type Kind struct {
 	HasPlainStatus   bool                    `json:"-"`
 	IsBuiltIn        bool                    `json:"-"`
 	SelectableFields []string                `json:"-"`
+	Scale            *facts.Scale            `json:"-"`
 }
 
 // Catalog holds the kinds of one module.
@@ -143,7 +144,10 @@ func (c *Catalog) resolve(group, resource string, listed []schema.GroupVersionKi
 func (c *Catalog) add(gvk schema.GroupVersionKind) *Kind {
 	if c.byGVK[gvk] == nil {
 		kind := &Kind{Alias: gvk.Kind, APIVersion: gvk.GroupVersion().String(), Name: gvk.Kind, Resource: c.ResourceOf(gvk), GVK: gvk}
-		kind.HasPlainStatus = c.definition(gvk).HasPlainStatus
+		kind.HasPlainStatus, kind.Scale = c.definition(gvk).HasPlainStatus, c.definition(gvk).Scale
+		if gvk.Group == "" || gvk.Group == "apps" {
+			kind.Scale = &facts.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
+		}
 		for _, field := range c.definition(gvk).SelectableFields {
 			kind.SelectableFields = append(kind.SelectableFields, strings.TrimPrefix(field.JSONPath, "."))
 		}
@@ -154,8 +158,9 @@ func (c *Catalog) add(gvk schema.GroupVersionKind) *Kind {
 	return c.byGVK[gvk]
 }
 
+// definition prefers a CRD to a marker, which comes before it and says less.
 func (c *Catalog) definition(gvk schema.GroupVersionKind) facts.Kind {
-	for _, named := range c.named {
+	for _, named := range slices.Backward(c.named) {
 		if named.Kind == gvk.Kind && schema.FromAPIVersionAndKind(named.APIVersion, named.Kind).Group == gvk.Group {
 			return named
 		}

@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -16,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"tenon.dev/sdk/internal/facts"
 	"tenon.dev/sdk/internal/store"
 )
 
@@ -51,13 +55,20 @@ func (c *Cluster) byIndexes(gvk schema.GroupVersionKind, example client.Object, 
 			return nil, fmt.Errorf("index with name field:%s does not exist", it.Field)
 		}
 		test := func(object client.Object) bool { return slices.Contains(values(object), it.Value) }
-		if tests = append(tests, test); meansChildren(example, it.Value, test) {
+		if tests = append(tests, test); readsOnlyOwners(values) && meansChildren(example, it.Value, test) {
 			within.ControlledBy = store.Primary.UID
 		}
 	}
 	return func(object client.Object) bool {
 		return !slices.ContainsFunc(tests, func(test func(client.Object) bool) bool { return !test(object) })
 	}, nil
+}
+
+// readsOnlyOwners says whether the build has found that in the function's source. Trying it on examples cannot show it.
+func readsOnlyOwners(values client.IndexerFunc) bool {
+	function, project := runtime.FuncForPC(reflect.ValueOf(values).Pointer()), facts.Project()
+	file, line := function.FileLine(function.Entry())
+	return slices.Contains(project.OwnerIndexes, fmt.Sprintf("%s:%d", strings.TrimPrefix(file, project.Module+"/"), line))
 }
 
 // meansChildren says whether a test picks the objects that the reconciled one controls, as the commonest index does.

@@ -11,13 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/facts"
 	"tenon.dev/sdk/internal/host"
 )
 
 const (
 	// A reconcile is given up this long after its start or its last sleep, so that nothing goes on for long from what it read at its start.
 	maxAge = 10 * time.Minute
-	// Code that does something else on each run is in the end let through without pausing.
+	// After this many replays in a row that came to nothing, the code is taken to do something else on each run.
 	maxRestarts = 3
 )
 
@@ -192,7 +193,10 @@ func refusal() *metav1.Status {
 
 func isReplaying() bool { return len(toReplay) > 0 }
 
-func isHasty() bool { return next.Restarts >= maxRestarts }
+func isUnrepeatable() bool { return next.Restarts >= maxRestarts && !isResumed }
+
+// isHasty says whether the code is let through without pausing, which its author must have allowed.
+func isHasty() bool { return isUnrepeatable() && slices.Contains(facts.Project().Without, "order") }
 
 func hasCalled() bool {
 	return current != nil && slices.ContainsFunc(current.Items, func(it *item) bool { return it.Call != nil && it.HasEffect })

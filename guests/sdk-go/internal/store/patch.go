@@ -43,7 +43,7 @@ func (p Patch) To(ref Ref, subresource string) ([]byte, error) {
 	}
 	live := found.object()
 	if subresource == "scale" {
-		wanted, err := p.over(found, subresource, scaleOf(live))
+		wanted, err := p.over(found, subresource, found.scaleOf(live))
 		if err != nil {
 			return nil, err
 		}

@@ -5,10 +5,13 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/sdk/internal/document"
+	"tenon.dev/sdk/internal/facts"
 	"tenon.dev/sdk/internal/host"
 	"tenon.dev/sdk/internal/pass"
 )
@@ -20,40 +23,63 @@ func GetScale(ref Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := found.object()
-	if !ref.Kind.IsBuiltIn && document.At[any](live, "spec", "replicas") == nil {
-		pass.Fail(fmt.Errorf("the scale subresource is read from spec.replicas, which the %s %s lacks", ref.Kind.Name, ref.Name))
-	}
-	return document.Text(scaleOf(live)), nil
+	return document.Text(found.scaleOf(found.object())), nil
 }
 
-// scaleOf reads the places where nearly every kind keeps its replicas.
-func scaleOf(live document.Object) document.Object {
-	metadata := document.Object{}
-	document.Copy(metadata, document.At[document.Object](live, "metadata"), "name", "namespace", "uid", "resourceVersion", "creationTimestamp")
-	selector, labels := document.At[string](live, "status", "selector"), metav1.LabelSelector{}
-	if given := document.At[document.Object](live, "spec", "selector"); given != nil && json.Unmarshal(document.Text(given), &labels) == nil {
-		selector = metav1.FormatLabelSelector(&labels)
+func (e *entry) scalePaths() *facts.Scale {
+	if e.Kind.Scale == nil {
+		const advice = "the module does not know where a %s keeps its scale: add `// +tenon:kind:apiVersion=%s,kind=%[1]s,resource=%[3]s," +
+			"specpath=PATH,statuspath=PATH,selectorpath=PATH` to tenon/main.go, with the paths from its CRD"
+		pass.Fail(fmt.Errorf(advice, e.Kind.Name, e.Kind.APIVersion, e.Kind.Resource))
 	}
+	return e.Kind.Scale
+}
+
+func segments(path string) []string { return strings.Split(strings.TrimPrefix(path, "."), ".") }
+
+func (e *entry) scaleOf(live document.Object) document.Object {
+	paths, metadata := e.scalePaths(), document.Object{}
+	document.Copy(metadata, document.At[document.Object](live, "metadata"), "name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 	return document.Object{
 		"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata,
-		"spec":   document.Object{"replicas": document.At[int64](live, "spec", "replicas")},
-		"status": document.Object{"replicas": document.At[int64](live, "status", "replicas"), "selector": selector},
+		"spec": document.Object{"replicas": document.At[int64](live, segments(paths.SpecReplicasPath)...)},
+		"status": document.Object{
+			"replicas": document.At[int64](live, segments(paths.StatusReplicasPath)...),
+			"selector": e.selectorText(document.At[any](live, segments(paths.LabelSelectorPath)...)),
+		},
 	}
+}
+
+// selectorText takes a custom kind's text, a ReplicationController's labels, or any other workload's LabelSelector.
+func (e *entry) selectorText(given any) string {
+	object, isObject := given.(document.Object)
+	if !isObject {
+		return document.At[string](given)
+	}
+	if e.Kind.GVK.Group == "" {
+		object = document.Object{"matchLabels": object}
+	}
+	var selector metav1.LabelSelector
+	pass.Must(json.Unmarshal(document.Text(object), &selector))
+	return metav1.FormatLabelSelector(&selector)
 }
 
 func (e *entry) scale(live, wanted document.Object) ([]byte, error) {
 	if err := e.checkCurrent(live, wanted, "resourceVersion"); err != nil {
 		return nil, err
 	}
-	if replicas := document.At[int64](wanted, "spec", "replicas"); document.At[any](live, "spec", "replicas") != replicas {
+	path := segments(e.scalePaths().SpecReplicasPath)
+	if replicas := document.At[int64](wanted, "spec", "replicas"); document.At[any](live, path...) != replicas {
 		pass.Must(e.Kind.Require("scale"))
-		patch := document.Object{"spec": document.Object{"replicas": replicas}}
-		write := host.Write{Target: e.target(host.Patch), Body: string(document.Text(patch))}
+		write := host.Write{Target: e.target(host.Patch), Body: string(document.Text(document.Object{"spec": document.Object{"replicas": replicas}}))}
 		write.Subresource = "scale"
-		if err := e.write(one(write), asChanged(live, patch)); err != nil {
+		var change any = replicas
+		for _, name := range slices.Backward(path) {
+			change = document.Object{name: change}
+		}
+		if err := e.write(one(write), asChanged(live, change.(document.Object))); err != nil {
 			return nil, err
 		}
 	}
-	return document.Text(scaleOf(e.object())), nil
+	return document.Text(e.scaleOf(e.object())), nil
 }

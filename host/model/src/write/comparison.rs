@@ -9,7 +9,7 @@ use crate::{Type, json};
 const MAPS: &str = "annotations binaryData capacity data hard labels limits matchLabels nodeSelector options \
     overhead parameters requests volumeAttributes";
 
-fn is_built_in(object: &Value) -> bool {
+pub(super) fn is_built_in(object: &Value) -> bool {
     object["apiVersion"].as_str().is_some_and(|version| Type::new(version, "").is_built_in())
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{ApiError, Guard, Outcome, Reason, Request, applied, footprint, keep, owners::ORPHAN};
+use super::{
+    ApiError, Guard, Outcome, Reason, Request, applied, comparison, footprint, keep, owners::ORPHAN,
+};
 use crate::{
     Object, json, marks,
     plan::{Change, Known, Step},
@@ -185,7 +187,7 @@ fn apply_body(step: &Step, mut body: Value, is_kept: bool) -> Value {
     body
 }
 
-/// Sends `patch` if it may change `live`. A scale is compared through `spec.replicas`, where most kinds keep it.
+/// Sends `patch` if it may change `live`. Only a built-in kind is known to keep its scale in `spec.replicas`.
 fn patch_if_needed(step: &Step, patch: Value, subresource: Option<&str>, live: &Object) -> Lowered {
     let (before, mut unknown) = (live.value(), BTreeSet::new());
     let mut after = before.clone();
@@ -195,7 +197,11 @@ fn patch_if_needed(step: &Step, patch: Value, subresource: Option<&str>, live: &
     {
         unknown = schema.coerce(&mut after);
     }
-    if matches!(subresource, None | Some("status" | "scale")) && json::same(&before, &after) {
+    let is_comparable = match subresource {
+        Some("scale") => comparison::is_built_in(&before),
+        other => matches!(other, None | Some("status")),
+    };
+    if is_comparable && json::same(&before, &after) {
         return Lowered::Nothing(unknown);
     }
     Lowered::Send(guarded(patch, subresource, live))

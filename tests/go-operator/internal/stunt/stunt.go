@@ -33,10 +33,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"example.com/bench/api/shop"
 )
 
-// +tenon:kind:apiVersion=test.example.com/v1,kind=Stunt,resource=stunts
-// +kubebuilder:rbac:groups=test.example.com,resources=stunts;stunts/status,verbs=get;list;watch;patch
+// +tenon:kind:apiVersion=test.example.com/v1,kind=Stunt,resource=stunts,specpath=.spec.size,statuspath=.status.count,selectorpath=.status.pods
+// +kubebuilder:rbac:groups=test.example.com,resources=stunts;stunts/status;stunts/scale,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=core,resources=podtemplates,verbs=create
 
 var readEarly = os.Getenv("READ_EARLY")
@@ -53,8 +55,27 @@ func blank() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "test.example.com/v1", "kind": "Stunt"}}
 }
 
+func stuntNamed(owner *metav1.OwnerReference) []string {
+	if owner == nil || owner.Kind != "Stunt" {
+		return nil
+	}
+	return []string{owner.Name}
+}
+
 // SetupWithManager leaves out the Stunts that are called "ignored".
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
+	err := errors.Join(
+		manager.GetFieldIndexer().IndexField(context.Background(), &corev1.Secret{}, "owner", func(raw client.Object) []string {
+			secret := raw.(*corev1.Secret)
+			return stuntNamed(metav1.GetControllerOf(secret))
+		}),
+		manager.GetFieldIndexer().IndexField(context.Background(), &corev1.Secret{}, "owner or label", func(secret client.Object) []string {
+			return append(stuntNamed(metav1.GetControllerOf(secret)), secret.GetLabels()["stunt"])
+		}),
+	)
+	if err != nil {
+		return err
+	}
 	isWanted := predicate.NewPredicateFuncs(func(it client.Object) bool { return it.GetName() != "ignored" })
 	return ctrl.NewControllerManagedBy(manager).For(blank(), builder.WithPredicates(isWanted, predicate.GenerationChangedPredicate{})).Complete(r)
 }
@@ -116,10 +137,25 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 		}
 		return "lost", nil
 	case "scale":
-		scale := &unstructured.Unstructured{}
-		scale.SetGroupVersionKind(autoscalingv1.SchemeGroupVersion.WithKind("Scale"))
+		scale := &autoscalingv1.Scale{}
 		err := r.SubResource("scale").Get(ctx, stunt, scale)
-		return scale.Object["spec"], err
+		scale.Spec.Replicas = max(scale.Spec.Replicas, 5)
+		err = errors.Join(err, r.SubResource("scale").Update(ctx, stunt, client.WithSubResourceBody(scale)))
+		return []any{scale.Spec.Replicas, scale.Status.Replicas, scale.Status.Selector}, err
+	case "unknown scale":
+		site := &shop.Site{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), Name: "shop"}}
+		return nil, r.SubResource("scale").Get(ctx, site, &autoscalingv1.Scale{})
+	case "owner", "owner or label":
+		var secrets corev1.SecretList
+		err := r.List(ctx, &secrets, here, client.MatchingFields{act: stunt.GetName()})
+		return len(secrets.Items), err
+	case "unrepeatable":
+		err := r.Create(ctx, note)
+		hex := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: note.Namespace, GenerateName: "hex-"}, Data: map[string]string{"uid": fmt.Sprintf("%x", note.UID)}}
+		if err = errors.Join(err, r.Create(ctx, hex)); err == nil {
+			_, err = http.Post("http://outside.example.com/made", "text/plain", nil)
+		}
+		return "called", err
 	case "branch":
 		return r.branch(ctx, note)
 	case "first":

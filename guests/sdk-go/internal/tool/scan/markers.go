@@ -11,7 +11,7 @@ import (
 )
 
 // What a project may say that it can do without.
-var features = []string{"files", "runnables", "sockets", "sources", "state", "webhooks"}
+var features = []string{"files", "order", "runnables", "sockets", "sources", "state", "webhooks"}
 
 var (
 	// Marker matches a comment that the build reads.
@@ -66,6 +66,11 @@ func (s *scanner) readMarker(at ast.Node, name, rest string) error {
 		given, err := arguments(rest, "apiVersion", "kind", "resource")
 		if err == nil {
 			kind := facts.Kind{APIVersion: given["apiVersion"][0], Kind: given["kind"][0], Resource: given["resource"][0]}
+			if given["specpath"] != nil {
+				_, err = arguments(rest, "statuspath")
+				path := func(name string) string { return strings.Join(given[name], "") }
+				kind.Scale = &facts.Scale{SpecReplicasPath: path("specpath"), StatusReplicasPath: path("statuspath"), LabelSelectorPath: path("selectorpath")}
+			}
 			s.project.Kinds = slices.Insert(s.project.Kinds, 0, kind)
 		}
 		return err

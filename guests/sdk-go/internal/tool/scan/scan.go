@@ -61,6 +61,7 @@ func (s *scanner) run() error {
 	s.findFinalizers(files)
 	for _, file := range files {
 		s.findUses(file)
+		s.findOwnerIndexes(file)
 	}
 	if !slices.Contains(s.project.Without, "state") {
 		for _, files := range s.packages {

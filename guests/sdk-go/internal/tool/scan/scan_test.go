@@ -38,9 +38,10 @@ func TestMarkersAreReadInEachFormThatPeopleWrite(t *testing.T) {
 
 func TestAWrongMarkerIsRefusedWithItsPlace(t *testing.T) {
 	for marker, want := range map[string]string{
-		"+kubebuilder:rbac:groups=a,resources=b": "it lacks verbs",
-		"+tenon:kind:apiVersion=v1,kind":         `"kind" is not of the form name=value`,
-		"+tenon:witout=state":                    "there is no such marker",
+		"+kubebuilder:rbac:groups=a,resources=b":                             "it lacks verbs",
+		"+tenon:kind:apiVersion=v1,kind":                                     `"kind" is not of the form name=value`,
+		"+tenon:kind:apiVersion=a/v1,kind=B,resource=bs,specpath=.spec.size": "it lacks statuspath",
+		"+tenon:witout=state":                                                "there is no such marker",
 	} {
 		if _, _, err := scanned(t, "// "+marker); err == nil || !strings.HasPrefix(err.Error(), "a.go:2:1: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", marker, err)
@@ -87,5 +88,23 @@ func TestAGeneratorThatIsMadeDuringTheBuildIsRefused(t *testing.T) {
 	_, _, err := scanned(t, "var early = rand.New(source)\nfunc Reconcile() { rand.New(source) }")
 	if err == nil || !strings.HasPrefix(err.Error(), "a.go:2:13: this generator") || strings.Contains(err.Error(), "\n") {
 		t.Error(err)
+	}
+}
+
+func TestAnIndexIsForOwnersOnlyIfItLooksAtNothingElse(t *testing.T) {
+	for body, want := range map[string]string{
+		"job := raw.(*batchv1.Job); return named(metav1.GetControllerOf(job))":                 "[a.go:2]",
+		"return names(raw.GetNamespace(), raw.(*batchv1.Job).ObjectMeta.OwnerReferences)":      "[a.go:2]",
+		"return append(named(metav1.GetControllerOf(raw)), raw.GetLabels()[label])":            "[]",
+		"job, _ := raw.(*batchv1.Job); return append(names(job.OwnerReferences), job.Spec.Of)": "[]",
+		"var other any; other = raw; return look(other)":                                       "[]",
+		"return look(raw)": "[]",
+	} {
+		for _, start := range []string{"func index", "var index = func"} {
+			project, _, _ := scanned(t, start+"(raw client.Object) []string { "+body+" }")
+			if got := fmt.Sprint(project.OwnerIndexes); got != want {
+				t.Error(body, got)
+			}
+		}
 	}
 }

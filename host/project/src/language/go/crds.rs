@@ -28,6 +28,7 @@ pub(super) fn facts(project: &Project) -> Result<Value> {
                 "Resource": spec["names"]["plural"],
                 "HasPlainStatus": version["subresources"]["status"].is_null(),
                 "SelectableFields": version["selectableFields"],
+                "Scale": version["subresources"]["scale"],
             })
         }));
     }
