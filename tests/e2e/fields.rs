@@ -4,18 +4,19 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tenon_tests::{CONFIG_MAP, POD, WIDGET, files, http_client, text};
 
-use crate::support::CLUSTER;
+use crate::{faults::Meter, support::CLUSTER};
 
 #[test]
-fn a_watch_of_labels_follows_them_and_holds_nothing_else() -> Result<()> {
+fn a_watch_of_labels_follows_them_holds_nothing_else_and_is_sent_only_metadata() -> Result<()> {
     CLUSTER.test("kept-fields", async |ns| {
-        let padding = "x".repeat(20_000);
+        let (padding, argument) = ("x".repeat(20_000), "x".repeat(200_000));
         let pod = json!({
             "metadata": {"labels": {"note": "listed"}, "annotations": {"padding": padding}},
-            "spec": {"containers": [{"name": "app", "image": "app:1", "args": [padding]}]},
+            "spec": {"containers": [{"name": "app", "image": "app:1", "args": [argument]}]},
         });
         ns.put(POD, "w", pod).await?;
-        let launch = ns.host(&[files::fixture("widget-share")?])?;
+        let meter = Meter::start(&ns).await?;
+        let launch = meter.route(ns.host(&[files::fixture("widget-share")?])?);
         let mut host = launch.args(["--metrics-address", "127.0.0.1:0"]).start().await?;
         ns.put(WIDGET, "w", json!({"metadata": {"labels": {"share": "share-000"}}, "spec": {"value": "a"}}))
             .await?;
@@ -34,6 +35,8 @@ fn a_watch_of_labels_follows_them_and_holds_nothing_else() -> Result<()> {
 
         ns.delete(POD, "w").await?;
         ns.until(CONFIG_MAP, "w", |child| child["data"] == json!({"value": "a"})).await?;
+        let sent = meter.bytes_of(POD);
+        assert!((2 * padding.len()..argument.len()).contains(&sent), "{sent}");
         host.stop().await
     })
 }

@@ -5,6 +5,7 @@ mod fault;
 mod go_operator;
 mod lag;
 mod matrix;
+mod meter;
 mod outage;
 mod proxy;
 mod reference;
@@ -21,13 +22,13 @@ use anyhow::{Result, ensure};
 use tenon_devcluster::Revision;
 use tenon_tests::block_on;
 
-pub(crate) use self::lag::Lag;
 use self::{
     fault::{Class, Place},
     matrix::Case,
     scenarios::{SCRIPTS, Script, rollouts},
     site::Site,
 };
+pub(crate) use self::{lag::Lag, meter::Meter};
 use crate::support::CLUSTER;
 
 const SEED: u64 = 2022;

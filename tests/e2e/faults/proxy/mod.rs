@@ -46,6 +46,8 @@ pub(super) struct Notes {
     pub(super) writes: Vec<Write>,
     /// The name in each watch event, by stage and resource.
     pub(super) events: BTreeMap<(&'static str, String), Vec<String>>,
+    /// The size of all lists and watch events, by resource.
+    pub(super) bytes: BTreeMap<String, usize>,
     /// Someone else's changes that a write undid.
     pub(super) lost_updates: Vec<String>,
     /// Requests that did not reach the API server because it was away.

@@ -47,7 +47,11 @@ impl Relay {
         });
         match refused {
             Some(code) => return Ok(refusal(code)),
-            None if !call.is_watch => return self.pass_on(&call).await,
+            None if !call.is_watch => {
+                let (code, list) = self.upstream.fetch(&call).await?;
+                self.notes.send_modify(|notes| *notes.bytes.entry(call.resource).or_default() += list.len());
+                return Ok((code, list).into_response());
+            }
             None => {}
         }
         let reply = self.upstream.open(&call).await?;
@@ -102,6 +106,7 @@ impl Watch {
         let mut event = Event { line, name: name(&event["object"]).into(), due: Instant::now() };
         let (is_change, was_empty, mut ending) = (!event.name.is_empty(), self.held.is_empty(), None);
         self.relay.notes.send_modify(|notes| {
+            *notes.bytes.entry(self.resource.clone()).or_default() += event.line.len();
             if is_change {
                 notes
                     .events

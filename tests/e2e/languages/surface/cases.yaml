@@ -154,3 +154,17 @@ objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: unwr
 expect:
   settled:
     Widget default/unwritable: {status: {outcomes: [raised, raised, raised, raised, raised]}}
+---
+caseVersion: 1
+name: a secret can be drawn in a pass, and not at the top level
+objects: [{apiVersion: bench.example.com/v1, kind: Widget, metadata: {name: draws}}]
+expect: {settled: {Widget default/draws: {status: {early: refused, late: 8}}}}
+---
+caseVersion: 1
+name: a controller is given only the fields that it names
+objects:
+  - apiVersion: bench.example.com/v1
+    kind: Widget
+    metadata: {name: narrow, labels: {ignored: "yes", narrow: "yes"}}
+    spec: {value: a, other: b}
+expect: {settled: {Widget default/narrow: {status: {given: {value: a, other: null}}}}}

@@ -3,6 +3,7 @@
 import json
 import logging
 import random
+import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypedDict
@@ -191,6 +192,20 @@ def unwritable(run: Pass, widget: Object) -> None:
     run.set_status({"outcomes": [attempt(value) for value in values]})
 
 
+def draw() -> int | str:
+    try:
+        return len(secrets.token_bytes(8))
+    except RuntimeError:
+        return "refused"
+
+
+DRAWN_EARLY = draw()
+
+
+def draws(run: Pass, widget: Object) -> None:
+    run.set_status({"early": DRAWN_EARLY, "late": draw()})
+
+
 def mistyped(run: Pass, widget: Object) -> None:
     run.set_status({"written": True})
     run.get(CONFIG_MAP, widget["metadata"])
@@ -214,7 +229,7 @@ def live(run: Pass, widget: Object) -> None:
 ACTS = {
     act.__name__: act for act in (reads, writes, calls, many, retries, refused, copies, unwritable, mistyped)
 }
-ACTS.update(helps=helps, rolls=rolls, typed=typed)
+ACTS.update(draws=draws, helps=helps, rolls=rolls, typed=typed)
 ACTS["greeting"] = lambda run, widget: template.reconcile(run, run.get(template.WIDGET, run.name))
 
 
@@ -225,6 +240,11 @@ def farewell(run: Pass) -> None:
 @policy.controller("act", WIDGET, selector="!ignored", finalizers=["example.com/hold"], on_deleted=farewell)
 def reconcile(run: Pass, widget: Object) -> None:
     ACTS.get(run.name, live)(run, widget)
+
+
+@policy.controller("narrow", WIDGET, selector="narrow", fields=["/spec/value"])
+def narrow(run: Pass, widget: Object) -> None:
+    run.set_status({"given": widget["spec"]})
 
 
 def serve(run: Pass, request: Incoming) -> Response:

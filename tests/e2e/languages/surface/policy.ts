@@ -42,6 +42,16 @@ function outcome(call: () => unknown): string {
   }
 }
 
+function draw(): number | string {
+  try {
+    return crypto.getRandomValues(new Uint8Array(8)).length;
+  } catch {
+    return "refused";
+  }
+}
+
+const drawnEarly = draw();
+
 const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<void>> = {
   greeting(pass) {
     const [{ kind, reconcile }] = template.controllers;
@@ -186,6 +196,10 @@ const acts: Record<string, (pass: Pass, widget: KubeObject) => void | Promise<vo
     pass.setStatus({ outcomes: values.map(attempt) });
   },
 
+  draws(pass) {
+    pass.setStatus({ early: drawnEarly, late: draw() });
+  },
+
   mistyped(pass, widget) {
     pass.setStatus({ written: true });
     pass.get(ConfigMap, widget.absent);
@@ -223,6 +237,10 @@ export default {
       onDeleted(pass) {
         pass.create(ConfigMap, { metadata: { name: `${pass.name}-was-here` } }, { owned: false });
       },
+    }),
+    controller("narrow", Widget, (pass, { spec }) => void pass.setStatus({ given: spec }), {
+      selector: "narrow",
+      fields: ["/spec/value"],
     }),
   ],
   kinds: [
