@@ -139,13 +139,14 @@ impl Run {
     /// Plays a stage between a snapshot and its restore. The host must then leave all as it was `before`.
     async fn play_and_lose(&mut self, stage: &'static str, before: &State, after: &State) -> Result<()> {
         self.rest_at(before).await?;
-        self.tickets.next().context("no snapshot is planned")?.attend(|| ()).await?;
+        self.tickets.next().context("no snapshot is planned")?.attend(async || Ok(())).await?;
         let (writes, watches) = (self.proxy.notes().writes.len(), self.proxy.notes().watches);
         self.play(stage, after).await?;
-        let rewind = || {
+        let rewind = async || {
             self.proxy.rewind(writes);
             // No fault-free run has this stage, so nothing may be created or deleted in it.
             self.proxy.enter("restored");
+            Ok(())
         };
         self.tickets.next().context("no restore is planned")?.attend(rewind).await?;
         let is_back = self.proxy.until(|notes| notes.watches >= watches);
@@ -203,9 +204,13 @@ impl Run {
 
     async fn strike(&mut self) -> Result<()> {
         if let Some(ticket) = self.tickets.next() {
-            ticket.attend(|| self.proxy.thaw()).await?;
-            ensure!(self.proxy.notes().unanswered > 0, "the host never met the outage");
-            return Ok(());
+            // A starting API server holds requests back instead of refusing them, so it must not start too soon.
+            let meet = async || {
+                self.proxy.thaw();
+                let has_met = self.proxy.until(|notes| notes.unanswered > 0);
+                timeout(PATIENCE, has_met).await.context("the host never met the outage")
+            };
+            return ticket.attend(meet).await;
         }
         self.host.kill().await?;
         self.proxy.thaw();
