@@ -156,6 +156,26 @@ objects:
 expect: {settled: {ConfigMap default/s: {data: {result: "1"}}}}
 ---
 caseVersion: 1
+name: an index on the owner finds the children of another kind's object of the same name
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s, uid: u}, spec: {act: either owner}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: a, ownerReferences: [{apiVersion: test.example.com/v1, kind: Stunt, name: s, uid: u, controller: true}]}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: b, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: s, uid: v, controller: true}]}}
+expect: {settled: {ConfigMap default/s: {data: {result: "2"}}}}
+---
+caseVersion: 1
+name: an index on the owner's name finds namesakes in other namespaces
+objects:
+  - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s, uid: u}, spec: {act: owner anywhere}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: b, namespace: other, ownerReferences: [{apiVersion: test.example.com/v1, kind: Stunt, name: s, uid: v, controller: true}]}}
+expect: {settled: {ConfigMap default/s: {data: {result: "1"}}}}
+---
+caseVersion: 1
+name: a reconcile whose record is too large fails, and is not let past its sleep
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: too much}}]
+steps: [{advance: 10s, expect: {failure: "more than 1 MiB", settled: {ConfigMap default/s: null}}}]
+---
+caseVersion: 1
 name: code that cannot be replayed fails, and makes no call ahead of its writes
 objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: unrepeatable}}]
 http: [{method: POST, url: "http://outside.example.com/made"}]

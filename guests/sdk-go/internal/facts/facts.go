@@ -57,8 +57,8 @@ type Kind struct {
 	HasPlainStatus bool
 	// The JSON paths that a field selector may name, each with a dot before it.
 	SelectableFields []struct{ JSONPath string }
-	// Nil if it is not known to have the scale subresource.
-	Scale *Scale
+	// By API version, for those that are known to have the scale subresource.
+	Scales map[string]*Scale
 }
 
 // Scale says where an object keeps the parts of its scale. Each path has a dot before it.

@@ -144,10 +144,7 @@ func (c *Catalog) resolve(group, resource string, listed []schema.GroupVersionKi
 func (c *Catalog) add(gvk schema.GroupVersionKind) *Kind {
 	if c.byGVK[gvk] == nil {
 		kind := &Kind{Alias: gvk.Kind, APIVersion: gvk.GroupVersion().String(), Name: gvk.Kind, Resource: c.ResourceOf(gvk), GVK: gvk}
-		kind.HasPlainStatus, kind.Scale = c.definition(gvk).HasPlainStatus, c.definition(gvk).Scale
-		if gvk.Group == "" || gvk.Group == "apps" {
-			kind.Scale = &facts.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
-		}
+		kind.HasPlainStatus, kind.Scale = c.definition(gvk).HasPlainStatus, c.scale(gvk)
 		for _, field := range c.definition(gvk).SelectableFields {
 			kind.SelectableFields = append(kind.SelectableFields, strings.TrimPrefix(field.JSONPath, "."))
 		}
@@ -166,6 +163,19 @@ func (c *Catalog) definition(gvk schema.GroupVersionKind) facts.Kind {
 		}
 	}
 	return facts.Kind{}
+}
+
+// scale prefers a marker to a CRD, which may be patched on its way to the cluster.
+func (c *Catalog) scale(gvk schema.GroupVersionKind) *facts.Scale {
+	if gvk.Group == "" || gvk.Group == "apps" {
+		return &facts.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
+	}
+	for _, named := range c.named {
+		if scale := named.Scales[gvk.GroupVersion().String()]; scale != nil && named.Kind == gvk.Kind {
+			return scale
+		}
+	}
+	return nil
 }
 
 // ResourceOf is the plural by which RBAC and URLs name a kind.

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"tenon.dev/sdk/internal/facts"
+	"tenon.dev/sdk/internal/kinds"
 	"tenon.dev/sdk/internal/store"
 )
 
@@ -55,7 +56,7 @@ func (c *Cluster) byIndexes(gvk schema.GroupVersionKind, example client.Object, 
 			return nil, fmt.Errorf("index with name field:%s does not exist", it.Field)
 		}
 		test := func(object client.Object) bool { return slices.Contains(values(object), it.Value) }
-		if tests = append(tests, test); readsOnlyOwners(values) && meansChildren(example, it.Value, test) {
+		if tests = append(tests, test); readsOnlyOwners(values) && c.meansChildren(example, within.Namespace, it.Value, test) {
 			within.ControlledBy = store.Primary.UID
 		}
 	}
@@ -73,21 +74,26 @@ func readsOnlyOwners(values client.IndexerFunc) bool {
 
 // meansChildren says whether a test picks the objects that the reconciled one controls, as the commonest index does.
 // The host has an index of its own for those, so the pass need not read, and be woken by, all the others.
-func meansChildren(example client.Object, value string, test func(client.Object) bool) (does bool) {
+func (c *Cluster) meansChildren(example client.Object, namespace, value string, test func(client.Object) bool) (does bool) {
 	parent := store.Primary
-	if parent.UID == "" || value != parent.Name && value != parent.UID && value != parent.Namespace+"/"+parent.Name {
+	isItsName := value == parent.Name && (parent.Namespace == "" || parent.Namespace == namespace)
+	if parent.UID == "" || !isItsName && value != parent.UID && value != parent.Namespace+"/"+parent.Name {
 		return false
 	}
 	// The function may count on fields that these objects lack.
 	defer func() { does = recover() == nil && does }()
-	picks := func(kind string, isController bool) bool {
+	picks := func(kind *kinds.Kind, isController bool) bool {
 		child := Blank(example)
 		child.SetNamespace(parent.Namespace)
 		child.SetOwnerReferences([]metav1.OwnerReference{{
-			APIVersion: parent.Kind.APIVersion, Kind: kind, Name: parent.Name, UID: types.UID(parent.UID), Controller: &isController,
+			APIVersion: kind.APIVersion, Kind: kind.Name, Name: parent.Name, UID: types.UID(parent.UID), Controller: &isController,
 		}})
 		return test(child)
 	}
 	// A name may be that of a controller of another kind too.
-	return picks(parent.Kind.Name, true) && !picks(parent.Kind.Name, false) && (value == parent.UID || !picks("Other", true))
+	others := append([]*kinds.Kind{{APIVersion: parent.Kind.APIVersion, Name: "Other"}}, c.Kinds.All...)
+	isRival := func(kind *kinds.Kind) bool {
+		return kind.GVK.GroupKind() != parent.Kind.GVK.GroupKind() && picks(kind, true)
+	}
+	return picks(parent.Kind, true) && !picks(parent.Kind, false) && (value == parent.UID || !slices.ContainsFunc(others, isRival))
 }

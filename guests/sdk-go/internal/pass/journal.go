@@ -4,6 +4,7 @@ package pass
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -18,8 +19,9 @@ import (
 const (
 	// A reconcile is given up this long after its start or its last sleep, so that nothing goes on for long from what it read at its start.
 	maxAge = 10 * time.Minute
-	// After this many replays in a row that came to nothing, the code is taken to do something else on each run.
+	// After this many pauses that came to nothing, the reconcile fails or stops pausing.
 	maxRestarts = 3
+	orderAdvice = "If the controllers are right without pausing, add `// +tenon:without=order` to tenon/main.go"
 )
 
 // journal is what a reconcile has done, with one part for each pass.
@@ -104,6 +106,9 @@ func Begin(changes []host.Difference, isQueued bool, showEarlier func([]Earlier)
 	current, show, hasBegun = &part{Now: time.Now().UnixNano()}, showEarlier, true
 	if isUnfinished() {
 		next.Restarts = last.Restarts
+	}
+	if next.Restarts >= maxRestarts && needsOrder() && !isQueued && time.Since(time.Unix(0, last.OverflowedAt)) < maxAge {
+		Fail(errors.New("the reconcile cannot be resumed, because it has read and written more than 1 MiB. " + orderAdvice))
 	}
 	// A change may be the cure for a failure.
 	if CanResume() && changes != nil && !(last.HasFailed && isQueued) {
@@ -193,10 +198,10 @@ func refusal() *metav1.Status {
 
 func isReplaying() bool { return len(toReplay) > 0 }
 
-func isUnrepeatable() bool { return next.Restarts >= maxRestarts && !isResumed }
+func needsOrder() bool { return !slices.Contains(facts.Project().Without, "order") }
 
-// isHasty says whether the code is let through without pausing, which its author must have allowed.
-func isHasty() bool { return isUnrepeatable() && slices.Contains(facts.Project().Without, "order") }
+// isHasty says whether the code is let through without pausing.
+func isHasty() bool { return next.Restarts >= maxRestarts && !needsOrder() }
 
 func hasCalled() bool {
 	return current != nil && slices.ContainsFunc(current.Items, func(it *item) bool { return it.Call != nil && it.HasEffect })
@@ -237,6 +242,10 @@ func showPart() {
 
 // restart gives up a replay that the code has not followed. That is as if the native controller had crashed.
 func restart() {
+	if next.Restarts+1 >= maxRestarts && needsOrder() {
+		// The journal stays, so the retries repeat no write and no call.
+		Fail(errors.New("the reconcile cannot be resumed, because it does something else on each run. " + orderAdvice))
+	}
 	host.Log(host.Warn, "the reconcile did something else when it was run again, and starts afresh", nil)
 	next.Journal, next.Applying = nil, nil
 	next.Restarts++

@@ -27,6 +27,8 @@ type note struct {
 	// How many reconciles in a row could not be replayed, and how many have asked to be requeued.
 	Restarts int `json:"restarts,omitempty"`
 	Requeues int `json:"requeues,omitempty"`
+	// When the journal was dropped for its size.
+	OverflowedAt int64 `json:"overflowed,omitempty"`
 	// Whether the code adds watches while it reconciles, whose predicates no later pass can ask.
 	IsUngated bool `json:"ungated,omitempty"`
 	// Outlines of what has been applied as patches, and of what the last plan was to apply.
@@ -100,7 +102,7 @@ func remember() {
 	text := document.Text(&next)
 	if len(text) > maxNoteBytes && next.Journal != nil {
 		if next.Journal = nil; next.IsPaused {
-			next.Restarts++
+			next.Restarts, next.OverflowedAt = next.Restarts+1, time.Now().UnixNano()
 			host.Log(host.Warn, "the reconcile has done too much to be resumed, and starts again", nil)
 		}
 		text = document.Text(&next)

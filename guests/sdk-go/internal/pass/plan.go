@@ -165,7 +165,6 @@ func NoteLook(what any) {
 func wait() {
 	if hasBegun && !isReplaying() {
 		current.Items = append(current.Items, &item{Entry: entries, Until: time.Now().UnixNano(), From: len(writes), To: len(writes), Events: eventsEmitted, HasEffect: true})
-		host.WakeAt(time.Now())
 		pause()
 	}
 }
@@ -173,12 +172,7 @@ func wait() {
 func pause() {
 	next.IsPaused, next.Requeues = true, last.Requeues
 	host.Unfinished()
-	if isUnrepeatable() && !isHasty() {
-		host.Retry("the reconcile must wait for its writes" + caller() + ", and cannot be resumed there: it does something else on each run, or too much. " +
-			"If the controllers are right without waiting, add `// +tenon:without=order` to tenon/main.go")
-	} else {
-		host.WakeAt(time.Now())
-	}
+	host.WakeAt(time.Now())
 	Stop()
 }
 

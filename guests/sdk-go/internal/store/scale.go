@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/sdk/internal/document"
@@ -23,7 +24,11 @@ func GetScale(ref Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return document.Text(found.scaleOf(found.object())), nil
+	live, path := found.object(), found.scalePaths().SpecReplicasPath
+	if !ref.Kind.IsBuiltIn && document.At[any](live, segments(path)...) == nil {
+		return nil, apierrors.NewInternalError(fmt.Errorf("the %s %s has no %s", ref.Kind.Name, ref.Name, path))
+	}
+	return document.Text(found.scaleOf(live)), nil
 }
 
 func (e *entry) scalePaths() *facts.Scale {

@@ -72,6 +72,13 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		manager.GetFieldIndexer().IndexField(context.Background(), &corev1.Secret{}, "owner or label", func(secret client.Object) []string {
 			return append(stuntNamed(metav1.GetControllerOf(secret)), secret.GetLabels()["stunt"])
 		}),
+		manager.GetFieldIndexer().IndexField(context.Background(), &corev1.Secret{}, "either owner", func(secret client.Object) []string {
+			owner := metav1.GetControllerOf(secret)
+			if owner != nil && owner.Kind == "ConfigMap" {
+				return []string{owner.Name}
+			}
+			return stuntNamed(owner)
+		}),
 	)
 	if err != nil {
 		return err
@@ -145,10 +152,23 @@ func (r *Reconciler) perform(ctx context.Context, act string, stunt *unstructure
 	case "unknown scale":
 		site := &shop.Site{ObjectMeta: metav1.ObjectMeta{Namespace: stunt.GetNamespace(), Name: "shop"}}
 		return nil, r.SubResource("scale").Get(ctx, site, &autoscalingv1.Scale{})
-	case "owner", "owner or label":
+	case "owner", "owner or label", "either owner":
 		var secrets corev1.SecretList
 		err := r.List(ctx, &secrets, here, client.MatchingFields{act: stunt.GetName()})
 		return len(secrets.Items), err
+	case "owner anywhere":
+		var secrets corev1.SecretList
+		err := r.List(ctx, &secrets, client.MatchingFields{"owner": stunt.GetName()})
+		return len(secrets.Items), err
+	case "too much":
+		large := note.DeepCopy()
+		large.Name, large.GenerateName, large.Data = "", "large-", map[string]string{"text": strings.Repeat("x", 600_000)}
+		err := errors.Join(r.Create(ctx, large.DeepCopy()), r.Create(ctx, large))
+		for range 2 {
+			time.Sleep(time.Second)
+			err = errors.Join(err, r.Get(ctx, client.ObjectKeyFromObject(large), large))
+		}
+		return "finished", err
 	case "unrepeatable":
 		err := r.Create(ctx, note)
 		hex := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: note.Namespace, GenerateName: "hex-"}, Data: map[string]string{"uid": fmt.Sprintf("%x", note.UID)}}

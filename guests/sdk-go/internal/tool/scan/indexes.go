@@ -5,10 +5,12 @@ import (
 	"go/ast"
 	"go/token"
 	"slices"
-	"strings"
 )
 
-var ownerFields = []string{"GetOwnerReferences", "OwnerReferences", "GetNamespace", "Namespace"}
+var (
+	ownerFields    = []string{"GetOwnerReferences", "OwnerReferences", "GetNamespace", "Namespace"}
+	ownerFunctions = []string{"GetControllerOf", "GetControllerOfNoCopy"}
+)
 
 // findOwnerIndexes notes the functions that could be an index, and that look only at an object's owners and namespace.
 func (s *scanner) findOwnerIndexes(file *ast.File) {
@@ -42,7 +44,8 @@ func readsOnlyOwners(parameter string, body *ast.BlockStmt) bool {
 				return false
 			}
 		case *ast.CallExpr:
-			return !strings.HasPrefix(lastName(node.Fun), "GetControllerOf") || len(node.Args) != 1 || !names.has(node.Args[0])
+			_, isImported := node.Fun.(*ast.SelectorExpr)
+			return !isImported || !slices.Contains(ownerFunctions, lastName(node.Fun)) || len(node.Args) != 1 || !names.has(node.Args[0])
 		case *ast.SelectorExpr:
 			return !slices.Contains(ownerFields, node.Sel.Name) || !names.has(node.X)
 		case *ast.Ident:

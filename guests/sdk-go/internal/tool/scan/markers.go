@@ -69,7 +69,8 @@ func (s *scanner) readMarker(at ast.Node, name, rest string) error {
 			if given["specpath"] != nil {
 				_, err = arguments(rest, "statuspath")
 				path := func(name string) string { return strings.Join(given[name], "") }
-				kind.Scale = &facts.Scale{SpecReplicasPath: path("specpath"), StatusReplicasPath: path("statuspath"), LabelSelectorPath: path("selectorpath")}
+				scale := facts.Scale{SpecReplicasPath: path("specpath"), StatusReplicasPath: path("statuspath"), LabelSelectorPath: path("selectorpath")}
+				kind.Scales = map[string]*facts.Scale{kind.APIVersion: &scale}
 			}
 			s.project.Kinds = slices.Insert(s.project.Kinds, 0, kind)
 		}

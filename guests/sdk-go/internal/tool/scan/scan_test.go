@@ -98,7 +98,8 @@ func TestAnIndexIsForOwnersOnlyIfItLooksAtNothingElse(t *testing.T) {
 		"return append(named(metav1.GetControllerOf(raw)), raw.GetLabels()[label])":            "[]",
 		"job, _ := raw.(*batchv1.Job); return append(names(job.OwnerReferences), job.Spec.Of)": "[]",
 		"var other any; other = raw; return look(other)":                                       "[]",
-		"return look(raw)": "[]",
+		"return look(raw)":                       "[]",
+		"return own.GetControllerOfOrLabel(raw)": "[]",
 	} {
 		for _, start := range []string{"func index", "var index = func"} {
 			project, _, _ := scanned(t, start+"(raw client.Object) []string { "+body+" }")

@@ -20,15 +20,19 @@ pub(super) fn facts(project: &Project) -> Result<Value> {
     let mut kinds = Vec::new();
     for spec in crds.values().map(|crd| &crd["spec"]) {
         let versions = spec["versions"].as_array().into_iter().flatten();
+        let api_version = |version: &Value| {
+            [&spec["group"], &version["name"]].map(|it| it.as_str().unwrap_or_default()).join("/")
+        };
+        let scales: BTreeMap<_, _> =
+            versions.clone().map(|it| (api_version(it), &it["subresources"]["scale"])).collect();
         kinds.extend(versions.filter(|version| version["storage"] == true).map(|version| {
-            let [group, name] = [&spec["group"], &version["name"]].map(|it| it.as_str().unwrap_or_default());
             json!({
-                "APIVersion": format!("{group}/{name}"),
+                "APIVersion": api_version(version),
                 "Kind": spec["names"]["kind"],
                 "Resource": spec["names"]["plural"],
                 "HasPlainStatus": version["subresources"]["status"].is_null(),
                 "SelectableFields": version["selectableFields"],
-                "Scale": version["subresources"]["scale"],
+                "Scales": scales,
             })
         }));
     }
