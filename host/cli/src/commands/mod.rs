@@ -164,7 +164,8 @@ impl Command {
 }
 
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Passes that write nothing never wait. With Tokio's default, dozens of them would run before a socket is read.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().event_interval(4).build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     result
