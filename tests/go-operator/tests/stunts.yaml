@@ -132,6 +132,11 @@ objects:
 expect: {settled: {Stunt default/s: {spec: {size: 5}}, ConfigMap default/s: {data: {result: "[5 2 app=s]"}}}}
 ---
 caseVersion: 1
+name: a scale that the object lacks is an error, and is not read as zero
+objects: [{apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: scale, replicas: 3}}]
+expect: {failure: "the Stunt s has no .spec.size"}
+---
+caseVersion: 1
 name: a scale whose place is not known comes with its marker
 objects:
   - {apiVersion: test.example.com/v1, kind: Stunt, metadata: {name: s}, spec: {act: unknown scale}}
